@@ -37,6 +37,9 @@ pub struct Report {
     pub error: Option<Error>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub references: Option<Vec<Reference>>,
+    /// Whether the text gives the ids of resolved references too. JSON always does.
+    #[serde(skip)]
+    pub shows_ids: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub symbols: Option<Vec<Symbol>>,
     #[serde(skip_serializing_if = "Option::is_none")]

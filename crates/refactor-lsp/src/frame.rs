@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, Read};
 
 const LONGEST_HEADER: u64 = 8 << 10;
+const USUAL_BODY: u64 = 1 << 20;
 const LONGEST_BODY: u64 = 256 << 20;
 
 pub fn encode(body: &[u8]) -> Vec<u8> {
@@ -21,8 +22,8 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
             LONGEST_BODY >> 20
         )));
     }
-    // Grows with the bytes that arrive, not with the claim.
-    let mut body = Vec::new();
+    // Beyond the usual size it grows with the bytes that arrive, not with the claim.
+    let mut body = Vec::with_capacity(length.min(USUAL_BODY) as usize);
     if (input.take(length).read_to_end(&mut body)? as u64) < length {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }

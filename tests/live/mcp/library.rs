@@ -58,7 +58,7 @@ async fn converse(
                 .unwrap()
         )
     };
-    let before = project.tree();
+    let (before, original) = (project.tree(), super::read(project, "src/m0.rs"));
     let broken = json!({"path": "src/lib.rs", "old": "weigh()", "new": "weigh("});
     let refused = call("edit", broken).await;
     assert_eq!(refused["isError"], true);
@@ -70,5 +70,14 @@ async fn converse(
     assert!(super::read(project, "src/m0.rs").contains("crate::estimate()"));
     assert_eq!(call("undo", json!({})).await["structuredContent"]["status"], "applied");
     project.assert_tree(&before);
+
+    project.write(
+        "src/m0.rs",
+        "fn weigh() {}\n#[macro_export]\nmacro_rules! m { ($x:ident) => { $x::weigh() } }\n",
+    );
+    let unsure = call("rename", json!({"symbol": "crate::weigh", "new_name": "estimate"})).await;
+    let advice = text_of(&unsure);
+    assert!(advice.contains(r#"with unresolved: "keep""#) && !advice.contains("--"), "{advice}");
+    project.write("src/m0.rs", original);
     client.cancel().await.unwrap();
 }

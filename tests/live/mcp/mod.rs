@@ -16,6 +16,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     let own = crate::trials![
         old_and_unknown_protocol_versions_are_served,
         bad_messages_do_not_end_the_connection,
+        a_server_below_the_root_says_what_paths_are_relative_to,
         a_held_call_reports_progress_and_blocks_no_other,
         an_abandoned_call_writes_nothing,
         concurrent_edits_all_land_and_each_connection_undoes_its_own,
@@ -52,6 +53,11 @@ fn bad_messages_do_not_end_the_connection() {
     let project = Project::empty("project");
     let mut host = Host::connect(&project, &["--text-only"]);
     host.send_line("not json");
+    let half_a_pair = r#"{"name":"write","arguments":{"path":"a","text":"\ud83d"}}"#;
+    host.send_line(format!(
+        r#"{{"jsonrpc":"2.0","method":"tools/call","params":{half_a_pair},"id":99}}"#
+    ));
+    assert_eq!(host.response(99)["error"]["code"], -32700);
     assert_eq!(host.ask("tools/call", json!({"name": "frobnicate"}))["error"]["code"], -32602);
     assert_eq!(host.ask("frobnicate", json!({}))["error"]["code"], -32601);
     let refused = host.call("write", json!({"path": "a", "text": "", "force": true}));
@@ -59,6 +65,14 @@ fn bad_messages_do_not_end_the_connection() {
     assert!(text_of(&refused).contains("unknown argument `force`"), "{refused}");
     assert!(!project.path("a").exists());
     host.finish();
+}
+
+fn a_server_below_the_root_says_what_paths_are_relative_to() {
+    let project = Project::with_callers(0);
+    for (folder, is_told) in [(".", false), ("src", true)] {
+        let hello = Host::start(&project, &["-C", folder]).initialize("2025-11-25");
+        assert_eq!(hello["instructions"].to_string().contains("/src. Paths in"), is_told);
+    }
 }
 
 fn a_held_call_reports_progress_and_blocks_no_other() {

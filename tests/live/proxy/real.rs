@@ -1,6 +1,7 @@
 //! The proxy in front of rust-analyzer, for a bare client and for Neovim.
 
 use serde_json::{Value, json};
+use tower_lsp::lsp_types::Url;
 
 use super::editor::{Editor, assert_fails, range};
 use crate::project::{MANIFEST, Project, REFACTOR};
@@ -13,8 +14,11 @@ fn answers_are_fresh_and_renames_are_checked() {
     let project = Project::with_callers(2);
     let link = project.aside("link");
     std::os::unix::fs::symlink(&project.root, &link).unwrap();
-    let mut editor =
-        Editor::start(&project, link, json!({ "general": { "positionEncodings": ["utf-8"] } }));
+    let mut editor = Editor::start(
+        &project,
+        link.clone(),
+        json!({ "general": { "positionEncodings": ["utf-8"] } }),
+    );
     editor.response();
     editor.notify("initialized", json!({}));
     let uses = |editor: &mut Editor| {
@@ -74,6 +78,15 @@ fn answers_are_fresh_and_renames_are_checked() {
     assert_fails(&rename(&mut editor, 2, 7, "taken"), -32803, "src/m0.rs:1");
     assert_fails(&rename(&mut editor, 1, 8, "moved"), -32803, "takes no edit that renames a file");
     project.assert_tree(&tree);
+
+    // A second folder uses the function, which the workspace of the first knows nothing of.
+    let dependency = format!("[dependencies]\nsample = {{ path = {} }}\n", json!(link));
+    project.write("../user/Cargo.toml", MANIFEST.replace("sample", "user") + &dependency);
+    project.write("../user/src/lib.rs", "pub fn f() { sample::weigh() }\n");
+    let added = json!([{ "uri": Url::from_file_path(project.path("../user").canonicalize().unwrap()).unwrap(), "name": "user" }]);
+    let event = json!({ "event": { "added": added, "removed": [] } });
+    editor.notify("workspace/didChangeWorkspaceFolders", event);
+    assert_fails(&rename(&mut editor, 2, 7, "heft"), -32803, "user/src/lib.rs:1:22");
 }
 
 fn neovim_renames_through_the_proxy() {

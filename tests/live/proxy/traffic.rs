@@ -16,6 +16,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         the_disk_is_pushed_and_open_buffers_win,
         a_changed_project_is_loaded_again_before_the_next_request,
         edits_that_do_not_fit_never_reach_the_client,
+        a_rename_waits_for_the_server_and_holds_to_its_text,
     ]
 }
 
@@ -227,4 +228,31 @@ fn edits_that_do_not_fit_never_reach_the_client() {
         server.expect("textDocument/didOpen")["params"]["textDocument"]["version"].as_u64();
     server.serve(ACTIONS, json!([bad[1], good, edit(&closed, version.map(|it| it as u32), 0, 7)]));
     assert_eq!(editor.response()["result"], json!([good, edit(&closed, None, 0, 7)]));
+}
+
+fn a_rename_waits_for_the_server_and_holds_to_its_text() {
+    const SURVEY: &str = "textDocument/references";
+    let project = Project::with_callers(1);
+    let capabilities = json!({ "experimental": { "serverStatusNotification": true } });
+    let (mut editor, mut server, _stage) = Editor::with_puppet(&project, capabilities);
+    editor.expect("experimental/serverStatus");
+    let mut at = editor.at("src/m0.rs", 1, 8);
+    at["newName"] = "other".into();
+    editor.request(1, "textDocument/rename", at.clone());
+    // Once this answer is through, the proxy has seen the rename and held it.
+    server.request(5, "odd/ask", Value::Null);
+    editor.serve("odd/ask", Value::Null);
+    assert_eq!(server.next()["id"], 5);
+    project.write("src/m0.rs", "\npub fn another() {}\n");
+    server.status(true);
+    server.expect("textDocument/didOpen");
+    server.serve(SURVEY, json!([]));
+    assert_fails(&editor.response(), -32801, "ask again");
+
+    editor.request(2, "textDocument/rename", at);
+    let survey = server.expect(SURVEY);
+    editor.notify("$/cancelRequest", json!({ "id": 2 }));
+    server.expect("$/cancelRequest");
+    server.answer(&survey, json!([]));
+    assert_fails(&editor.response(), -32800, "cancelled");
 }

@@ -235,7 +235,7 @@ pub struct Signature {
     /// The new return type
     #[arg(long, value_name = "TYPE", allow_hyphen_values = true)]
     pub returns: Option<String>,
-    /// One call's own value; SITE is its id in refs
+    /// One call's own value; SITE is its id, which refs gives if asked
     #[arg(long, value_name = "SITE[:NAME]=EXPR")]
     #[serde(default, deserialize_with = "one_or_many")]
     pub value: Vec<String>,
@@ -300,6 +300,10 @@ pub struct Undo {
 pub struct Refs {
     /// name, Type::name, name@FILE[:LINE[:COLUMN]] or @handle
     pub symbol: String,
+    /// Print every site's id, not only those of unresolved ones
+    #[arg(long)]
+    #[serde(default)]
+    pub ids: bool,
 }
 
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]

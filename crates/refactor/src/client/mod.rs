@@ -11,7 +11,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use refactor_engine::report::{Report, Warning};
-use refactor_engine::request::Call;
+use refactor_engine::request::{Call, Request};
 use refactor_engine::{Engine, Error, ErrorKind};
 use refactor_process::{Budget, Environment, Stopped};
 
@@ -40,11 +40,13 @@ impl Client {
 
     pub fn call(&self, call: Call, budget: &Budget) -> Report {
         let engine = self.engine();
-        if engine.needs_server(&call) {
+        let shows_ids = matches!(&call.request, Request::Refs(refs) if refs.ids);
+        let report = if engine.needs_server(&call) {
             self.call_daemon(call, budget).unwrap_or_else(outcome::failed)
         } else {
             outcome::run(&engine, &self.workspace, &call, budget)
-        }
+        };
+        Report { shows_ids, ..report }
     }
 
     /// Rolls back a commit that a killed process left half done.

@@ -27,11 +27,11 @@ pub enum Job {
     Extra(Extra),
 }
 
-pub fn parse(tool: &Tool, given: JsonObject, defaults: &Options) -> Result<Asked, Error> {
+pub fn parse(tool: &Tool, mut given: JsonObject, defaults: &Options) -> Result<Asked, Error> {
     let usage = |message: String| Error::new(ErrorKind::Usage, message, synopsis(tool));
     let (mut own, mut shared) = (JsonObject::new(), JsonObject::new());
-    // Some models send null for each argument that they leave out.
-    for (name, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
+    drop_nulls(&mut given);
+    for (name, value) in given {
         let value = match OPTIONS.get(&name).or(tool.input_schema["properties"].get(&name)) {
             Some(schema) => conform(&name, value, schema).map_err(usage)?,
             // It may be another name for an argument, which only the request's type knows.
@@ -58,6 +58,13 @@ pub fn parse(tool: &Tool, given: JsonObject, defaults: &Options) -> Result<Asked
         return Err(usage("`timeout` cannot be negative".into()));
     }
     Ok(Asked { job: job.map_err(unreadable)?, options: or_defaults(options, defaults), root })
+}
+
+/// Some models send null for each argument that they leave out, in the steps of a batch too.
+fn drop_nulls(arguments: &mut JsonObject) {
+    arguments.retain(|_, value| !value.is_null());
+    let steps = arguments.get_mut("steps").and_then(Value::as_array_mut).into_iter().flatten();
+    steps.filter_map(Value::as_object_mut).for_each(drop_nulls);
 }
 
 fn or_defaults(options: Options, defaults: &Options) -> Options {
@@ -155,6 +162,9 @@ mod tests {
         let Asked { job, options, root } = parsed("check", given, &Options::default()).unwrap();
         assert!(format!("{job:?}").contains(r#"paths: ["a.rs"]"#), "{job:?}");
         assert_eq!((options.allow, root), (vec![Risk::Syntax], None));
+        let steps = json!({"steps": [{"op": "write", "path": "a", "text": "", "exact": null}]});
+        let job = parsed("batch", steps, &Options::default()).unwrap().job;
+        assert!(!format!("{job:?}").contains("Null"), "{job:?}");
     }
 
     #[test]

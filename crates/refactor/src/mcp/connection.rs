@@ -3,8 +3,8 @@
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 
-use refactor_engine::Error;
 use refactor_engine::request::{Call, Options};
+use refactor_engine::{Error, find_root};
 use refactor_process::{Budget, Environment};
 use rmcp::model::{CallToolResult, Tool};
 
@@ -48,6 +48,15 @@ impl Connection {
             let names: Vec<_> = self.tools.iter().map(|tool| &*tool.name).collect();
             format!("unknown tool `{name}`; the tools are {}", names.join(", "))
         })
+    }
+
+    /// Worth telling where a path that a reply gives cannot be given back as it is.
+    pub fn note_on_paths(&self) -> Option<String> {
+        let root = find_root(&self.folder).ok().filter(|root| *root != self.folder)?;
+        let (folder, root) = (self.folder.display(), root.display());
+        Some(format!(
+            "\nGive paths absolute or relative to {folder}. Paths in replies are relative to {root}."
+        ))
     }
 
     pub fn answer(&self, asked: Asked, budget: &Budget) -> CallToolResult {

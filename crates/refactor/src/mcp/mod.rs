@@ -8,30 +8,24 @@ mod reply;
 mod root;
 mod server;
 mod tools;
+mod transport;
 mod wording;
 
 use std::io;
 use std::path::PathBuf;
-use std::pin::Pin;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
 use refactor_engine::request::Options;
 use refactor_engine::{Error, ErrorKind};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError::{ConnectionClosed, TransportError};
-use rmcp::transport::async_rw::AsyncRwTransport;
-use tokio::io::{AsyncRead, ReadBuf, Stdin};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::watch;
 
 use self::connection::Connection;
-use self::server::{Life, Server};
+use self::server::Server;
+use self::transport::Stdio;
 use crate::outcome;
-
-/// Room for the largest text that the command line takes, with its escapes.
-const LONGEST_MESSAGE: usize = 128 << 20;
 
 #[derive(Debug, Clone, Copy, Default, clap::Args)]
 pub struct Settings {
@@ -73,33 +67,11 @@ async fn serve(server: Server) -> io::Result<()> {
 }
 
 async fn converse(server: Arc<Server>) -> io::Result<()> {
-    let input = Input { stdin: tokio::io::stdin(), life: server.life.clone() };
-    let transport = AsyncRwTransport::new_server(input, tokio::io::stdout());
-    match server.serve(transport.with_max_line_length(LONGEST_MESSAGE)).await {
+    let transport = Stdio::new(server.life.clone());
+    match server.serve(transport).await {
         Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
         // The host has closed one pipe or the other.
         Err(ConnectionClosed(_) | TransportError { .. }) => Ok(()),
         Err(cause) => Err(io::Error::other(cause.to_string())),
-    }
-}
-
-/// Stdin, whose end is made known at once. The library would let calls run on for some seconds.
-struct Input {
-    stdin: Stdin,
-    life: watch::Sender<Life>,
-}
-
-impl AsyncRead for Input {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let room = buffer.remaining();
-        let polled = Pin::new(&mut self.stdin).poll_read(context, buffer);
-        if polled.is_ready() && room > 0 && buffer.remaining() == room {
-            self.life.send_modify(|life| *life = Life::HungUp.max(*life));
-        }
-        polled
     }
 }

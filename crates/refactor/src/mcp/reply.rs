@@ -129,7 +129,8 @@ impl Cutter<'_> {
             });
         }
         self.list("files", &mut report.files, CHANGED_FILES, render::file);
-        self.answer("references", &mut report.references, render::reference);
+        let shows_ids = report.shows_ids;
+        self.answer("references", &mut report.references, |it| render::reference(it, shows_ids));
         self.answer("symbols", &mut report.symbols, render::symbol);
         self.answer("diagnostics", &mut report.diagnostics, render::diagnostic);
         self.answer("changes", &mut report.changes, render::past_change);
@@ -159,7 +160,7 @@ impl Cutter<'_> {
         &mut self,
         field: &'static str,
         items: &mut Option<Vec<T>>,
-        line: fn(&T) -> String,
+        line: impl Fn(&T) -> String,
     ) {
         if let Some(items) = items {
             self.list(field, items, LIST, line);
@@ -171,7 +172,7 @@ impl Cutter<'_> {
         field: &'static str,
         items: &mut Vec<T>,
         limit: usize,
-        line: fn(&T) -> String,
+        line: impl Fn(&T) -> String,
     ) {
         let mut used = 0;
         let fitting = items.iter().take_while(|item| {
@@ -186,7 +187,7 @@ impl Cutter<'_> {
         kept: usize,
         field: &'static str,
         items: &mut Vec<T>,
-        line: fn(&T) -> String,
+        line: impl Fn(&T) -> String,
     ) {
         if items.len() > kept {
             let rest = items.split_off(kept);

@@ -8,6 +8,10 @@ use serde_json::Value;
 
 use super::tools::elements;
 
+/// In place of the command line that the engine spells out for unresolved sites.
+const DECIDING: &str = "read each site, then repeat the call with --unresolved keep, and add to \
+--edit-site the id of each that is this symbol; --unresolved edit takes them all";
+
 pub struct Wording {
     /// Longest first, so that `--verify compile` is found before `--verify`.
     phrases: Vec<(String, String)>,
@@ -18,6 +22,9 @@ impl Wording {
         let fixed = [
             ("-C", "`root`"),
             ("`refactor read --json`", "`read`"),
+            ("`refactor refs --ids`", "`refs` with `ids`"),
+            ("relative to the current folder", "relative to the server's folder, or to `root`"),
+            ("`refactor check --verify compile`", r#"`check` with verify: "compile""#),
             ("pipe the declaration in", "give the declaration as `text`"),
         ];
         let mut phrases = BTreeMap::from(fixed.map(|(old, new)| (old.to_owned(), new.to_owned())));
@@ -30,7 +37,9 @@ impl Wording {
                 for (choice, json) in single.chain(listed) {
                     let choice = Value::as_str(choice).unwrap_or_default();
                     phrases.insert(format!("{flag} {choice}"), format!("{argument}: {json}"));
+                    phrases.insert(format!("`{flag} {choice}`"), format!("{argument}: {json}"));
                 }
+                phrases.insert(format!("`{flag}`"), format!("`{argument}`"));
                 phrases.insert(flag, format!("`{argument}`"));
             }
         }
@@ -40,6 +49,11 @@ impl Wording {
     }
 
     pub fn apply(&self, report: &mut Report) {
+        if let Some(error) = &mut report.error
+            && error.hint.starts_with("read each site, then run `refactor ")
+        {
+            error.hint = DECIDING.into();
+        }
         let error = report.error.iter_mut().flat_map(|it| [&mut it.message, &mut it.hint]);
         let warnings = report.warnings.iter_mut().map(|it| &mut it.message);
         let details = report.checks.iter_mut().filter_map(|it| it.detail.as_mut());
@@ -80,6 +94,7 @@ mod tests {
             ("accept it with --allow new-errors", r#"accept it with allow: ["new-errors"]"#),
             ("add --verify compile, or use -C", r#"add verify: "compile", or use `root`"#),
             ("`refactor find é` or --edit-site ab", "`find é` or `edit_site` ab"),
+            ("`--unresolved edit` or `--exact`", r#"unresolved: "edit" or `exact`"#),
             ("run `refactor stop`; --all-features", "run `refactor stop`; --all-features"),
             ("no `x --exact` in a--to.rs\n--exact", "no `x --exact` in a--to.rs\n--exact"),
         ] {

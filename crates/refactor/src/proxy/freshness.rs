@@ -78,13 +78,15 @@ impl Proxy {
     }
 
     /// Takes the next step towards a server whose answer would be fresh, and says if none is left.
-    pub(super) fn is_in_step(&mut self) -> bool {
+    /// An answer `for_proxy` needs a loaded server, whatever the client would put up with.
+    pub(super) fn is_in_step(&mut self, for_proxy: bool) -> bool {
+        let follows_status = !for_proxy && self.follows_status();
         // Twice, so that a long wait is not spent scanning.
-        if !self.may_be_asked() {
+        if !self.may_be_asked(follows_status) {
             return false;
         }
         self.catch_up();
-        if !self.may_be_asked() {
+        if !self.may_be_asked(follows_status) {
             return false;
         }
         let Some(server) = &mut self.server else { return false };
@@ -116,8 +118,7 @@ impl Proxy {
         false
     }
 
-    fn may_be_asked(&mut self) -> bool {
-        let follows_status = self.follows_status();
+    fn may_be_asked(&mut self, follows_status: bool) -> bool {
         let Some(server) = self.server.as_mut().filter(|it| it.is_initialized && !it.owes_proxy())
         else {
             return false;

@@ -1,5 +1,6 @@
 //! What the client sends. It reaches the server in order, and a request waits for a fresh server.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use refactor_process::Budget;
@@ -11,7 +12,9 @@ use super::message::{
     self, CANCEL, CANCELLED, Failure, INVALID_REQUEST, Message, NOT_INITIALIZED, PARSE_ERROR,
     REQUEST_FAILED,
 };
+use super::rename::{RENAME, survey};
 use super::roots::folders_in;
+use crate::terminal;
 
 /// How often a request is made before the client gets the server's last word on it.
 const MOST_ATTEMPTS: u32 = 8;
@@ -28,8 +31,10 @@ pub struct Waiting {
     pub crashes: u32,
     /// Set while the engine, and not the server, has it.
     pub rename: Option<Budget>,
+    /// The text that a rename's position counts in.
+    pub text: Option<Arc<str>>,
+    pub is_cancelled: bool,
     attempts: u32,
-    is_cancelled: bool,
 }
 
 impl Proxy {
@@ -58,6 +63,7 @@ impl Proxy {
             loads: None,
             crashes: 0,
             rename: None,
+            text: None,
             attempts: 0,
             is_cancelled: false,
         });
@@ -67,7 +73,7 @@ impl Proxy {
     pub(super) fn client_left(&mut self, fault: Option<String>) {
         if let Some(fault) = fault {
             let text = format!("the client sent {fault}, so the session ends");
-            eprintln!("refactor: {text}");
+            terminal::remark(&format!("refactor: {text}\n"));
             self.client.send(&message::response(&Value::Null, Err(Failure(PARSE_ERROR, text))));
             self.life.is_broken = true;
         }
@@ -94,7 +100,7 @@ impl Proxy {
             (None, None) => return false,
         };
         if let Some(request) = withdrawn {
-            self.reply(&request, Err(Failure(CANCELLED, "the request was cancelled".into())));
+            self.reply(&request, Err(Failure::cancelled()));
         }
         true
     }
@@ -120,8 +126,9 @@ impl Proxy {
     }
 
     /// Gives the request back if it has to wait.
-    fn pass_request(&mut self, request: Waiting) -> Option<Waiting> {
+    fn pass_request(&mut self, mut request: Waiting) -> Option<Waiting> {
         let refusal = |code, text: &str| Err(Failure(code, text.into()));
+        let is_rename = request.message.method == RENAME;
         let answer = match &*request.message.method {
             _ if self.pending.contains_key(&request.message.id) => {
                 refusal(INVALID_REQUEST, "another request with this id is still unanswered")
@@ -140,7 +147,13 @@ impl Proxy {
                 }
                 Ok(Value::Null)
             }
-            "textDocument/rename" => return self.start_rename(request),
+            RENAME if request.text.is_none() => match self.accept_rename(&request.message) {
+                Ok(text) => {
+                    request.text = Some(text);
+                    return self.pass_request(request);
+                }
+                Err(failure) => Err(failure),
+            },
             "workspace/willRenameFiles" if self.renames.covers(&request.message.params()) => {
                 Ok(Value::Null)
             }
@@ -148,7 +161,10 @@ impl Proxy {
                 Ok(()) => return self.hold(request),
                 Err(error) => Err(error.into()),
             },
-            _ if self.is_in_step() => return self.send(request, None),
+            _ if self.is_in_step(is_rename) => {
+                let rewritten = is_rename.then(|| survey(&request.message));
+                return self.send(request, rewritten);
+            }
             _ => return self.hold(request),
         };
         self.reply(&request, answer);
@@ -183,20 +199,16 @@ impl Proxy {
         }
         let readiness = self.server.as_ref().map(|server| &server.readiness);
         request.loads = readiness.filter(|it| it.is_ready()).map(|it| it.loads);
-        self.await_answer(request);
-        None
-    }
-
-    pub(super) fn await_answer(&mut self, mut request: Waiting) {
         (request.sent, request.attempts) = (self.documents.now(), request.attempts + 1);
         self.pending.insert(request.message.id.clone(), request);
+        None
     }
 
     /// Queues a request whose answer was no good, or else fails it.
     pub(super) fn ask_again(&mut self, mut request: Waiting, otherwise: Failure) {
         let document = subject(&request.message.params());
         let failure = if request.is_cancelled {
-            Failure(CANCELLED, "the request was cancelled".into())
+            Failure::cancelled()
         } else if self.documents.buffers.contains_key(&document)
             && self.documents.has_changed(&document, request.sent)
         {

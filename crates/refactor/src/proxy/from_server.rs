@@ -9,6 +9,7 @@ use super::documents::key;
 use super::from_client::Waiting;
 use super::lifetime::Purpose;
 use super::message::{self, CANCEL, CONTENT_MODIFIED, Failure, Message, SERVER_CANCELLED, items};
+use super::rename::RENAME;
 
 const DIAGNOSTICS: &str = "textDocument/publishDiagnostics";
 
@@ -67,6 +68,7 @@ impl Proxy {
             return self.ask_again(request, failure);
         }
         match &*request.message.method {
+            RENAME => return self.start_rename(request, &answer),
             "initialize" if !self.life.has_begun => self.note_initialized(&answer),
             "textDocument/codeAction" | "codeAction/resolve" | "workspace/willRenameFiles"
                 if answer.error.is_null() =>

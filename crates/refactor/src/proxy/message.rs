@@ -29,6 +29,10 @@ pub struct Message {
 pub struct Failure(pub i64, pub String);
 
 impl Failure {
+    pub fn cancelled() -> Self {
+        Self(CANCELLED, "the request was cancelled".into())
+    }
+
     pub fn outdated() -> Self {
         Self(CONTENT_MODIFIED, "the text changed while the answer was made; ask again".into())
     }

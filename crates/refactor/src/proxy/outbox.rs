@@ -1,7 +1,7 @@
 //! Writes frames in order, and never waits for a reader, which may itself be waiting to write.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -39,10 +39,10 @@ impl Outbox {
     pub fn send(&self, body: &[u8]) {
         let frame = encode_frame(body);
         let mut rest = &frame[..];
-        while !rest.is_empty() && self.is_empty() && self.has_room() {
-            let Ok(written @ 1..) = (&*self.file).write(&rest[..rest.len().min(SURE_BYTES)]) else {
-                break;
-            };
+        while !rest.is_empty()
+            && self.is_empty()
+            && let Ok(written @ 1..) = self.write_at_once(rest)
+        {
             rest = &rest[written..];
         }
         if !rest.is_empty() {
@@ -55,9 +55,26 @@ impl Outbox {
         self.backlog.load(Ordering::SeqCst) == 0
     }
 
-    fn has_room(&self) -> bool {
+    /// As much as fits. The file is not made non-blocking, since that would hold for all who share it.
+    fn write_at_once(&self, bytes: &[u8]) -> io::Result<usize> {
+        // One call, and so one wake-up of the reader. Older kernels refuse the flag for a pipe.
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::io::{Errno, ReadWriteFlags, pwritev2};
+            const NO_OFFSET: u64 = u64::MAX;
+            let bytes = [io::IoSlice::new(bytes)];
+            if let done @ (Ok(_) | Err(Errno::AGAIN)) =
+                pwritev2(&*self.file, &bytes, NO_OFFSET, ReadWriteFlags::NOWAIT)
+            {
+                return Ok(done?);
+            }
+        }
         let mut asked = [PollFd::new(&*self.file, PollFlags::OUT)];
-        poll(&mut asked, Some(&Timespec::default())).is_ok() && asked[0].revents() == PollFlags::OUT
+        poll(&mut asked, Some(&Timespec::default()))?;
+        match asked[0].revents() {
+            PollFlags::OUT => (&*self.file).write(&bytes[..bytes.len().min(SURE_BYTES)]),
+            _ => Ok(0),
+        }
     }
 }
 

@@ -7,19 +7,23 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use refactor_engine::editor::{CursorRename, FileEdit};
-use refactor_engine::report::{Report, Warning};
+use refactor_engine::report::{Report, Site, Warning};
 use refactor_engine::{Engine, Error, ErrorKind};
 use refactor_process::Budget;
-use refactor_text::LineMap;
-use serde_json::Value;
+use refactor_text::{Encoding, LineMap};
+use serde_json::{Value, json};
 
 use super::Proxy;
 use super::documents::{clamped, key, position, subject};
 use super::from_client::Waiting;
-use super::message::{self, CONTENT_MODIFIED, Failure, INVALID_PARAMS, items};
+use super::message::{self, CONTENT_MODIFIED, Failure, INVALID_PARAMS, Message, items};
 use super::rename_edit::Move;
 use crate::render::{self, Colour};
+use crate::workspace::Workspace;
 
+pub const RENAME: &str = "textDocument/rename";
+/// An editor shows a refusal in a small box.
+const MOST_SITES: usize = 10;
 /// How long an engine, with its server's memory, is kept after its last rename.
 const IDLE_LIMIT: Duration = Duration::from_secs(15 * 60);
 
@@ -47,6 +51,17 @@ impl Renames {
     }
 }
 
+/// What the client's server is asked in place of a rename, under the same id.
+pub fn survey(rename: &Message) -> Vec<u8> {
+    let asked = rename.params();
+    let params = json!({
+        "textDocument": asked["textDocument"],
+        "position": asked["position"],
+        "context": { "includeDeclaration": false },
+    });
+    message::request(&rename.id, "textDocument/references", params)
+}
+
 impl Proxy {
     fn engine_for(&mut self, path: &Path) -> Result<Arc<Engine>, Error> {
         let workspace = self.roots.holding(path).ok_or_else(|| {
@@ -68,34 +83,78 @@ impl Proxy {
         std::thread::spawn(move || engine.prepare_rename(&path, &environment, &budget));
     }
 
-    /// Other messages go on meanwhile.
-    pub(super) fn start_rename(&mut self, mut request: Waiting) -> Option<Waiting> {
-        self.catch_up();
-        let rename = self.cursor_rename(&request.message.params());
-        match rename.and_then(|it| Ok((self.engine_for(&it.path)?, it))) {
-            Ok((engine, rename)) => {
-                let budget = request.rename.insert(Budget::new(self.options.time_limit())).clone();
-                let (hub, id) = (self.hub.clone(), request.message.id.clone());
-                let (options, environment) = (self.options.clone(), self.environment.clone());
-                self.await_answer(request);
-                std::thread::spawn(move || {
-                    let proposal = engine.propose_rename(&rename, &options, &environment, &budget);
-                    hub.with(|proxy| {
-                        // A cancelled request has had its answer, and its id may be in use again.
-                        if !budget.is_cancelled()
-                            && let Some(request) = proxy.pending.remove(&id)
-                        {
-                            proxy.end_rename(request, proposal);
-                        }
-                    });
-                });
-            }
-            Err(failure) => self.reply(&request, Err(failure)),
-        }
-        None
+    /// Gives the text that the request is about. A retry on any other could rename another symbol.
+    pub(super) fn accept_rename(&mut self, request: &Message) -> Result<Arc<str>, Failure> {
+        let params = request.params();
+        let (rename, text) = self.cursor_rename(&params)?;
+        self.engine_for(&rename.path)?;
+        self.prepare_rename(&params);
+        Ok(text)
     }
 
-    fn cursor_rename(&self, params: &Value) -> Result<CursorRename, Failure> {
+    /// Hands the request to the engine, given the answer to its [`survey`]. Other messages go on meanwhile.
+    pub(super) fn start_rename(&mut self, mut request: Waiting, survey: &Message) {
+        self.catch_up();
+        if request.is_cancelled || self.documents.now() != request.sent {
+            return self.ask_again(request, Failure::outdated());
+        }
+        let prepared = self.cursor_rename(&request.message.params()).and_then(|(rename, text)| {
+            if request.text != Some(text) {
+                return Err(Failure::outdated());
+            }
+            Ok((self.engine_for(&rename.path)?, rename))
+        });
+        let (engine, rename) = match prepared {
+            Ok(prepared) => prepared,
+            Err(failure) => return self.reply(&request, Err(failure)),
+        };
+        let beyond = self.uses_beyond_workspace(&rename.path, survey);
+        let budget = request.rename.insert(Budget::new(self.options.time_limit())).clone();
+        let (hub, id) = (self.hub.clone(), request.message.id.clone());
+        let (options, environment) = (self.options.clone(), self.environment.clone());
+        self.pending.insert(id.clone(), request);
+        std::thread::spawn(move || {
+            // The engine's own refusal comes first: it knows of a symbol that a dependency declares.
+            let proposal = engine.propose_rename(&rename, &options, &environment, &budget);
+            let proposal = proposal.and_then(|proposal| beyond.map_or(Ok(proposal), Err));
+            hub.with(|proxy| {
+                // A cancelled request has had its answer, and its id may be in use again.
+                if !budget.is_cancelled()
+                    && let Some(request) = proxy.pending.remove(&id)
+                {
+                    proxy.end_rename(request, proposal);
+                }
+            });
+        });
+    }
+
+    /// The engine sees one workspace, and the client's server every project that the client has loaded.
+    fn uses_beyond_workspace(&self, document: &Path, survey: &Message) -> Option<Error> {
+        let Workspace { root, home } = self.roots.holding(document)?;
+        let home = home.canonicalize().unwrap_or_else(|_| home.clone());
+        let site = |found: &Value| {
+            let (path, at) = (key(&found["uri"]), position(&found["range"]["start"])?);
+            let real = path.ancestors().find_map(|it| it.canonicalize().ok())?;
+            // What build scripts generate lies in the state folder, and belongs to the workspace.
+            if real.starts_with(root) || real.starts_with(&home) {
+                return None;
+            }
+            let text = self.documents.text(&path)?;
+            let lines = LineMap::new(&text);
+            let offset = clamped(&text, &lines, at, self.documents.encoding);
+            let at = lines.position(&text, offset, Encoding::Chars);
+            let path = path.display().to_string();
+            Some(Site { path, line: at.line + 1, column: at.column + 1, ..Site::default() })
+        };
+        let survey = survey.whole();
+        let found = items(&survey["result"]).iter().filter_map(site);
+        let sites: Vec<_> = found.take(MOST_SITES).collect();
+        let message = format!("the symbol is also used outside its workspace {}", root.display());
+        let hint = "open one folder that holds all of these projects, and rename there";
+        (!sites.is_empty()).then(|| Error::new(ErrorKind::OutsideRoot, message, hint).at(sites))
+    }
+
+    fn cursor_rename(&self, params: &Value) -> Result<(CursorRename, Arc<str>), Failure> {
         let invalid = |text: &str| Failure(INVALID_PARAMS, text.into());
         let (path, at) = (subject(params), position(&params["position"]));
         let (at, new_name) = at
@@ -106,12 +165,13 @@ impl Proxy {
             .text(&path)
             .ok_or_else(|| invalid("the document is neither open nor a text file"))?;
         let buffers = self.documents.buffers.iter().filter(|(path, _)| path.is_absolute());
-        Ok(CursorRename {
+        let rename = CursorRename {
             offset: clamped(&text, &LineMap::new(&text), at, self.documents.encoding),
             path,
             new_name: new_name.into(),
             buffers: buffers.map(|(path, buffer)| (path.clone(), buffer.text.clone())).collect(),
-        })
+        };
+        Ok((rename, text))
     }
 
     fn end_rename(

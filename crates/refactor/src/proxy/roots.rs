@@ -11,6 +11,7 @@ use refactor_process::{Budget, Environment};
 use serde_json::Value;
 
 use super::message::items;
+use crate::terminal;
 use crate::workspace::Workspace;
 
 const SCAN_LIMIT: Duration = Duration::from_secs(30);
@@ -94,7 +95,7 @@ impl Roots {
         let (mut changes, budget) = (Changes::default(), Budget::new(SCAN_LIMIT));
         for watch in self.0.iter_mut().filter_map(|root| root.watch.as_mut()) {
             if let Err(error) = watch.refresh(&mut changes, &budget) {
-                eprintln!("refactor: could not look for changes: {error}");
+                terminal::remark(&format!("refactor: could not look for changes: {error}\n"));
             }
         }
         for (path, _) in changes.sources.iter_mut().chain(&mut changes.project_files) {

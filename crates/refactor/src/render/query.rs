@@ -1,6 +1,8 @@
 //! The reports of commands that read.
 
-use refactor_engine::report::{Change, Diagnostic, Reference, Report, ServerReport, Symbol, Tool};
+use refactor_engine::report::{
+    Change, Diagnostic, Reference, Report, ServerReport, Site, Symbol, Tool,
+};
 use refactor_engine::request::Gutter;
 
 use super::change::{checks, json_name};
@@ -12,7 +14,7 @@ pub fn answer(lines: &mut Lines, report: &Report) {
         return numbered(lines, text, report);
     }
     for found in report.references.iter().flatten() {
-        lines.push(reference(found));
+        lines.push(reference(found, report.shows_ids));
     }
     symbols(lines, report.symbols.as_deref().unwrap_or_default());
     for action in report.actions.iter().flatten() {
@@ -65,8 +67,13 @@ fn empty_answer(report: &Report) -> Option<&str> {
     empty_list.or(report.summary.as_deref())
 }
 
-pub fn reference(reference: &Reference) -> String {
-    format!("{}{}", site(&reference.site), if reference.unresolved { "  [unresolved]" } else { "" })
+/// An id costs its reader tokens, and that of a resolved site is seldom needed.
+pub fn reference(reference: &Reference, with_id: bool) -> String {
+    match reference.unresolved {
+        true => format!("{}  [unresolved]", site(&reference.site)),
+        false if with_id => site(&reference.site),
+        false => site(&Site { id: None, ..reference.site.clone() }),
+    }
 }
 
 pub fn symbols(lines: &mut Lines, symbols: &[Symbol]) {

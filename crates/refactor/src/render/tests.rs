@@ -78,6 +78,6 @@ fn unresolved_references_are_marked_with_their_id() {
     let mut hidden = call_at(2);
     hidden["unresolved"] = json!(true);
     let report = json!({"summary": "unseen", "references": [call_at(1), hidden]});
-    let expected = "src/a.rs:1:5: f();  [id ab12]\nsrc/a.rs:2:5: f();  [id ab12]  [unresolved]\n";
+    let expected = "src/a.rs:1:5: f();\nsrc/a.rs:2:5: f();  [id ab12]  [unresolved]\n";
     assert_eq!(rendered(report, Colour::Off).result, expected);
 }

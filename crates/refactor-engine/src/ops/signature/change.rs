@@ -220,7 +220,7 @@ fn renaming(text: &str) -> Result<(String, String)> {
 }
 
 fn own_value(text: &str) -> Result<(String, Option<String>, Fragment)> {
-    const EXAMPLE: &str = "3fa91c07=limit, with the id that `refactor refs` gives the call";
+    const EXAMPLE: &str = "3fa91c07=limit, with the id that `refactor refs --ids` gives the call";
     let (target, value) = text.split_once('=').ok_or_else(|| {
         input(
             format!("--value `{text}` is not SITE=EXPR"),

@@ -163,10 +163,10 @@ impl Job<'_> {
             |id: usize| self.change.added().any(|(slot, _)| self.own_value(id, slot).is_none());
         let inner = self.uses.iter().map(|(id, _)| *id).filter(|id| self.is_recursive(*id));
         let sites: Vec<_> =
-            inner.filter(|id| is_defaulted(*id)).map(|id| self.entry(id).site()).collect();
+            inner.filter(|id| is_defaulted(*id)).map(|id| self.entry(id).site_with_id()).collect();
         if !sites.is_empty() {
             let message = format!(
-                "{} inside `{}` itself got the common value; to pass the new parameter on instead, give --value with an id from `refactor refs`",
+                "{} inside `{}` itself got the common value; to pass the new parameter on instead, give --value ID=EXPR",
                 count(sites.len(), "call"),
                 self.ledger.name()
             );
