@@ -45,6 +45,10 @@ local function session()
   local twice = ask('workspace/willRenameFiles', { files = files })
   assert(twice == nil or twice == vim.NIL, vim.inspect(twice))
   apply(edit)
+
+  -- Only asked for, since Neovim 0.7 fails to rename a folder.
+  local steps = ask('textDocument/rename', at(4, 8, { newName = 'nest' })).documentChanges
+  assert(steps[#steps].textDocument.uri:find('/src/nest/leaf.rs$'), vim.inspect(steps))
 end
 
 local succeeded, problem = pcall(session)

@@ -93,10 +93,12 @@ fn neovim_renames_through_the_proxy() {
     let project = Project::empty("project");
     let files = |function: &str, module: &str, unsaved: &str| {
         let library = format!(
-            "pub mod {module};\n/// See [`{function}`].\npub fn {function}() {{}}\n{unsaved}"
+            "pub mod {module};\n/// See [`{function}`].\npub fn {function}() {{}}\n{unsaved}pub mod tree;\n"
         );
         let inner = format!("\u{feff}pub fn call() {{ /* 🦀 */ crate::{function}() }}\r\n");
         project.write("src/lib.rs", library);
+        project.write("src/tree/mod.rs", "pub mod leaf;\n");
+        project.write("src/tree/leaf.rs", "pub use crate::tree::leaf as me;\n");
         project.write(&format!("src/{module}.rs"), inner);
     };
     project.write("Cargo.toml", MANIFEST);

@@ -10,18 +10,21 @@ use refactor_text::{BOM, Edit, EditSet, Encoding, LineMap, TextRange, TextSize};
 use serde_json::{Value, json};
 
 use super::Proxy;
+use super::documents::saved_text;
 use super::message::{Failure, items};
 
 /// From where to where.
 pub type Move = (PathBuf, PathBuf);
 
 impl Proxy {
-    /// Text edits come first, under the files' old names.
+    /// Text edits come first, under the files' old names, except in a folder that moves.
     pub(super) fn workspace_edit(&self, files: &[FileEdit]) -> Result<(Value, Vec<Move>), Failure> {
         let buffers = self.documents.buffers.keys();
         let opened_as: HashMap<_, _> =
             buffers.filter_map(|path| Some((path.canonicalize().ok()?, path))).collect();
-        let (mut changes, mut by_uri) = (Vec::new(), BTreeMap::new());
+        let spelled = |(from, to): Move| (self.roots.spelled(&from), self.roots.spelled(&to));
+        let moves: Vec<_> = gathered_moves(files).into_iter().map(spelled).collect();
+        let (mut changes, mut afterwards, mut by_uri) = (Vec::new(), Vec::new(), BTreeMap::new());
         for file in files.iter().filter(|file| !file.edits.edits().is_empty()) {
             let path = opened_as
                 .get(&file.path)
@@ -40,13 +43,16 @@ impl Proxy {
                 ),
             };
             let edits = text_edits(&file.before, &edits, self.documents.encoding);
-            changes.push(
-                json!({ "textDocument": { "uri": uri, "version": version }, "edits": edits }),
-            );
+            let change = |uri, version| json!({ "textDocument": { "uri": uri, "version": version }, "edits": edits });
+            // Helix leaves a buffer at its old path when its folder moves, and then cannot save it.
+            match in_moved_folder(&path, &moves) {
+                Some(moved) if saved_text(&path).as_ref() == Some(&file.before) => {
+                    afterwards.push(change(uri_of(&moved), Value::Null))
+                }
+                _ => changes.push(change(uri.clone(), version)),
+            }
             by_uri.insert(uri, edits);
         }
-        let spelled = |(from, to): Move| (self.roots.spelled(&from), self.roots.spelled(&to));
-        let moves: Vec<_> = gathered_moves(files).into_iter().map(spelled).collect();
         let operations = &self.capabilities["workspace"]["workspaceEdit"]["resourceOperations"];
         if let Some((from, _)) =
             moves.first().filter(|_| !items(operations).contains(&json!("rename")))
@@ -66,9 +72,15 @@ impl Proxy {
             return Ok((json!({ "changes": by_uri }), moves));
         }
         let renaming = |(from, to): &Move| json!({ "kind": "rename", "oldUri": uri_of(from), "newUri": uri_of(to) });
-        changes.extend(moves.iter().map(renaming));
+        changes.extend(moves.iter().map(renaming).chain(afterwards));
         Ok((json!({ "documentChanges": changes }), moves))
     }
+}
+
+/// Where `path` is after the moves, if one of them takes a folder above it.
+fn in_moved_folder(path: &Path, moves: &[Move]) -> Option<PathBuf> {
+    let mut folders = moves.iter().filter(|(from, _)| from != path);
+    folders.find_map(|(from, to)| Some(to.join(path.strip_prefix(from).ok()?)))
 }
 
 fn text_edits(text: &str, edits: &[Edit], encoding: Encoding) -> Vec<Value> {
