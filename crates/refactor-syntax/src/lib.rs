@@ -28,6 +28,7 @@ pub use gate::{Verdict, judge};
 pub use language::{Language, Reading};
 pub use mentions::{Inheritance, Mention, Usage};
 use refactor_text::TextRange;
+pub use template::is_among_templates;
 
 /// The stack that the parsers need for input at the nesting limits. It is reserved, not used.
 pub const STACK_BYTES: usize = 1 << 30;

@@ -54,6 +54,16 @@ impl Language {
         }
     }
 
+    /// Whether the rest of a line is one comment, of a kind that can belong to the code before it.
+    pub fn is_remark(self, rest: &str) -> bool {
+        let marker = self.other_comment_marker();
+        let has_slashes = marker.is_none() || matches!(self, Self::Hcl | Self::Sql);
+        let is_block =
+            rest.starts_with("/*") && rest.find("*/").is_some_and(|at| at + 2 == rest.len());
+        marker.is_some_and(|it| rest.starts_with(it))
+            || has_slashes && (is_block || rest.starts_with("//") && !rest.starts_with("//!"))
+    }
+
     /// The length of `text` without the comments and blanks that end it.
     pub fn code_length(self, text: &str) -> usize {
         match self {

@@ -8,13 +8,12 @@ use crate::clean::{line_at, line_before};
 const DELIMITERS: [(&str, &str); 4] = [("{{", "}}"), ("{%", "%}"), ("<%", "%>"), ("{#", "#}")];
 
 pub(crate) fn is_template(language: Language, path: &Path, text: &str) -> bool {
-    let is_scaffold = path.to_str().is_some_and(|it| it.contains("{{"));
-    let may_be = is_scaffold || language.is_data() || language == Language::Sql;
+    let may_be = is_scaffold(path) || language.is_data() || language == Language::Sql;
     if !may_be || tags(text).next().is_none() {
         return false;
     }
-    let is_chart = language == Language::Yaml && path.iter().any(|it| it == "templates");
-    if is_scaffold || is_chart {
+    let is_chart = language == Language::Yaml && is_among_templates(path);
+    if is_scaffold(path) || is_chart && text.lines().any(has_bare_tag) {
         return true;
     }
     if language == Language::Sql {
@@ -29,6 +28,15 @@ pub(crate) fn is_template(language: Language, path: &Path, text: &str) -> bool {
     };
     let at = error.range.start().into();
     [line_at(text, at), line_before(text, at)].into_iter().any(|line| has_bare_tag(&text[line]))
+}
+
+fn is_scaffold(path: &Path) -> bool {
+    path.to_str().is_some_and(|it| it.contains("{{"))
+}
+
+/// Whether a plain file at this path can be expected to turn into a template.
+pub fn is_among_templates(path: &Path) -> bool {
+    is_scaffold(path) || path.iter().any(|it| it == "templates")
 }
 
 /// Where each tag starts, and what follows its opening. `${{ }}` is not one: GitHub reads it after

@@ -8,7 +8,7 @@
 
 use std::collections::HashMap;
 
-use refactor_syntax::{Declaration, Kind, Reading};
+use refactor_syntax::{Declaration, Kind, Language, Reading};
 use refactor_text::TextRange;
 
 use super::placement::Fitted;
@@ -27,7 +27,8 @@ pub(super) fn replace(session: &Session, view: &View, request: &Replace) -> Resu
     draft.edit_all(&source, edit);
     let plan = draft.finish(session, view, format!("replace `{}`", qualified(&declaration)))?;
     for change in &plan.changes {
-        look_around(session, change, declaration.range)?;
+        look_around(session, change, declaration.range, declaration.range)?;
+        warn_of_lost_attributes(session, change, &declaration);
     }
     Ok(plan.with_declarations_in(|edits| vec![edits.map_range(declaration.range)]))
 }
@@ -46,6 +47,7 @@ pub(super) fn insert(session: &Session, view: &View, request: &Insert) -> Result
         }
     };
     let (mut source, anchor) = locate_one(session, view, symbol)?;
+    let mut around = anchor.range;
     let edits = match (side, anchor.body) {
         ("before", _) => Fitted::new(&source, &request.text)?.before(&anchor),
         ("after", _) => Fitted::new(&source, &request.text)?.after(&anchor),
@@ -58,6 +60,7 @@ pub(super) fn insert(session: &Session, view: &View, request: &Insert) -> Result
             Fitted::new(&source, &request.text)?.at_the_end_of(&anchor, body, last)
         }
         (_, None) => {
+            around = TextRange::default();
             source = session.files().require(view, &file_of(session, view, &source, &anchor)?)?;
             vec![Fitted::new(&source, &request.text)?.at_the_end()]
         }
@@ -66,21 +69,51 @@ pub(super) fn insert(session: &Session, view: &View, request: &Insert) -> Result
     draft.edit_all(&source, edits);
     let plan = draft.finish(session, view, format!("insert {side} `{}`", qualified(&anchor)))?;
     for change in &plan.changes {
-        look_around(session, change, TextRange::default())?;
+        look_around(session, change, TextRange::default(), around)?;
     }
     Ok(plan.with_touched_declarations())
 }
 
+/// The caller may not know that docs and attributes are part of what it replaces.
+fn warn_of_lost_attributes(session: &Session, change: &Change, old: &Declaration) {
+    let Change { before: Some(before), after: Some(after), edits } = change else { return };
+    let has_any = |text: &str| text.starts_with(['#', '@', '/']);
+    let start = edits.map_range(old.range).start();
+    let is_lost = old.range.start() < old.name_range.start()
+        && has_any(&before.text[old.range])
+        && !has_any(&after.text[start.into()..]);
+    if is_lost {
+        let message = format!(
+            "the docs and attributes of `{}` were replaced too, and the new text has none",
+            old.name
+        );
+        session.task.warn("lost-attributes", message, vec![before.site(old.range.start())]);
+    }
+}
+
 /// Refuses text that parses but takes in what follows it, as a TOML header does with keys, or a
 /// Python function with the methods below. Warns of a name that is now declared once more.
-fn look_around(session: &Session, change: &Change, replaced: TextRange) -> Result<()> {
+/// Only declarations that overlap `anchor` may change their text.
+fn look_around(
+    session: &Session,
+    change: &Change,
+    replaced: TextRange,
+    anchor: TextRange,
+) -> Result<()> {
     let Change { before: Some(before), after: Some(after), edits } = change else { return Ok(()) };
     let (Ok(old), Ok(new)) = (before.declarations(), after.declarations()) else { return Ok(()) };
     let (old_by_name, new_by_name) = (by_name(&old), by_name(&new));
+    // A comma, or a table's next key, rightly joins a neighbour in a data file.
+    let is_data = before.language.is_some_and(Language::is_data);
     let is_displaced = |it: &&Declaration| {
         let place = edits.map(it.name_range.start());
         let mut namesakes = new_by_name.get(&qualified(it)).into_iter().flatten();
-        !replaced.contains(it.name_range.start()) && !namesakes.any(|it| it.range.contains(place))
+        let may_change = is_data || it.range.intersect(anchor).is_some_and(|it| !it.is_empty());
+        let is_kept = |now: &&Declaration| {
+            now.range.contains(place)
+                && (may_change || after.text[now.range] == before.text[it.range])
+        };
+        !replaced.contains(it.name_range.start()) && !namesakes.any(is_kept)
     };
     // What a parser recovers from a broken file proves nothing.
     let is_sound = |source: &Source| {
@@ -91,7 +124,7 @@ fn look_around(session: &Session, change: &Change, replaced: TextRange) -> Resul
         old.iter().find(is_displaced).filter(|_| is_sound(before) && is_sound(after))
     {
         let message = format!(
-            "the text would swallow `{}`, or move it into another declaration",
+            "the text would swallow `{}`, join it, or move it into another declaration",
             qualified(lost)
         );
         let hint =

@@ -72,7 +72,7 @@ pub(crate) fn whole_range(source: &Source, declaration: &Declaration) -> TextRan
     let comma = TextSize::from(u32::from(text[range.end().into()..].starts_with(',')));
     let has_its_line = placement::starts_line(text, range.start());
     range.cover_offset(
-        placement::end_of_line_after(text, range.end())
+        placement::end_of_line_after(source, range.end())
             .filter(|_| has_its_line)
             .unwrap_or(range.end() + comma),
     )

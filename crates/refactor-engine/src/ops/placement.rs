@@ -156,7 +156,7 @@ impl<'a> Fitted<'a> {
         if is_given(&text[range]) || is_given(&format!("{lead}{}{rest}", &text[range])) {
             return None;
         }
-        let line_end = end_of_line_after(text, range.end());
+        let line_end = end_of_line_after(self.source, range.end());
         // A closing bracket alone may as well be the new text's own.
         let has_company =
             !lead.is_empty() || line_end.is_none() && rest.contains(char::is_alphanumeric);
@@ -201,7 +201,8 @@ impl<'a> Fitted<'a> {
         let comma = if is_other_member { "" } else { self.comma(anchor) };
         let new = self.parts(&self.at(indent), comma);
         let first = if new.code.is_empty() { "" } else { comma };
-        let line_end = end_of_line_after(text, end).filter(|_| !ends_list || is_other_member);
+        let line_end =
+            end_of_line_after(self.source, end).filter(|_| !ends_list || is_other_member);
         let Some(line_end) = line_end else {
             let is_spread = ends_list && starts_line(text, anchor.range.start());
             let gap = if is_spread { self.new_line(indent) } else { self.gap(&new, comma, indent) };
@@ -236,7 +237,7 @@ impl<'a> Fitted<'a> {
         let ends_the_body = |it: &&Declaration| {
             let is_nested = self.is_in(Language::nests_by_indentation)
                 && indentation(text, it.range.start()) != indent;
-            let end = end_of_line_after(text, it.range.end()).unwrap_or(it.range.end());
+            let end = end_of_line_after(self.source, it.range.end()).unwrap_or(it.range.end());
             !is_inline && !is_nested && filled <= end
         };
         if let Some(last) = last.filter(ends_the_body) {
@@ -264,7 +265,7 @@ impl<'a> Fitted<'a> {
         }
         edits.push(match is_bracketed && !text[rest].contains('\n') {
             true => Edit::replace(rest, lines + &self.new_line(outer)),
-            false => Edit::insert(end_of_line_after(text, filled).unwrap_or(filled), lines),
+            false => Edit::insert(end_of_line_after(self.source, filled).unwrap_or(filled), lines),
         });
         edits
     }
@@ -278,8 +279,8 @@ impl<'a> Fitted<'a> {
                 self.at("") + ending,
             ),
             _ => {
-                let end =
-                    end_of_line_after(text, TextSize::of(filled)).unwrap_or(TextSize::of(filled));
+                let end = end_of_line_after(self.source, TextSize::of(filled))
+                    .unwrap_or(TextSize::of(filled));
                 Edit::insert(end, format!("{ending}{}{}", self.blank_lines(None), self.at("")))
             }
         }
@@ -290,19 +291,12 @@ pub(super) fn starts_line(text: &str, offset: TextSize) -> bool {
     text[TextRange::new(line_start(text, offset), offset)].trim().is_empty()
 }
 
-fn is_comment(rest: &str) -> bool {
-    let is_block = rest.starts_with("/*") && rest.find("*/").is_some_and(|at| at + 2 == rest.len());
-    is_block
-        || rest.starts_with('#') && !rest.starts_with("#[")
-        || rest.starts_with("--")
-        || rest.starts_with("//") && !rest.starts_with("//!")
-}
-
 /// The end of the line, if nothing but a separator and a comment follows `offset` on it.
-pub(super) fn end_of_line_after(text: &str, offset: TextSize) -> Option<TextSize> {
-    let rest = text[offset.into()..].lines().next().unwrap_or_default();
+pub(super) fn end_of_line_after(source: &Source, offset: TextSize) -> Option<TextSize> {
+    let rest = source.text[offset.into()..].lines().next().unwrap_or_default();
     let remark = rest.trim().trim_start_matches([',', ';']).trim_start();
-    (remark.is_empty() || is_comment(remark)).then(|| offset + TextSize::of(rest))
+    (remark.is_empty() || source.language.is_some_and(|it| it.is_remark(remark)))
+        .then(|| offset + TextSize::of(rest))
 }
 
 /// The start of the `//` and `/* */` comments right above `start`, unless they open the file.

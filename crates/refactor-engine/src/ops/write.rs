@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use refactor_syntax::{Declaration, Language};
 use refactor_text::{Conventions, Edit, TextRange, TextSize};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -80,11 +81,24 @@ pub(super) fn warn_of_courtesy(session: &Session) {
 /// A file that was cut off often still parses.
 fn warn_of_losses(session: &Session, before: &Arc<Source>, after: &Arc<Source>) {
     let (Ok(old), Ok(new)) = (before.declarations(), after.declarations()) else { return };
+    if old.is_empty() && after.text.trim().is_empty() && !before.text.trim().is_empty() {
+        let message =
+            format!("{} becomes empty; `refactor undo` brings its text back", before.name);
+        session.task.warn("emptied", message, Vec::new());
+    }
     let kept: BTreeSet<_> = new.iter().map(qualified).collect();
     let mut top_level: Vec<_> = old.iter().collect();
     top_level.sort_by_key(|it| (it.range.start(), Reverse(it.range.end())));
     top_level.dedup_by(|it, outer| it.range != outer.range && outer.range.contains_range(it.range));
-    let lost: Vec<_> = top_level.into_iter().filter(|it| !kept.contains(&qualified(it))).collect();
+    let is_lost = |it: &&Declaration| !kept.contains(&qualified(it));
+    let mut lost: Vec<_> = top_level.into_iter().filter(is_lost).collect();
+    let mut what = "top-level definition";
+    // Where nothing closes a body, the cut may be inside the last definition.
+    if lost.is_empty() && before.language.is_some_and(Language::nests_by_indentation) {
+        lost.extend(old.iter().rev().take_while(is_lost));
+        lost.reverse();
+        what = "closing definition";
+    }
     if lost.is_empty() {
         return;
     }
@@ -92,7 +106,7 @@ fn warn_of_losses(session: &Session, before: &Arc<Source>, after: &Arc<Source>) 
     let message = format!(
         "{} loses {}: {}{}; if the text was cut off, `refactor undo` brings them back",
         before.name,
-        count(lost.len(), "top-level definition"),
+        count(lost.len(), what),
         names.join(", "),
         if lost.len() > names.len() { ", …" } else { "" },
     );

@@ -33,7 +33,8 @@ pub(super) fn by_handle(session: &Session, view: &View, handle: Handle) -> Resul
     if found.len() > 1 {
         return Err(ambiguous(&handle.to_string(), &found));
     }
-    let Some(known) = remembered.filter(|_| found.is_empty()) else {
+    // Which of several identical declarations was meant is unknown, so the last one left is a guess.
+    let Some(known) = remembered.filter(|it| found.is_empty() || it.is_shared) else {
         let message =
             format!("no declaration has the handle {handle}: its text has changed, or it is gone");
         let hint = "`refactor find NAME` and `refactor outline FILE` print today's handles";
@@ -57,6 +58,10 @@ pub(super) fn by_handle(session: &Session, view: &View, handle: Handle) -> Resul
         [] => (
             format!("`{what}` is no longer in {place}"),
             "`refactor outline FILE` shows what is there now",
+        ),
+        _ if known.is_shared => (
+            format!("it stood for several identical declarations of `{what}`, and one has changed"),
+            "read them, then name one as shown",
         ),
         [only] if let Some(now) = only.handle() => (
             format!("`{what}` has changed since, and is {now} now"),

@@ -7,6 +7,7 @@ use ra_ap_syntax::{Edition, GreenNode, SourceFile, SyntaxNode};
 use refactor_text::{BOM, TextRange, TextSize};
 
 use super::layers::{Reparsed, STATEMENTS};
+use super::strictness;
 use super::tokens::{Token, Tokens};
 use crate::{SyntaxError, TooDeep};
 
@@ -60,7 +61,18 @@ impl RustFile {
         let normalized = normalize(text);
         let tokens = Tokens::new(&normalized, edition)?;
         require_shallow(&normalized, edition, &tokens)?;
-        Ok(parse_tree(&normalized, edition, &tokens, true).1)
+        let (tree, mut errors) = parse_tree(&normalized, edition, &tokens, true);
+        errors.extend(strictness::errors(&SyntaxNode::new_root(tree)));
+        errors.sort_by_key(|it| it.range.start());
+        // A table that `include!` reads is an expression.
+        if tokens.all(&normalized).next().is_some_and(|it| matches!(it.text(), "[" | "&")) {
+            let whole = format!("{}{normalized}\n{}", STATEMENTS.0, STATEMENTS.1);
+            require_shallow(&whole, edition, &tokens)?;
+            if parse_tree(&whole, edition, &tokens, true).1.is_empty() {
+                errors.clear();
+            }
+        }
+        Ok(errors)
     }
 
     /// Whether `text` uses `name` as an identifier, outside comments and strings.

@@ -22,6 +22,7 @@ mod names;
 mod occurrences;
 mod respell;
 mod roles;
+mod strictness;
 mod tokens;
 mod uses;
 

@@ -25,6 +25,11 @@ fn as_windows_saves(text: &str) -> String {
 #[test]
 fn valid_text_passes() {
     for (name, text) in [
+        (
+            "a.rs",
+            "#![a]\n//! b\nm! { /// c\n}\nmod d { /*! e */\n//! f\nconst G: bool = (1 < 2) == true; }",
+        ),
+        ("a.rs", "// For include.\n&[1, 2]\n"),
         ("a.py", "match x:\n    case [1, *_]: print(f'{x!r:>{2}}', \\\n 1)\n"),
         ("a.js", "#!/usr/bin/env node\nif (a) return <p>don't {/[(]/}</p>\n"),
         ("a.mjs", "await (x)\nfor await (const a of b) {}\n"),
@@ -57,6 +62,10 @@ fn valid_text_passes() {
 #[test]
 fn a_mistake_is_refused_at_its_line() {
     for (name, text) in [
+        ("a.rs", "fn a() {}\n/// b\n"),
+        ("a.rs", "struct A { b: u8,\n/** c */ }\n"),
+        ("a.rs", "use a;\n//! b\nuse c;\n"),
+        ("a.rs", "fn a() {\n 1 < 2 == true; }\n"),
         ("a.py", "é = 1\ndef f(x) -> int\n    return x\n"),
         ("a.js", "é;\nlet a: number;\n"),
         ("a.json", "{\n\"é\": 1,}"),
@@ -139,6 +148,7 @@ fn languages_are_told_by_name_and_shebang_and_templates_have_none() {
     for (name, text, expected) in [
         ("run", "#!/usr/bin/env -S python3.12 -u\n", Some(Language::Python)),
         ("a.sh", "#!/bin/zsh\n", None),
+        ("templates/a.yaml", "a: '{{ b }}'\n", Some(Language::Yaml)),
         (".vscode/tasks.json", "", Some(Language::JsonWithComments)),
         ("a.yaml", "{{- if .Values.a }}\na: 1\n{{- end }}\n", None),
         ("a.yaml", "a: {{ b }}\n", None),

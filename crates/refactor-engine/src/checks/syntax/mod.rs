@@ -7,7 +7,7 @@ mod shell;
 
 use std::sync::Arc;
 
-use refactor_syntax::{Language, SyntaxError, Verdict};
+use refactor_syntax::{Language, SyntaxError, Verdict, is_among_templates};
 
 use super::findings;
 use crate::analysis::Finding;
@@ -17,6 +17,7 @@ use crate::plan::{Change, Plan};
 use crate::report::Severity;
 use crate::request::Risk;
 use crate::session::{Outcome, Session};
+use crate::settings::{self, Settings};
 use crate::source::Source;
 
 /// How many reasons the detail of a partial check spells out.
@@ -66,6 +67,23 @@ pub(crate) fn errors(
     Ok((survey.new, survey.gaps))
 }
 
+/// A data file that was no template does not become one by a change, except among other templates.
+fn language_of(before: Option<&Source>, after: &Source) -> Option<Language> {
+    let was_plain = |it: &&Source| it.path == after.path && !it.text.trim().is_empty();
+    let former = before.filter(was_plain).and_then(|it| it.language);
+    after.language.or(former.filter(|it| it.is_data() && !is_among_templates(after.name.as_ref())))
+}
+
+/// Settings that cannot be read stop every command.
+fn judge_settings(before: Option<&Source>, after: &Source) -> Verdict {
+    let errors = Settings::parse(&after.text).err();
+    let errors = errors.map(|it| SyntaxError { range: Default::default(), message: it.message });
+    match before.is_some_and(|it| Settings::parse(&it.text).is_err()) {
+        true => Verdict { old: Vec::from_iter(errors), ..Verdict::default() },
+        false => Verdict { new: Vec::from_iter(errors), ..Verdict::default() },
+    }
+}
+
 impl Survey {
     fn file(
         &mut self,
@@ -76,11 +94,18 @@ impl Survey {
     ) -> Result<()> {
         let task = session.task;
         task.budget.check()?;
-        let verdict = match (task.settings.checker(&after.name)?, after.language) {
-            (Some(command), _) => {
-                let verdict = checker::judge(task, command, before, after, &mut self.gaps)?;
+        let verdict = match (task.settings.checker(&after.name)?, language_of(before, after)) {
+            (Some(command), language) => {
+                let mut verdict = checker::judge(task, command, before, after, &mut self.gaps)?;
                 self.has_other_judges |=
                     verdict.as_ref().is_some_and(|it| *it != Verdict::default());
+                if let Some(verdict) = verdict.as_mut().filter(|it| !it.old.is_empty()) {
+                    self.gaps.push(format!("the checker rejected {} before, too", after.name));
+                    if let Some(language) = language.filter(|_| verdict.new.is_empty()) {
+                        let parsed = self.parse(session, language, before, after)?;
+                        verdict.new = parsed.unwrap_or_default().new;
+                    }
+                }
                 verdict
             }
             (None, Some(language)) => self.parse(session, language, before, after)?,
@@ -98,6 +123,11 @@ impl Survey {
         self.add(after, verdict);
         if parses && after.language.is_some_and(Language::is_data) {
             let verdict = schema::judge(session, view, before, after, &mut self.gaps)?;
+            self.has_other_judges |= verdict != Verdict::default();
+            self.add(after, verdict);
+        }
+        if parses && after.name == settings::FILE_NAME {
+            let verdict = judge_settings(before, after);
             self.has_other_judges |= verdict != Verdict::default();
             self.add(after, verdict);
         }

@@ -21,6 +21,8 @@ struct Violation {
     pointer: String,
     /// What is wrong, in words that do not quote the value.
     rule: String,
+    /// The value that breaks the rule, unless it has members.
+    scalar: Option<String>,
 }
 
 /// The original is judged by the schema on disk, the result by the one in `proposed`.
@@ -49,7 +51,9 @@ pub(super) fn judge(
             was.iter().position(|it| it.rule == now.rule && is_same(it))
         };
         let same = find(&|it| edits.map(it.error.range.start()) == now.error.range.start())
-            .or_else(|| find(&|it| shape(&it.pointer).eq(shape(&now.pointer))));
+            .or_else(|| {
+                find(&|it| it.scalar == now.scalar && shape(&it.pointer).eq(shape(&now.pointer)))
+            });
         same.map(|index| was.remove(index)).is_some()
     });
     Ok(Verdict { new: errors(new), old: errors(old), ..Verdict::default() })
@@ -148,7 +152,14 @@ fn describe(document: &Document, schema: &str, error: &ValidationError) -> Vec<V
     let violation = |pointer: String, rule: String, words: &str| {
         let place = if pointer.is_empty() { String::new() } else { format!("{pointer}: ") };
         let message = format!("{place}{words} (schema {schema})");
-        Violation { error: SyntaxError { range: document.place(&pointer), message }, pointer, rule }
+        let value = error.instance();
+        let scalar = (!value.is_object() && !value.is_array()).then(|| value.to_string());
+        Violation {
+            error: SyntaxError { range: document.place(&pointer), message },
+            pointer,
+            rule,
+            scalar,
+        }
     };
     match error.kind() {
         Broken::AdditionalProperties { unexpected }
