@@ -24,8 +24,12 @@ pub fn verdict(
     loop {
         budget.progress("updating the shadow copy");
         let mirror = Mirror::update(folder, memory, root, job, &patches, budget)?;
-        let findings = check_workspaces(folder, root, job, budget, &mirror)?;
+        let mut findings = check_workspaces(folder, root, job, budget, &mirror)?;
         if !adopt_missing(folder, root, &mirror, &findings.clues)? {
+            for unmet in job.conditions.iter().filter(|it| !findings.met.contains(it)) {
+                let file = unmet.path.strip_prefix(root).unwrap_or(&unmet.path).display();
+                findings.gaps.insert(format!("{file} was not compiled under cfg({})", unmet.cfg));
+            }
             let places = Places::new(folder.dir());
             let is_required = |path: &&PathBuf| is_rust(path) && places.copy_of(path).is_file();
             return Ok(findings.into_verdict(job.changed.iter().filter(is_required).collect()));

@@ -16,7 +16,18 @@ pub struct Job<'a> {
     pub args: Option<&'a [String]>,
     /// Files whose doc tests are compiled. They are never run.
     pub doc_tests: &'a [PathBuf],
+    pub conditions: &'a [Condition],
     pub environment: &'a Environment,
+}
+
+/// A `cfg` under which changed code stands. That code is checked only if it holds in some run.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Condition {
+    pub path: PathBuf,
+    /// As between the parentheses of `cfg(..)`.
+    pub cfg: String,
+    /// It is the file's own `#![cfg]`.
+    pub covers_file: bool,
 }
 
 /// One choice of features.

@@ -18,6 +18,6 @@ mod verdict;
 
 pub use copy::Copy;
 pub use error::ShadowError;
-pub use job::{FeatureSet, Job};
+pub use job::{Condition, FeatureSet, Job};
 pub use shadow::Shadow;
 pub use verdict::{CompilerDiagnostic, Unreached, Verdict};

@@ -8,6 +8,10 @@ pub struct Verdict {
     /// Errors and warnings, each once, ordered by place.
     pub diagnostics: Vec<CompilerDiagnostic>,
     pub unreached: Vec<Unreached>,
+    /// The first files of targets that were asked for, but that an error kept from being built.
+    pub unbuilt: Vec<PathBuf>,
+    /// What else was not judged, in words.
+    pub gaps: Vec<String>,
     /// What was run, as the user would type it in the root.
     pub commands: Vec<String>,
 }

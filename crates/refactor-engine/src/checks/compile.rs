@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use refactor_shadow::{FeatureSet, Job, Verdict};
+use refactor_shadow::{Condition, FeatureSet, Job, Verdict};
 use refactor_syntax::rust::{Cfg, Edition};
 use refactor_text::TextRange;
 
@@ -19,26 +19,29 @@ use crate::rust::{EXTENSIONS, ModuleTree, Project, World};
 use crate::session::{Outcome, Session, Task};
 use crate::source::Source;
 
+const MOST_NAMED: usize = 5;
+
 /// What the compiler is to be asked.
 #[derive(Default)]
 pub(crate) struct Compilation {
     changed: Vec<PathBuf>,
     feature_sets: Vec<FeatureSet>,
     doc_tests: Vec<PathBuf>,
-    /// Changed code that no choice of features brings into this platform's build.
-    out_of_reach: Vec<String>,
+    conditions: Vec<Condition>,
 }
 
 impl Compilation {
     /// For the packages of these files, with the features that bring them into the build. For all
     /// packages if there are none.
-    pub fn of_files(changed: Vec<PathBuf>, modules: Option<&ModuleTree>) -> Self {
+    pub fn of_files(sources: &[Arc<Source>], modules: Option<&ModuleTree>) -> Self {
+        let changed: Vec<_> = sources.iter().map(|it| it.path.clone()).collect();
+        let conditions = sources.iter().filter_map(|it| reach::file_condition(it)).collect();
         let feature_sets = modules.map(|modules| {
             let conditions = changed.iter().map(|path| modules.condition(path, &Cfg::TRUE));
             let needed = conditions.map(|it| by_features_alone(&modules.project, &it));
             feature_sets(&modules.project, &needed.filter(Cfg::is_possible).collect())
         });
-        Self { changed, feature_sets: feature_sets.unwrap_or_default(), ..Self::default() }
+        Self { changed, conditions, feature_sets: feature_sets.unwrap_or_default(), ..Self::default() }
     }
 
     pub(super) fn of(session: &Session, plan: &Plan) -> Result<Self> {
@@ -48,21 +51,25 @@ impl Compilation {
             changed: sides.map(|it| it.path.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
             ..Self::default()
         };
+        let written = plan.changes.iter().filter_map(|it| it.after.as_deref());
+        job.conditions.extend(written.filter_map(reach::file_condition));
         let after = plan.applied_to(&View::default());
         // A broken manifest is for the compiler to judge, and may be what the plan mends.
         let Ok(modules) = session.modules(&after) else { return Ok(job) };
         let (project, mut needed) = (&modules.project, BTreeSet::new());
-        for (source, conditions) in reach::changed_conditions(plan, &modules)? {
-            for condition in conditions {
-                match by_features_alone(project, &condition) {
-                    on_this_platform if on_this_platform.is_possible() => {
-                        needed.insert(on_this_platform);
-                    }
-                    _ => job.out_of_reach.push(format!("{} under cfg({condition})", source.name)),
-                }
+        for change in &plan.changes {
+            let Some(source) = change.after.as_ref().filter(|it| it.edition.is_some()) else {
+                continue;
+            };
+            for own in reach::own_conditions(change)? {
+                needed.insert(by_features_alone(project, &modules.condition(&source.path, &own)));
+                let own = modules.package_index(&source.path).map(|it| modules.qualify(it, &own));
+                job.conditions.extend(own.and_then(|it| reach::condition(source, &it)));
             }
         }
+        needed.retain(Cfg::is_possible);
         job.feature_sets = feature_sets(project, &needed);
+        job.feature_sets.extend(plan.changes.iter().filter_map(reach::changed_features).flatten());
         for change in &plan.changes {
             job.doc_tests.extend(edited_doc_tests(session, &after, change)?);
         }
@@ -84,12 +91,21 @@ impl Compilation {
         let (errors, verdict) = self.run(task, &plan.applied_to(&View::default()))?;
         let (plainly_old, errors): (Vec<_>, Vec<_>) =
             findings::errors(errors).into_iter().partition(|it| is_plainly_old(plan, it));
-        let before = if errors.is_empty() {
-            Vec::new()
-        } else {
-            findings::errors(self.run(task, &View::default())?.0)
+        let (before, baseline) =
+            if errors.is_empty() { Default::default() } else { self.run(task, &View::default())? };
+        let (new, mut old) = findings::split(plan, findings::errors(before), errors);
+        let name = |path: &PathBuf| {
+            path.strip_prefix(&task.engine.root).unwrap_or(path).display().to_string()
         };
-        let (new, mut old) = findings::split(plan, before, errors);
+        let revealed: Vec<_> =
+            baseline.unbuilt.iter().filter(|it| !verdict.unbuilt.contains(it)).map(name).collect();
+        if !new.is_empty() && !revealed.is_empty() {
+            let message = format!(
+                "errors in {} may be older than the change: the compiler did not get that far before",
+                some_of(&revealed)
+            );
+            task.warn("hidden-errors", message, Vec::new());
+        }
         old.extend(plainly_old);
         let cargo_failed = old
             .iter()
@@ -98,9 +114,11 @@ impl Compilation {
             })
             .map(|it| it.message.clone());
         let outcome = findings::judge(task, Risk::NewErrors, "the compiler", (new, old))?;
-        let name = |path: &PathBuf| {
-            path.strip_prefix(&task.engine.root).unwrap_or(path).display().to_string()
-        };
+        let mut gaps = verdict.gaps.clone();
+        if !verdict.unbuilt.is_empty() {
+            let unbuilt: Vec<_> = verdict.unbuilt.iter().map(name).collect();
+            gaps.insert(0, format!("errors kept the compiler from {}", some_of(&unbuilt)));
+        }
         let unreached: Vec<_> = verdict
             .unreached
             .iter()
@@ -117,9 +135,8 @@ impl Compilation {
             unverified(format!("cargo fails before and after the change: {failure}"))?
         } else if verdict.commands.is_empty() {
             Outcome::Skipped("no package builds from the changed files".into())
-        } else if !self.out_of_reach.is_empty() {
-            let missed = self.out_of_reach.join(", ");
-            Outcome::Partial(format!("not compiled on this platform: {missed}"))
+        } else if !gaps.is_empty() {
+            Outcome::Partial(some_of(&gaps))
         } else {
             Outcome::Passed
         };
@@ -139,6 +156,7 @@ impl Compilation {
             feature_sets: &self.feature_sets,
             args: task.settings.compile.args.as_deref(),
             doc_tests: &self.doc_tests,
+            conditions: &self.conditions,
             environment: &task.call.environment,
         };
         task.engine.state_dir()?;
@@ -166,6 +184,12 @@ impl Compilation {
         });
         Ok((findings.collect(), verdict))
     }
+}
+
+fn some_of(names: &[String]) -> String {
+    let (shown, rest) = names.split_at(names.len().min(MOST_NAMED));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    shown.join(", ") + &more
 }
 
 /// An unconditional `#![feature]` on a stable compiler, in a file that stays as it is. Many crates

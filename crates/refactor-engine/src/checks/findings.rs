@@ -24,14 +24,24 @@ pub(crate) fn split(
 ) -> (Vec<Finding>, Vec<Finding>) {
     let imports: Vec<_> =
         before.iter().filter(|it| it.code.as_deref() == Some(UNRESOLVED_IMPORT)).cloned().collect();
-    after.into_iter().partition(|now| {
-        !imports.iter().any(|was| is_copy_of_import(plan, was, now))
-            && before
-                .iter()
-                .position(|was| is_same(plan, was, now))
-                .map(|index| before.swap_remove(index))
-                .is_none()
-    })
+    let mut excuse = |is_old: &dyn Fn(&Finding) -> bool| {
+        before.iter().position(is_old).map(|index| before.swap_remove(index)).is_some()
+    };
+    let (mut old, unplaced): (Vec<_>, Vec<_>) = after.into_iter().partition(|now| {
+        imports.iter().any(|was| is_copy_of_import(plan, was, now))
+            || excuse(&|was| is_same(plan, was, now))
+    });
+    let (moved, new): (Vec<_>, Vec<_>) =
+        unplaced.into_iter().partition(|now| excuse(&|was| has_moved_in_its_file(was, now)));
+    old.extend(moved);
+    (new, old)
+}
+
+/// An edit cannot be told from a removal and an insertion, so a line that moves is known by its text.
+fn has_moved_in_its_file(was: &Finding, now: &Finding) -> bool {
+    let (Some(old), Some(new)) = (&was.source, &now.source) else { return false };
+    (&old.path, &was.code, &was.message) == (&new.path, &now.code, &now.message)
+        && was.site().text == now.site().text
 }
 
 /// Moved text takes its imports along, those of a dependency that the server has not loaded too.
@@ -43,7 +53,7 @@ fn is_copy_of_import(plan: &Plan, was: &Finding, now: &Finding) -> bool {
         .and_then(|it| it.rsplit("::").next());
     was.code == now.code
         && plan.relocations.iter().any(|(from, to)| *from == old.path && *to == new.path)
-        && name.is_some_and(|it| was.site().text.contains(it))
+        && name.is_some_and(|it| refactor_text::whole_words(&was.site().text, it).next().is_some())
 }
 
 fn is_same(plan: &Plan, was: &Finding, now: &Finding) -> bool {

@@ -99,6 +99,7 @@ pub(crate) fn run(
         feature_sets: &[],
         args: None,
         doc_tests: &[],
+conditions: &[],
         environment,
     };
     task.engine.state_dir()?;

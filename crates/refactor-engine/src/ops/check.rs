@@ -99,19 +99,19 @@ pub(super) fn run(task: &Task, request: &Check) -> Result<()> {
         Ok((findings, missed.iter().map(|it| it.name.clone()).collect()))
     })?;
     drop(session);
-    let named: Vec<_> =
-        sources.iter().map(|it| it.path.clone()).filter(|_| !request.paths.is_empty()).collect();
+    let named = if request.paths.is_empty() { &[] } else { &sources[..] };
     stage(CheckName::Compile, Level::Compile, &mut || {
         let others = languages::compile::run_all(task, &view, &sources)?;
         let is_for_cargo = sources.iter().any(|it| task.settings.profile_for(&it.path).is_none())
             || sources.is_empty();
         let (mut findings, verdict) = match is_for_cargo {
-            true => Compilation::of_files(named.clone(), modules.as_deref()).run(task, &view)?,
+            true => Compilation::of_files(named, modules.as_deref()).run(task, &view)?,
             false => Default::default(),
         };
         findings.extend(others.findings);
         findings.retain(|it| {
-            named.is_empty() || it.source.as_ref().is_none_or(|source| named.contains(&source.path))
+            let is_named = |source: &Arc<Source>| named.iter().any(|it| it.path == source.path);
+            named.is_empty() || it.source.as_ref().is_none_or(is_named)
         });
         Ok((
             findings,

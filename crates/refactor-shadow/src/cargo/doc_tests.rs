@@ -53,7 +53,7 @@ pub fn compile(
     let stdout = String::from_utf8_lossy(&output.stdout);
     let failures = parse(&stdout);
     for failure in &failures {
-        let place = locate(runner, failure, files);
+        let place = locate(runner, failure);
         let mut text: Vec<_> = failure.text.iter().map(|&line| line.to_owned()).collect();
         if let Some((path, line, _)) = &place {
             let arrow = format!(" --> {}:{line}", runner.shown(path));
@@ -145,7 +145,6 @@ fn parse(stdout: &str) -> Vec<Failure<'_>> {
 fn locate(
     runner: &Runner,
     failure: &Failure,
-    files: &BTreeSet<&PathBuf>,
 ) -> Option<(PathBuf, u32, Option<TextRange>)> {
     let named = runner.places.resolve(&runner.dir().join(failure.file))?;
     let read = |file: &PathBuf| fs::read_to_string(runner.places.copy_of(file)).unwrap_or_default();
@@ -171,7 +170,7 @@ fn locate(
             .then(|| (file.clone(), failure.fence))
     };
     let candidates =
-        || [&named].into_iter().chain(files.iter().copied().filter(|file| !is_rust(file)));
+        || [&named].into_iter().chain(runner.job.doc_tests.iter().filter(|file| !is_rust(file)));
     let found = candidates().find_map(quoted_in).or_else(|| candidates().find_map(fenced_in));
     let (path, line) = found.unwrap_or((named, failure.fence));
     let text = read(&path);

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use refactor_text::TextRange;
 
-use crate::{CompilerDiagnostic, Unreached, Verdict};
+use crate::{CompilerDiagnostic, Condition, Unreached, Verdict};
 
 /// What the runs of one check have shown so far. Paths are real unless said.
 #[derive(Default)]
@@ -13,6 +13,10 @@ pub struct Findings {
     pub commands: Vec<String>,
     /// Files that rustc has checked.
     pub reached: BTreeSet<PathBuf>,
+    /// The job's conditions that held where their file was checked.
+    pub met: BTreeSet<Condition>,
+    pub unbuilt: BTreeSet<PathBuf>,
+    pub gaps: BTreeSet<String>,
     /// Why a file was not checked in some run.
     pub obstacles: BTreeMap<PathBuf, String>,
     /// Text that may name a missing input, with the folder in the copy that it is relative to.
@@ -50,6 +54,8 @@ impl Findings {
         });
         Verdict {
             unreached: unreached.collect(),
+            unbuilt: self.unbuilt.into_iter().collect(),
+            gaps: self.gaps.into_iter().collect(),
             diagnostics: self.diagnostics,
             commands: self.commands,
         }

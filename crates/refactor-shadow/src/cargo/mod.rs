@@ -1,13 +1,14 @@
 //! Running cargo in the copy, and reading its answers.
 
 mod arguments;
+mod cfgs;
 mod config;
 mod dep_info;
 mod diagnostics;
 mod doc_tests;
 mod failure;
-mod file_cfg;
 mod findings;
+mod gaps;
 mod messages;
 mod reach;
 mod run;

@@ -1,19 +1,17 @@
 //! Which files one run really checked.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fs;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
-use cargo_metadata::{Artifact, CompilerMessage};
+use cargo_metadata::{Artifact, CompilerMessage, PackageId};
 
+use super::cfgs::Cfgs;
 use super::messages::Messages;
-use super::{Findings, Runner, dep_info, diagnostics, file_cfg};
+use super::{Findings, Runner, dep_info, diagnostics};
 use crate::error::Result;
-use crate::folder::entries;
 use crate::mirror::Mirror;
-use crate::places::{is_rust, parent};
+use crate::places::is_rust;
 
 /// One invocation of rustc on local code.
 pub struct Unit<'a> {
@@ -21,7 +19,7 @@ pub struct Unit<'a> {
     pub artifact: Option<&'a Artifact>,
     /// The changed files, and those with edited doc tests, that it read.
     pub files: BTreeSet<PathBuf>,
-    dep_info: PathBuf,
+    pub dep_info: PathBuf,
     errors: Vec<&'a CompilerMessage>,
 }
 
@@ -92,34 +90,38 @@ pub fn record(
     messages: &Messages,
     findings: &mut Findings,
 ) -> Result<()> {
-    let mut compiler_cfgs = HashMap::new();
+    let mut cfgs = Cfgs::new(runner, messages);
     for unit in units {
         for file in unit.files.iter().filter(|file| is_rust(file)) {
-            if findings.reached.contains(file) {
-                continue;
-            }
-            let source = fs::read(runner.places.copy_of(file)).unwrap_or_default();
-            let conditions = file_cfg::conditions(&String::from_utf8_lossy(&source));
-            let obstacle = match unit.stopped_by(file, runner) {
-                None if !conditions.is_empty() => {
-                    let cfgs = unit.cfgs(runner, messages, &mut compiler_cfgs)?;
-                    let off = conditions.iter().find(|condition| !unit.may_meet(condition, &cfgs));
-                    off.map(|condition| format!("its `#![cfg({condition})]` is off in this build"))
+            let mut obstacle = unit.stopped_by(file, runner);
+            let mut met = Vec::new();
+            for condition in runner.job.conditions.iter().filter(|it| it.path == *file) {
+                if !condition.covers_file && findings.met.contains(condition) {
+                    continue;
                 }
-                stopped => stopped,
-            };
-            match obstacle {
-                Some(reason) => findings.obstruct(file, reason),
-                None => drop(findings.reached.insert(file.clone())),
+                if cfgs.may_hold(unit, &condition.cfg)? {
+                    met.push(condition.clone());
+                } else if condition.covers_file {
+                    let cfg = &condition.cfg;
+                    obstacle.get_or_insert(format!("its `#![cfg({cfg})]` is off in this build"));
+                }
+            }
+            if let Some(reason) = obstacle {
+                findings.obstruct(file, reason);
+            } else {
+                findings.reached.insert(file.clone());
+                findings.met.extend(met);
             }
         }
     }
     Ok(())
 }
 
-type CompilerCfgs = HashMap<(Vec<String>, Option<String>), Vec<Cfg>>;
-
 impl Unit<'_> {
+    pub fn package(&self) -> Option<&PackageId> {
+        self.artifact.map(|it| &it.package_id).or(self.errors.first().map(|it| &it.package_id))
+    }
+
     /// Why rustc did not get to type and borrow checking for `file`. It goes on after most errors.
     fn stopped_by(&self, file: &Path, runner: &Runner) -> Option<String> {
         if self.artifact.is_some() {
@@ -149,53 +151,5 @@ impl Unit<'_> {
             "rustc stopped before type checking, at: {}",
             runner.scrub(&error.message.message)
         ))
-    }
-
-    /// Cargo names no features for a unit that failed, so only the platform can rule its file out.
-    fn may_meet(&self, condition: &CfgExpr, cfgs: &[Cfg]) -> bool {
-        let names_the_platform =
-            ["windows", "unix", "target_"].iter().any(|name| condition.to_string().contains(name));
-        condition.matches(cfgs) || (self.artifact.is_none() && !names_the_platform)
-    }
-
-    fn cfgs(
-        &self,
-        runner: &Runner,
-        messages: &Messages,
-        known: &mut CompilerCfgs,
-    ) -> Result<Vec<Cfg>> {
-        let target = runner.check_target();
-        let profile = self
-            .dep_info
-            .ancestors()
-            .find(|dir| dir.join(".fingerprint").is_dir())
-            .unwrap_or(&target);
-        let platform = parent(profile)
-            .strip_prefix(&target)
-            .ok()
-            .and_then(Path::to_str)
-            .filter(|name| !name.is_empty());
-        let key = (self.rustflags(profile).unwrap_or_default(), platform.map(str::to_owned));
-        if !known.contains_key(&key) {
-            known.insert(key.clone(), file_cfg::of_compiler(runner, &key.0, platform)?);
-        }
-        let mut written = Vec::new();
-        if let Some(artifact) = self.artifact {
-            written.extend(artifact.features.iter().map(|feature| format!("feature={feature:?}")));
-            written.extend(artifact.profile.test.then(|| "test".to_owned()));
-            let scripts =
-                messages.scripts.iter().filter(|script| script.package_id == artifact.package_id);
-            written.extend(scripts.flat_map(|script| script.cfgs.clone()));
-        }
-        let own = written.iter().filter_map(|cfg| cfg.parse().ok());
-        Ok(own.chain(known.get(&key).into_iter().flatten().cloned()).collect())
-    }
-
-    /// The flags that cargo gathered from the environment and its settings, from the unit's fingerprint.
-    fn rustflags(&self, profile: &Path) -> Option<Vec<String>> {
-        let hash = dep_info::unit_hash(self.dep_info.file_name()?.to_str()?)?;
-        let unit = entries(&profile.join(".fingerprint"))
-            .find(|entry| entry.file_name().to_string_lossy().ends_with(hash))?;
-        Some(super::seed::Fingerprint::read(&unit.path())?.rustflags)
     }
 }

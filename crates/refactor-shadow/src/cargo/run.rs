@@ -10,7 +10,7 @@ use super::arguments::{Choice, profile_folder};
 use super::messages::Messages;
 use super::seed::{self, Purpose};
 use super::selection::{Members, with_feature_givers};
-use super::{Findings, Runner, Selection, Workspace, diagnostics, doc_tests, reach};
+use super::{Findings, Runner, Selection, Workspace, diagnostics, doc_tests, gaps, reach};
 use crate::FeatureSet;
 use crate::error::Result;
 use crate::mirror::Mirror;
@@ -120,7 +120,14 @@ impl Runs<'_> {
         let headline = messages.report(runner, &output, false, self.findings);
         let units = reach::units(runner, self.mirror, &messages, start);
         reach::record(runner, &units, &messages, self.findings)?;
+        let targets = messages.artifacts.iter().map(|artifact| &artifact.target);
+        let targets = targets.chain(messages.diagnostics.iter().map(|found| &found.target));
+        let built = targets.map(|target| target.src_path.clone().into()).collect();
         if !output.status.success() {
+            let is_asked_for = |it: &&usize| matches!(choice, Choice::Own(own, _) if own.contains(it));
+            let asked_for = self.selection.affected.iter().filter(is_asked_for);
+            let members = asked_for.map(|it| &self.workspace.members[*it]);
+            gaps::record(runner, members, &built, (&messages, &units), self.findings);
             self.explain(&messages, headline);
             self.gather_script_clues(&output);
         }
@@ -152,9 +159,7 @@ impl Runs<'_> {
                 )?;
             }
         }
-        let targets = messages.artifacts.iter().map(|artifact| &artifact.target);
-        let targets = targets.chain(messages.diagnostics.iter().map(|found| &found.target));
-        Ok(targets.map(|target| target.src_path.clone().into()).collect())
+        Ok(built)
     }
 
     /// Names what kept a failed run from the changed files.

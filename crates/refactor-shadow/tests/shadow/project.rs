@@ -22,6 +22,7 @@ pub struct Project {
     pub environment: Environment,
     pub feature_sets: Vec<FeatureSet>,
     pub args: Option<Vec<String>>,
+    pub conditions: Vec<refactor_shadow::Condition>,
     pub doc_tests: Vec<PathBuf>,
     _scratch: tempfile::TempDir,
 }
@@ -46,6 +47,7 @@ impl Project {
             environment: kept.collect(),
             feature_sets: Vec::new(),
             args: None,
+            conditions: Vec::new(),
             doc_tests: Vec::new(),
             _scratch: scratch,
         };
@@ -119,6 +121,7 @@ impl Project {
             feature_sets: &self.feature_sets,
             args: self.args.as_deref(),
             doc_tests: &self.doc_tests,
+conditions: &self.conditions,
             environment: &self.environment,
         };
         self.shadow.check(&job, budget)

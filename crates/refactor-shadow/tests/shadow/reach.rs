@@ -1,4 +1,4 @@
-use refactor_shadow::FeatureSet;
+use refactor_shadow::{Condition, FeatureSet};
 
 use crate::project::{MOVED, Project, manifest};
 
@@ -52,10 +52,25 @@ fn a_file_that_turns_itself_off_is_unreached() {
         ("tests/on.rs", "#![cfg(all(unix, test, mine))]"),
         ("tests/platform.rs", "#![cfg(windows)]"),
     ];
+    let condition = |(path, text): (&str, &str)| Condition {
+        path: project.root.join(path),
+        cfg: text["#![cfg(".len()..text.len() - ")]".len()].into(),
+        covers_file: true,
+    };
+    project.conditions = files.map(condition).into();
     project.expect(&files, &["tests/feature.rs unreached", "tests/platform.rs unreached"]);
     project.feature_sets =
         vec![FeatureSet { enable: vec![("demo".into(), "x".into())], no_default: false }];
     project.expect(&files, &["tests/platform.rs unreached"]);
+}
+
+#[test]
+fn what_an_old_error_hides_is_listed() {
+    let mut project = Project::new(&[("src/lib.rs", ""), ("src/main.rs", "fn main() {}")]);
+    project.doc_tests = vec![project.root.join("src/lib.rs")];
+    let verdict = project.expect(&[("src/lib.rs", "use nope::*;")], &["src/lib.rs E0432"]);
+    assert_eq!(verdict.unbuilt, [project.root.join("src/main.rs")]);
+    assert!(matches!(&verdict.gaps[..], [a, b] if a.contains("::*") && b.contains("doc tests")));
 }
 
 #[test]
