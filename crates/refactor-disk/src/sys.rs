@@ -96,6 +96,12 @@ pub(crate) fn sync_file(file: &File, path: &Path) -> io::Result<()> {
     file.sync_all()
 }
 
+/// Only a hint: Linux answers it by starting to write the file out, without waiting.
+pub(crate) fn start_flushing(_file: &File) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fadvise(_file, 0, None, rustix::fs::Advice::DontNeed);
+}
+
 /// Does nothing for a folder that is gone, or that cannot be synced at all.
 pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
     if lookup(path)?.is_none() {

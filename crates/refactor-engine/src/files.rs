@@ -154,10 +154,12 @@ impl Files {
 
     /// The file that an absolute path without `..` leads to.
     pub fn real(&self, path: &Path) -> PathBuf {
-        let tracked = self
-            .relative(path)
-            .and_then(|it| self.tracker.borrow().info(it).map(|info| info.real.clone()));
-        tracked.map_or_else(|| real_path(path), |real| real.unwrap_or_else(|| path.to_owned()))
+        self.real_if_tracked(path).unwrap_or_else(|| real_path(path))
+    }
+
+    pub fn real_if_tracked(&self, path: &Path) -> Option<PathBuf> {
+        let real = self.tracker.borrow().info(self.relative(path)?)?.real.clone();
+        Some(real.unwrap_or_else(|| path.to_owned()))
     }
 
     /// A real path and the links to it.
@@ -218,20 +220,22 @@ impl Files {
 
     /// `None` for a file that is missing or cannot be read.
     pub fn module_facts(&self, view: &View, path: &Path) -> Option<Arc<ModuleFacts>> {
-        static NONE: LazyLock<Arc<ModuleFacts>> = LazyLock::new(Arc::default);
-        let of = |source: &Arc<Source>| match source.module_facts() {
-            facts if *facts == **NONE => NONE.clone(),
-            facts => Arc::new(facts.clone()),
-        };
         if let Some(proposed) = view.0.get(path) {
-            return proposed.as_ref().map(of);
+            return proposed.as_deref().map(facts_of);
         }
         if let Some(known) = self.facts.borrow().get(path) {
             return Some(known.clone());
         }
-        let facts = of(&self.glance(path).ok()??);
+        let source = self.glance(path).ok()??;
+        let facts = facts_of(&source);
         if self.is_tracked(path) {
             self.facts.borrow_mut().insert(path.to_owned(), facts.clone());
+            // The first search would read it again.
+            let mut listed = self.listed.borrow_mut();
+            let sketches = listed.entry(EXTENSIONS).or_default();
+            if !sketches.is_whole && has_extension(path, EXTENSIONS) {
+                sketches.set(path, Some(Sketch::of(&source.text)));
+            }
         }
         Some(facts)
     }
@@ -328,19 +332,26 @@ impl Files {
 
     /// The real paths of the files on disk that no sketch rules out.
     fn candidates(&self, extensions: Extensions, needle: Needle) -> Result<BTreeSet<PathBuf>> {
-        if !self.listed.borrow().contains_key(extensions) {
-            let mut all = Sketches::default();
-            all.outdated.extend(self.paths(&View::default(), |it| has_extension(it, extensions))?);
-            self.listed.borrow_mut().insert(extensions, all);
-        }
+        self.scan_once()?;
         let mut listed = self.listed.borrow_mut();
         let sketches = listed.entry(extensions).or_default();
+        if !sketches.is_whole {
+            let is_due = |it: &Path| has_extension(it, extensions) && !sketches.has(it);
+            sketches.outdated.extend(self.paths(&View::default(), is_due)?);
+            sketches.is_whole = true;
+        }
+        // A daemon will want the module tree too, and need not read the files again for it.
+        let is_resident = self.first_scan.borrow().is_none();
         for path in std::mem::take(&mut sketches.outdated) {
-            let real = self.is_tracked(&path).then(|| self.real(&path));
+            let real = self.real_if_tracked(&path);
             // No change beyond a link that leaves the root would be noticed.
             let source = real.as_ref().filter(|real| **real == path || self.is_tracked(real));
             let source = source.and_then(|real| self.glance(real).ok()?);
             sketches.set(&path, source.as_ref().map(|it| Sketch::of(&it.text)));
+            if let Some(source) = source.as_ref().filter(|it| is_resident && it.edition.is_some()) {
+                let mut facts = self.facts.borrow_mut();
+                facts.entry(source.path.clone()).or_insert_with(|| facts_of(source));
+            }
             sketches.outdated.extend((real.is_some() && source.is_none()).then_some(path));
         }
         let sketched = sketches.candidates(needle);
@@ -378,6 +389,14 @@ impl Files {
     }
 }
 
+fn facts_of(source: &Source) -> Arc<ModuleFacts> {
+    static NONE: LazyLock<Arc<ModuleFacts>> = LazyLock::new(Arc::default);
+    match source.module_facts() {
+        facts if *facts == **NONE => NONE.clone(),
+        facts => Arc::new(facts.clone()),
+    }
+}
+
 fn has_extension(path: &Path, extensions: Extensions) -> bool {
     path.extension().is_some_and(|it| extensions.iter().any(|wanted| it == *wanted))
 }
@@ -399,61 +418,4 @@ fn may_hold(path: &Path, needle: &str) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::fs;
-    use std::os::unix::fs::FileExt;
-    use std::time::Duration;
-
-    use super::*;
-
-    fn scanned(names: &[&str]) -> (tempfile::TempDir, Files) {
-        let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
-        names.iter().for_each(|name| fs::write(root.join(name), b"weigh \xe9").unwrap());
-        let files = Files::new(&root, Tracker::new(&root));
-        files.refresh(&Budget::new(Duration::MAX)).unwrap();
-        (folder, files)
-    }
-
-    fn count(files: &Files, needle: &str) -> Result<usize> {
-        files.containing(&View::default(), &["rs", "md"], needle).map(|found| found.len())
-    }
-
-    #[test]
-    fn unreadable_code_is_an_error_and_no_failure_is_remembered() {
-        for (name, found) in [("a.rs", None), ("a.md", Some(0))] {
-            let (_folder, files) = scanned(&[name]);
-            // Unlike a mode, this stops root too.
-            let path = files.root.join(name);
-            fs::remove_file(&path).and_then(|()| fs::create_dir(&path)).unwrap();
-            assert_eq!(count(&files, "weigh").ok(), found);
-            fs::remove_dir(&path).and_then(|()| fs::write(&path, "weigh")).unwrap();
-            assert_eq!(count(&files, "weigh"), Ok(1));
-        }
-    }
-
-    #[test]
-    fn a_search_follows_files_that_change_come_and_go() {
-        let (_folder, files) = scanned(&["a.rs", "b.rs"]);
-        let after = |change: &dyn Fn(&Path) -> std::io::Result<()>, name| {
-            change(&files.root.join(name)).unwrap();
-            files.refresh(&Budget::new(Duration::MAX)).unwrap();
-            count(&files, "stamp").unwrap()
-        };
-        assert_eq!(count(&files, "stamp"), Ok(0));
-        assert_eq!(after(&|path| fs::write(path, "stamp"), "a.rs"), 1);
-        assert_eq!(after(&|path| fs::write(path, "stamp"), "c.txt"), 1);
-        assert_eq!(after(&|path| std::os::unix::fs::symlink("c.txt", path), "c.rs"), 2);
-        assert_eq!(after(&|path| fs::remove_file(path), "c.rs"), 1);
-        assert_eq!(after(&|path| fs::remove_file(path), "a.rs"), 0);
-    }
-
-    #[test]
-    fn oversized_code_is_an_obstacle_only_if_it_holds_the_name() {
-        let (_folder, files) = scanned(&["latin.rs", "table.rs"]);
-        let table = fs::File::create(files.root.join("table.rs")).unwrap();
-        table.write_all_at(b"stamp", MAX_FILE_BYTES - 2).unwrap();
-        assert_eq!(count(&files, "weigh"), Ok(1));
-        assert!(count(&files, "stamp").unwrap_err().message.starts_with("table.rs is over"));
-    }
-}
+mod tests;

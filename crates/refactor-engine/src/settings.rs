@@ -93,7 +93,7 @@ impl Settings {
     /// All but Rust's, the user's own first.
     pub fn other_profiles(&self) -> impl Iterator<Item = Profile> {
         self.own_profiles()
-            .chain(Profile::built_in().into_iter().skip(1).filter_map(|it| self.profile(&it.name)))
+            .chain(Profile::built_in().iter().skip(1).filter_map(|it| self.profile(&it.name)))
     }
 
     /// The server for a file that is not Rust.

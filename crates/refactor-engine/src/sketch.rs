@@ -1,14 +1,15 @@
 //! Which files may hold a text, told without keeping theirs.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use memchr::memmem;
 use refactor_text::whole_words;
 
 /// How many searches keep their results.
 const KEPT_SEARCHES: usize = 32;
+/// Text of this length rules out most files, without the help of its boundaries.
+const SELECTIVE_LENGTH: usize = 6;
 
 /// What is searched for. Any string converts to a `Text`.
 #[derive(Clone, Copy)]
@@ -89,36 +90,66 @@ fn place(hash: u64, words: usize) -> (usize, u64) {
 /// The sketches of some files, kept up to date one file at a time.
 #[derive(Default)]
 pub(crate) struct Sketches {
-    files: BTreeMap<PathBuf, Sketch>,
+    files: HashMap<PathBuf, Sketch>,
     /// Files that have to be read before the next search.
     pub outdated: BTreeSet<PathBuf>,
-    searches: HashMap<Vec<u64>, Arc<[PathBuf]>>,
+    /// Whether every file has a sketch or is outdated.
+    pub is_whole: bool,
+    searches: HashMap<Vec<u64>, BTreeSet<PathBuf>>,
 }
 
 impl Sketches {
+    pub fn has(&self, path: &Path) -> bool {
+        self.files.contains_key(path)
+    }
+
     pub fn set(&mut self, path: &Path, sketch: Option<Sketch>) {
-        let before = self.files.remove(path);
-        if before.is_some() || sketch.is_some() {
-            self.searches.clear();
+        for (trigrams, found) in &mut self.searches {
+            if sketch.as_ref().is_some_and(|it| it.has_all(trigrams)) {
+                found.insert(path.to_owned());
+            } else {
+                found.remove(path);
+            }
         }
-        self.files.extend(sketch.map(|sketch| (path.to_owned(), sketch)));
+        self.forget_large_searches();
+        match sketch {
+            Some(sketch) => self.files.insert(path.to_owned(), sketch),
+            None => self.files.remove(path),
+        };
     }
 
     /// Every file that holds `needle`, and a few more.
-    pub fn candidates(&mut self, needle: Needle) -> Arc<[PathBuf]> {
+    pub fn candidates(&mut self, needle: Needle) -> BTreeSet<PathBuf> {
         let trigrams = needle.trigrams();
+        // A name is looked for both as a word and as text, and one pass can serve the two.
+        if let Needle::Word(word) = needle
+            && word.len() >= SELECTIVE_LENGTH
+        {
+            let mut found = self.candidates(Needle::Text(word));
+            found.retain(|path| self.files.get(path).is_some_and(|it| it.has_all(&trigrams)));
+            return found;
+        }
         if let Some(known) = self.searches.get(&trigrams) {
             return known.clone();
         }
         let found = self.files.iter().filter(|(_, sketch)| sketch.has_all(&trigrams));
-        let found: Arc<[_]> = found.map(|(path, _)| path.clone()).collect();
+        let found: BTreeSet<_> = found.map(|(path, _)| path.clone()).collect();
         if self.searches.len() >= KEPT_SEARCHES {
             self.searches.clear();
         }
-        if found.len() <= self.files.len() / KEPT_SEARCHES + KEPT_SEARCHES {
+        if found.len() <= self.most_kept() {
             self.searches.insert(trigrams, found.clone());
         }
         found
+    }
+
+    fn most_kept(&self) -> usize {
+        self.files.len() / KEPT_SEARCHES + KEPT_SEARCHES
+    }
+
+    fn forget_large_searches(&mut self) {
+        let most = self.most_kept();
+        self.searches.retain(|_, found| found.len() <= most);
     }
 }
 
@@ -143,5 +174,7 @@ mod tests {
         assert!(sketches.candidates(Needle::Word("am")).is_empty());
         sketches.set(Path::new("a.rs"), Some(Sketch::of("estimate")));
         assert_eq!(sketches.candidates("estimate".into()).len(), 1);
+        sketches.set(Path::new("a.rs"), None);
+        assert!(sketches.candidates("estimate".into()).is_empty());
     }
 }

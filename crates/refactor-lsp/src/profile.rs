@@ -157,11 +157,15 @@ pub(crate) struct Canary {
 
 impl Profile {
     pub fn rust() -> Self {
-        Self::built_in().swap_remove(0)
+        Self::built_in_rust().clone()
+    }
+
+    pub fn built_in_rust() -> &'static Self {
+        &Self::built_in()[0]
     }
 
     /// Rust's comes first.
-    pub fn built_in() -> Vec<Self> {
+    pub fn built_in() -> &'static [Self] {
         static ALL: LazyLock<[Profile; 5]> = LazyLock::new(|| {
             let texts = [
                 include_str!("profiles/rust.toml"),
@@ -172,7 +176,7 @@ impl Profile {
             ];
             texts.map(|text| toml::from_str(text).expect("the built-in profiles are valid"))
         });
-        ALL.to_vec()
+        &*ALL
     }
 
     /// The built-in profile of this name with the user's changes, or the user's own. `None` if the
@@ -199,7 +203,8 @@ impl Profile {
                 ..Self::default()
             })
         };
-        let mut profile = Self::built_in().into_iter().find(|it| it.name == name).or_else(own)?;
+        let mut profile =
+            Self::built_in().iter().find(|it| it.name == name).cloned().or_else(own)?;
         if let Some(extensions) = extensions {
             let known = std::mem::take(&mut profile.languages);
             profile.languages.extend(

@@ -85,10 +85,14 @@ impl Budget {
         mutex: &'a Mutex<T>,
         reset: impl FnOnce(&mut T),
     ) -> Result<MutexGuard<'a, T>, Stopped> {
+        let mut pause = Duration::from_micros(50);
         loop {
             match mutex.try_lock() {
                 Ok(guard) => return Ok(guard),
-                Err(TryLockError::WouldBlock) => self.sleep(Duration::from_millis(2))?,
+                Err(TryLockError::WouldBlock) => {
+                    self.sleep(pause)?;
+                    pause = (pause * 5 / 4).min(Duration::from_millis(2));
+                }
                 Err(TryLockError::Poisoned(poisoned)) => {
                     let mut guard = poisoned.into_inner();
                     reset(&mut guard);

@@ -2,9 +2,12 @@
 
 use refactor_process::{Budget, Stopped};
 
-use super::Tree;
+use super::tree::{Staging, Tree};
 use crate::store::Record;
 use crate::{DiskError, DiskErrorKind};
+
+/// Each holds a file descriptor.
+const STAGED_AT_ONCE: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Progress {
@@ -26,11 +29,24 @@ pub(super) fn apply(
     for folder in &steps.made {
         tree.make(folder, &mut progress.warnings)?;
     }
-    for (index, step) in steps.files.iter().enumerate() {
-        check_cancelled()?;
-        if let Some(node) = &step.new {
-            tree.stage(node, &step.temporary(id, index), &step.path, &mut progress.warnings)?;
+    for group in Vec::from_iter(steps.files.iter().enumerate()).chunks(STAGED_AT_ONCE) {
+        let mut begun = Vec::new();
+        for (index, step) in group {
+            check_cancelled()?;
+            if let Some(node) = &step.new {
+                let temporary = step.temporary(id, *index);
+                begun.push(tree.begin_staging(
+                    node,
+                    &temporary,
+                    &step.path,
+                    &mut progress.warnings,
+                )?);
+            }
         }
+        if begun.len() > 1 {
+            begun.iter().for_each(Staging::hasten);
+        }
+        begun.into_iter().try_for_each(Staging::finish)?;
     }
 
     for (index, step) in steps.files.iter().enumerate() {

@@ -12,6 +12,24 @@ pub(super) struct Tree {
     root: PathBuf,
 }
 
+/// A temporary that is written, but not yet durable.
+pub(super) struct Staging<'a> {
+    file: Option<File>,
+    place: PathBuf,
+    path: &'a Path,
+}
+
+impl Staging<'_> {
+    pub fn hasten(&self) {
+        self.file.iter().for_each(sys::start_flushing);
+    }
+
+    pub fn finish(self) -> Result<(), DiskError> {
+        let synced = self.file.map_or(Ok(()), |file| sys::sync_file(&file, &self.place));
+        synced.doing("write", self.path)
+    }
+}
+
 impl Tree {
     pub fn open(root: &Path) -> Result<Self, DiskError> {
         Ok(Self { root: fs::canonicalize(root).doing("open", root)? })
@@ -92,9 +110,20 @@ impl Tree {
         path: &Path,
         warnings: &mut Vec<String>,
     ) -> Result<(), DiskError> {
+        self.begin_staging(node, temporary, path, warnings)?.finish()
+    }
+
+    /// The first half of `stage`. Files that are begun together reach the disk together.
+    pub fn begin_staging<'a>(
+        &self,
+        node: &Node,
+        temporary: &Path,
+        path: &'a Path,
+        warnings: &mut Vec<String>,
+    ) -> Result<Staging<'a>, DiskError> {
         let place = self.at(temporary);
         let mut write = || match node {
-            Node::Link(target) => sys::symlink(target, &place),
+            Node::Link(target) => sys::symlink(target, &place).map(|()| None),
             Node::File { bytes, attributes } => {
                 // A private file's bytes must not be readable by others, even briefly.
                 let mode = if attributes.is_some() { 0o600 } else { 0o666 };
@@ -102,10 +131,10 @@ impl Tree {
                 if let Some(attributes) = attributes {
                     attributes.give(&file, path, warnings)?;
                 }
-                sys::sync_file(&file, &place)
+                Ok(Some(file))
             }
         };
-        write().doing("write", path)
+        Ok(Staging { file: write().doing("write", path)?, place, path })
     }
 
     /// Turns `path` from `from` into `to`, which is staged at `temporary`.

@@ -4,7 +4,7 @@
 //! until it is empty is therefore a barrier: every change that finished before is accounted for,
 //! and no marker file has to be written.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::io;
 use std::mem::MaybeUninit;
@@ -86,6 +86,8 @@ impl Queue {
 pub(super) struct Inotify {
     queue: Queue,
     folders: HashMap<i32, PathBuf>,
+    /// The other way round, so that a scan of one file need not look at every folder.
+    watches: BTreeMap<PathBuf, BTreeSet<i32>>,
     muted: HashSet<PathBuf>,
     /// Watches that end with the current scan unless it meets their folders again.
     retired: HashSet<i32>,
@@ -98,8 +100,8 @@ pub(super) struct Inotify {
 impl Inotify {
     pub fn new() -> Option<Self> {
         let queue = Queue::new()?;
-        let (folders, muted, retired, confused, failed) = Default::default();
-        Some(Self { queue, folders, muted, retired, confused, failed })
+        let (folders, watches, muted, retired, confused, failed) = Default::default();
+        Some(Self { queue, folders, watches, muted, retired, confused, failed })
     }
 
     fn note(&self, event: &inotify::Event, touched: &mut BTreeSet<PathBuf>) {
@@ -131,9 +133,20 @@ impl Watcher for Inotify {
     }
 
     fn begin_scan(&mut self, scopes: &BTreeSet<PathBuf>) {
+        for scope in scopes {
+            let onward = self.watches.range::<PathBuf, _>(scope..).map(|(folder, _)| folder);
+            let within: Vec<_> = onward.take_while(|it| it.starts_with(scope)).cloned().collect();
+            for folder in within {
+                for watch in self.watches.remove(&folder).unwrap_or_default() {
+                    // It may have been met under another path since.
+                    if self.folders.get(&watch) == Some(&folder) {
+                        self.folders.remove(&watch);
+                        self.retired.insert(watch);
+                    }
+                }
+            }
+        }
         if !scopes.is_empty() {
-            let rescanned = self.folders.extract_if(|_, folder| is_within(scopes, folder));
-            self.retired.extend(rescanned.map(|(watch, _)| watch));
             self.muted.retain(|folder| !is_within(scopes, folder));
         }
     }
@@ -146,6 +159,7 @@ impl Watcher for Inotify {
         match self.queue.add(&root.join(folder)) {
             Ok(watch) => {
                 self.retired.remove(&watch);
+                self.watches.entry(folder.to_owned()).or_default().insert(watch);
                 let other = self.folders.insert(watch, folder.to_owned());
                 self.confused |= other.is_some_and(|other| other != folder);
             }

@@ -41,7 +41,12 @@ impl Compilation {
             let needed = conditions.map(|it| by_features_alone(&modules.project, &it));
             feature_sets(&modules.project, &needed.filter(Cfg::is_possible).collect())
         });
-        Self { changed, conditions, feature_sets: feature_sets.unwrap_or_default(), ..Self::default() }
+        Self {
+            changed,
+            conditions,
+            feature_sets: feature_sets.unwrap_or_default(),
+            ..Self::default()
+        }
     }
 
     pub(super) fn of(session: &Session, plan: &Plan) -> Result<Self> {

@@ -21,7 +21,10 @@ pub(super) fn changed_conditions(
     for change in &plan.changes {
         if let Some(after) = change.after.as_ref().filter(|after| after.edition.is_some()) {
             let own = own_conditions(change)?;
-            found.push((after.clone(), own.iter().map(|it| modules.condition(&after.path, it)).collect()));
+            found.push((
+                after.clone(),
+                own.iter().map(|it| modules.condition(&after.path, it)).collect(),
+            ));
         }
     }
     Ok(found)
@@ -29,16 +32,19 @@ pub(super) fn changed_conditions(
 
 /// The distinct conditions, within its file, of the Rust code that `change` writes or removes.
 pub(super) fn own_conditions(change: &Change) -> Result<BTreeSet<Cfg>> {
-    let removed: Vec<_> = change.edits.edits().iter().map(|it| it.range).filter(|it| !it.is_empty()).collect();
+    let removed: Vec<_> =
+        change.edits.edits().iter().map(|it| it.range).filter(|it| !it.is_empty()).collect();
     let mut conditions = BTreeSet::new();
-    for (side, ranges) in [(&change.before, &removed[..]), (&change.after, change.edits.results())] {
+    for (side, ranges) in [(&change.before, &removed[..]), (&change.after, change.edits.results())]
+    {
         let may_have_any = |it: &&Source| it.edition.is_some() && it.text.contains("cfg");
         let Some(source) = side.as_deref().filter(may_have_any) else { continue };
         let file = source.rust()?;
         let atoms = file.cfg_atoms().into_iter().map(|(range, _)| range.start());
         let inner = atoms.filter(|at| ranges.iter().any(|range| range.contains(*at)));
         let first_word = |it: &TextRange| it.end() - TextSize::of(source.text[*it].trim_start());
-        conditions.extend(ranges.iter().map(first_word).chain(inner).map(|at| file.condition_at(at)));
+        conditions
+            .extend(ranges.iter().map(first_word).chain(inner).map(|at| file.condition_at(at)));
     }
     if conditions.is_empty() {
         conditions.insert(Cfg::TRUE);
@@ -56,13 +62,18 @@ pub(super) fn file_condition(source: &Source) -> Option<Condition> {
 /// `cfg` as rustc would be asked it. A feature loses the name of its package.
 pub(super) fn condition(source: &Source, cfg: &Cfg) -> Option<Condition> {
     let plain = cfg.map(&|leaf| match leaf {
-        Cfg::Atom(atom) if let Some((_, name)) = atom.feature().and_then(|it| it.split_once('/')) => {
+        Cfg::Atom(atom)
+            if let Some((_, name)) = atom.feature().and_then(|it| it.split_once('/')) =>
+        {
             Cfg::Atom(Atom::new("feature", Some(name)))
         }
         _ => leaf.clone(),
     });
-    (Cfg::TRUE.and(plain.clone()) != Cfg::TRUE)
-        .then(|| Condition { path: source.path.clone(), cfg: plain.to_string(), covers_file: false })
+    (Cfg::TRUE.and(plain.clone()) != Cfg::TRUE).then(|| Condition {
+        path: source.path.clone(),
+        cfg: plain.to_string(),
+        covers_file: false,
+    })
 }
 
 /// One set for each entry of a manifest's `[features]` that `change` adds or alters.
@@ -75,6 +86,9 @@ pub(super) fn changed_features(change: &Change) -> Option<Vec<FeatureSet>> {
         *name != "default" && before.get("features").and_then(|it| it.get(name)) != Some(now)
     };
     let changed = after.get("features")?.as_table()?.iter().filter(is_changed);
-    let alone = |name: &String| FeatureSet { enable: vec![(package.into(), name.clone())], no_default: false };
+    let alone = |name: &String| FeatureSet {
+        enable: vec![(package.into(), name.clone())],
+        no_default: false,
+    };
     Some(changed.map(|(name, _)| alone(name)).collect())
 }

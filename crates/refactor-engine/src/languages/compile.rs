@@ -99,7 +99,7 @@ pub(crate) fn run(
         feature_sets: &[],
         args: None,
         doc_tests: &[],
-conditions: &[],
+        conditions: &[],
         environment,
     };
     task.engine.state_dir()?;

@@ -33,6 +33,7 @@ pub(crate) fn candidates(
     view: &View,
     symbol: &str,
 ) -> Result<Option<Vec<Candidate>>> {
+    start_early(session, view, symbol)?;
     let found = match locate(session, view, symbol) {
         Ok(found) => found,
         Err(error) if error.kind == ErrorKind::NotFound => {
@@ -50,6 +51,22 @@ pub(crate) fn candidates(
         None => Ok(None),
         Some(_) => Ok(Some(found)),
     }
+}
+
+/// A name that only Rust can have lets that server load while its files are searched.
+fn start_early(session: &Session, view: &View, symbol: &str) -> Result<()> {
+    let (files, others) = (session.files(), refactor_syntax::Language::OTHER_CODE_EXTENSIONS);
+    let name = symbol.rsplit(|it| !refactor_text::is_word_char(it)).next().unwrap_or_default();
+    let is_first = session.workspace.running.borrow().is_empty() && !symbol.contains('@');
+    if is_first
+        && files.root.join("Cargo.toml").is_file()
+        && session.task.settings.own_profiles().next().is_none()
+        && files.containing(view, others, name)?.is_empty()
+    {
+        // If it cannot start, that is reported when it is needed.
+        let _ = session.start_server();
+    }
+    Ok(())
 }
 
 /// Without a parser no declaration is known, so every word of that name is a candidate.

@@ -11,7 +11,7 @@ use super::EXTENSIONS;
 use super::project::{Package, Project, Target};
 use crate::error::Result;
 use crate::files::{Files, View};
-use crate::root::normalize;
+use crate::root::{normalize, real_path};
 use crate::sketch::Needle;
 use crate::source::Source;
 
@@ -84,11 +84,15 @@ impl ModuleTree {
 
     /// Records a placement, if its file exists, and gives those of the modules that it declares.
     fn place(&mut self, mut placement: Placement, files: &Files, view: &View) -> Vec<Placement> {
-        let real = if view.overlay().contains_key(&placement.served) {
-            placement.served.clone()
-        } else {
-            files.real(&placement.served)
-        };
+        let served = &placement.served;
+        let is_proposed = view.overlay().contains_key(served);
+        let listed = if is_proposed { Some(served.clone()) } else { files.real_if_tracked(served) };
+        let is_listed = listed.is_some();
+        // Of a module's two possible files one is missing, and resolving its path would be slow.
+        if !is_listed && placement.parent.is_some() && is_absent(view, served) {
+            return Vec::new();
+        }
+        let real = listed.unwrap_or_else(|| real_path(served));
         let Some(facts) = files.module_facts(view, &real) else {
             self.unlisted.extend(placement.parent.is_none().then_some(real));
             return Vec::new();
@@ -99,7 +103,7 @@ impl ModuleTree {
         }
         placement.condition = placement.condition.and(facts.condition.clone().unwrap_or(Cfg::TRUE));
         known.push(placement.clone());
-        let is_listed = files.is_tracked(&placement.served) || view.overlay().contains_key(&real);
+        let is_listed = is_listed || view.overlay().contains_key(&real);
         if real.extension().is_none_or(|it| it != "rs") || !is_listed {
             self.unlisted.insert(real.clone());
         }
@@ -219,6 +223,12 @@ impl ModuleTree {
             _ => leaf.clone(),
         })
     }
+}
+
+/// Whether nothing is at this path, not even a link, whatever its folders lead to.
+fn is_absent(view: &View, path: &Path) -> bool {
+    view.overlay().keys().all(|it| it.file_name() != path.file_name())
+        && path.symlink_metadata().is_err()
 }
 
 fn folder_of(file: &Path) -> PathBuf {

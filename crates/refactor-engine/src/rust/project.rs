@@ -124,8 +124,10 @@ impl Project {
     }
 
     pub fn is_for(&self, environment: &Environment) -> bool {
-        let profile = Profile::rust();
-        profile.build_environment(environment) == profile.build_environment(&self.environment)
+        let profile = Profile::built_in_rust();
+        *environment == self.environment
+            || profile.build_environment(environment)
+                == profile.build_environment(&self.environment)
     }
 
     fn targets(&self) -> impl Iterator<Item = &Target> {
@@ -150,13 +152,13 @@ impl Project {
             named(&["main.rs", "lib.rs", "build.rs"], Some(path))
                 || named(&["bin", "tests", "examples", "benches"], path.parent())
         };
-        Profile::rust().is_project_file(path)
+        Profile::built_in_rust().is_project_file(path)
             || comes_or_goes(change) && (found_by_cargo() || self.is_target(path))
     }
 
     /// Whether a project that cargo could not read may be readable after `change`.
     pub fn may_be_mended_by(change: &DiskChange) -> bool {
-        Profile::rust().is_project_file(&change.path) || comes_or_goes(change)
+        Profile::built_in_rust().is_project_file(&change.path) || comes_or_goes(change)
     }
 
     /// Whether `path`, a manifest or the like, is read when one of the packages is built.

@@ -29,7 +29,9 @@ impl<'a> Cfgs<'a> {
     pub fn may_hold(&mut self, unit: &Unit, condition: &str) -> Result<bool> {
         let Ok(condition) = condition.parse() else { return Ok(true) };
         let by_cargo = |cfg: &Cfg| match cfg {
-            Cfg::Name(name) if name.as_str() == "test" => Some(unit.artifact.map(|it| it.profile.test)),
+            Cfg::Name(name) if name.as_str() == "test" => {
+                Some(unit.artifact.map(|it| it.profile.test))
+            }
             Cfg::KeyPair(key, value) if key.as_str() == "feature" => {
                 Some(unit.artifact.map(|it| it.features.contains(value)))
             }
@@ -39,8 +41,10 @@ impl<'a> Cfgs<'a> {
         if let Some(holds) = value(&condition, &|cfg| by_cargo(cfg).flatten()) {
             return Ok(holds);
         }
-        let scripts = self.messages.scripts.iter().filter(|it| Some(&it.package_id) == unit.package());
-        let by_script: Vec<Cfg> = scripts.flat_map(|it| &it.cfgs).flat_map(|it| it.parse()).collect();
+        let scripts =
+            self.messages.scripts.iter().filter(|it| Some(&it.package_id) == unit.package());
+        let by_script: Vec<Cfg> =
+            scripts.flat_map(|it| &it.cfgs).flat_map(|it| it.parse()).collect();
         let by_compiler = self.compiler_sets(unit)?;
         let is_set = |cfg: &Cfg| by_script.contains(cfg) || by_compiler.contains(cfg);
         Ok(value(&condition, &|cfg| by_cargo(cfg).unwrap_or(Some(is_set(cfg)))) != Some(false))

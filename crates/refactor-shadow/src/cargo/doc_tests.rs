@@ -142,10 +142,7 @@ fn parse(stdout: &str) -> Vec<Failure<'_>> {
 
 /// rustdoc's line is often one off, and for included Markdown its file may be too, so the quoted
 /// code decides. Without any, the place is the opening fence.
-fn locate(
-    runner: &Runner,
-    failure: &Failure,
-) -> Option<(PathBuf, u32, Option<TextRange>)> {
+fn locate(runner: &Runner, failure: &Failure) -> Option<(PathBuf, u32, Option<TextRange>)> {
     let named = runner.places.resolve(&runner.dir().join(failure.file))?;
     let read = |file: &PathBuf| fs::read_to_string(runner.places.copy_of(file)).unwrap_or_default();
     let reckoned = failure.line.unwrap_or(failure.fence) as usize;

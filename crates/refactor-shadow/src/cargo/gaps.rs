@@ -25,13 +25,17 @@ pub fn record<'a>(
         }
     }
     if messages.diagnostics.iter().any(is_a_broken_glob) {
-        findings.gaps.insert("after an unresolved `use ..::*`, rustc reports no unknown name".into());
+        findings
+            .gaps
+            .insert("after an unresolved `use ..::*`, rustc reports no unknown name".into());
     }
     for file in runner.job.doc_tests {
         let readers = || units.iter().filter(|unit| unit.files.contains(file));
         let is_library = |unit: &Unit| unit.artifact.is_some_and(|it| !it.profile.test);
         if !readers().any(is_library) && readers().any(|unit| unit.artifact.is_none()) {
-            findings.gaps.insert(format!("the doc tests of {} were not compiled", runner.shown(file)));
+            findings
+                .gaps
+                .insert(format!("the doc tests of {} were not compiled", runner.shown(file)));
         }
     }
 }

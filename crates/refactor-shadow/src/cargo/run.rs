@@ -124,7 +124,8 @@ impl Runs<'_> {
         let targets = targets.chain(messages.diagnostics.iter().map(|found| &found.target));
         let built = targets.map(|target| target.src_path.clone().into()).collect();
         if !output.status.success() {
-            let is_asked_for = |it: &&usize| matches!(choice, Choice::Own(own, _) if own.contains(it));
+            let is_asked_for =
+                |it: &&usize| matches!(choice, Choice::Own(own, _) if own.contains(it));
             let asked_for = self.selection.affected.iter().filter(is_asked_for);
             let members = asked_for.map(|it| &self.workspace.members[*it]);
             gaps::record(runner, members, &built, (&messages, &units), self.findings);

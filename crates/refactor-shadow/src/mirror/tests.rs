@@ -40,7 +40,7 @@ impl Tree {
             feature_sets: &[],
             args: None,
             doc_tests: &[],
-conditions: &[],
+            conditions: &[],
             environment,
         };
         let memory = &mut self.memory.borrow_mut();

@@ -121,7 +121,7 @@ impl Project {
             feature_sets: &self.feature_sets,
             args: self.args.as_deref(),
             doc_tests: &self.doc_tests,
-conditions: &self.conditions,
+            conditions: &self.conditions,
             environment: &self.environment,
         };
         self.shadow.check(&job, budget)
