@@ -43,6 +43,11 @@ impl Budget {
         Self { deadline: Instant::now() + limit.min(self.remaining()), ..self.clone() }
     }
 
+    /// The same deadline and progress. Cancelling either budget leaves the other alone.
+    pub fn with_own_cancellation(&self) -> Self {
+        Self { cancelled: Arc::default(), ..self.clone() }
+    }
+
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::SeqCst);
     }

@@ -3,11 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::thread::Scope;
 
-use refactor_shadow::{Condition, FeatureSet, Job, Verdict};
+use refactor_process::Budget;
+use refactor_shadow::{Condition, FeatureSet, Job, ShadowError, Verdict};
 use refactor_syntax::rust::{Cfg, Edition};
 use refactor_text::TextRange;
 
+use super::background::Background;
 use super::{findings, reach};
 use crate::analysis::Finding;
 use crate::error::Result;
@@ -18,6 +21,8 @@ use crate::request::Risk;
 use crate::rust::{EXTENSIONS, ModuleTree, Project, World};
 use crate::session::{Outcome, Session, Task};
 use crate::source::Source;
+
+type Built = Result<Verdict, ShadowError>;
 
 const MOST_NAMED: usize = 5;
 
@@ -81,11 +86,31 @@ impl Compilation {
         Ok(job)
     }
 
-    pub(super) fn check(&self, task: &Task, plan: &Plan) -> Result<Outcome> {
+    fn has_workspace(&self, task: &Task, plan: &Plan) -> bool {
         let folders = self.changed.iter().flat_map(|path| path.ancestors().skip(1));
         let mut manifests =
             folders.filter(|it| it.starts_with(&task.engine.root)).map(|it| it.join("Cargo.toml"));
-        if !manifests.any(|it| it.is_file() || plan.change_to(&it).is_some()) {
+        manifests.any(|it| it.is_file() || plan.change_to(&it).is_some())
+    }
+
+    /// Sets cargo to work on the plan's result while the server's checks run.
+    pub(super) fn start<'a>(
+        &'a self,
+        scope: &'a Scope<'a, '_>,
+        task: &'a Task,
+        plan: &Plan,
+    ) -> Option<Background<Built>> {
+        task.engine.state_dir().ok().filter(|_| self.has_workspace(task, plan))?;
+        Background::start(scope, task.budget, self.build(task, &plan.applied_to(&View::default())))
+    }
+
+    pub(super) fn check(
+        &self,
+        task: &Task,
+        plan: &Plan,
+        started: Option<Background<Built>>,
+    ) -> Result<Outcome> {
+        if !self.has_workspace(task, plan) {
             return task.risk(
                 Risk::Unverified,
                 "there is no Cargo workspace here to compile".into(),
@@ -93,7 +118,11 @@ impl Compilation {
                 Vec::new(),
             );
         }
-        let (errors, verdict) = self.run(task, &plan.applied_to(&View::default()))?;
+        let after = plan.applied_to(&View::default());
+        let (errors, verdict) = match started.map(|it| it.finish(task.budget)).transpose()? {
+            Some(Some(built)) => Self::read(task, &after, built?),
+            _ => self.run(task, &after)?,
+        };
         let (plainly_old, errors): (Vec<_>, Vec<_>) =
             findings::errors(errors).into_iter().partition(|it| is_plainly_old(plan, it));
         let (before, baseline) =
@@ -150,22 +179,39 @@ impl Compilation {
 
     /// The compiler's errors and warnings for `view`. With no plan, it checks the whole workspace.
     pub fn run(&self, task: &Task, view: &View) -> Result<(Vec<Finding>, Verdict)> {
+        task.engine.state_dir()?;
+        Ok(Self::read(task, view, self.build(task, view)(task.budget)?))
+    }
+
+    /// The part of a run that needs no task, and so can be given to another thread.
+    fn build<'a>(
+        &'a self,
+        task: &'a Task,
+        view: &View,
+    ) -> impl FnOnce(&Budget) -> Built + Send + use<'a> {
         let overlay: Vec<_> = view
             .overlay()
             .iter()
             .map(|(path, source)| (path.clone(), source.as_ref().map(|it| it.bytes())))
             .collect();
-        let job = Job {
-            overlay: &overlay,
-            changed: &self.changed,
-            feature_sets: &self.feature_sets,
-            args: task.settings.compile.args.as_deref(),
-            doc_tests: &self.doc_tests,
-            conditions: &self.conditions,
-            environment: &task.call.environment,
-        };
-        task.engine.state_dir()?;
-        let verdict = task.engine.shadow.check(&job, task.budget)?;
+        let (shadow, environment) = (&task.engine.shadow, &task.call.environment);
+        let args = task.settings.compile.args.as_deref();
+        move |budget| {
+            let Self { changed, feature_sets, doc_tests, conditions } = self;
+            let job = Job {
+                overlay: &overlay,
+                changed,
+                feature_sets,
+                args,
+                doc_tests,
+                conditions,
+                environment,
+            };
+            shadow.check(&job, budget)
+        }
+    }
+
+    fn read(task: &Task, view: &View, verdict: Verdict) -> (Vec<Finding>, Verdict) {
         let mut read = view.clone();
         let mut source = |path: &PathBuf| {
             if !read.overlay().contains_key(path) {
@@ -187,7 +233,7 @@ impl Compilation {
             code: it.code.clone(),
             message: it.message.clone(),
         });
-        Ok((findings.collect(), verdict))
+        (findings.collect(), verdict)
     }
 }
 

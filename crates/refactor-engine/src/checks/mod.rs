@@ -2,6 +2,7 @@
 
 mod ambiguity;
 mod analyzer;
+mod background;
 mod bindings;
 mod compile;
 mod dependents;
@@ -54,27 +55,34 @@ pub(crate) fn run_on(
         })
     };
     at_level(CheckName::Syntax, Level::Syntax, &mut || syntax::check(&session, &plan))?;
-    keep_promises(&session, view, &plan)?;
-    at_level(CheckName::Analyzer, Level::Analyzer, &mut || analyzer::check(&session, view, &plan))?;
     let others = match level >= Some(Level::Analyzer) {
         true => languages::profiles_of(&session, &plan),
         false => Vec::new(),
     };
-    for profile in &others {
-        task.check(CheckName::Analyzer, || {
-            languages::check_with_server(&session, view, &plan, profile)
-        })?;
-    }
     let mut touched = plan.changes.iter().flat_map(|it| it.before.iter().chain(&it.after));
     let is_for_cargo = touched.any(|it| it.edition.is_some() || it.path.ends_with("Cargo.toml"))
         || others.is_empty();
     let compilation = (level >= Some(Level::Compile) && is_for_cargo)
         .then(|| Compilation::of(&session, &plan))
         .transpose()?;
-    // Queries go on while the compiler runs.
-    drop(session);
-    at_level(CheckName::Compile, Level::Compile, &mut || {
-        compilation.as_ref().map_or(Ok(Outcome::Passed), |it| it.check(task, &plan))
+    std::thread::scope(|scope| {
+        let mut started = compilation.as_ref().and_then(|it| it.start(scope, task, &plan));
+        keep_promises(&session, view, &plan)?;
+        at_level(CheckName::Analyzer, Level::Analyzer, &mut || {
+            analyzer::check(&session, view, &plan)
+        })?;
+        for profile in &others {
+            task.check(CheckName::Analyzer, || {
+                languages::check_with_server(&session, view, &plan, profile)
+            })?;
+        }
+        // Queries go on while the compiler runs.
+        drop(session);
+        at_level(CheckName::Compile, Level::Compile, &mut || {
+            compilation
+                .as_ref()
+                .map_or(Ok(Outcome::Passed), |it| it.check(task, &plan, started.take()))
+        })
     })?;
     for profile in &others {
         at_level(CheckName::Compile, Level::Compile, &mut || {
