@@ -1,7 +1,6 @@
 //! What the handles that were printed stood for. A handle is a hash, so without this a stale one
 //! could not be traced to its declaration. It is a cache: losing it costs only that.
 
-use std::collections::HashSet;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -21,20 +20,19 @@ pub(crate) struct Remembered {
     /// Relative to the root.
     pub path: PathBuf,
     pub qualified: String,
-    /// It was printed for several identical declarations.
+    /// It fitted several identical declarations when it was printed.
     #[serde(default)]
     pub is_shared: bool,
 }
 
 pub(crate) fn remember(store: &Store, symbols: &[Symbol]) -> std::io::Result<()> {
-    let (mut lines, mut seen) = (Vec::new(), HashSet::new());
-    for Symbol { handle, site, qualified, .. } in symbols {
+    let mut lines = Vec::new();
+    for Symbol { handle, site, qualified, is_shared, .. } in symbols {
         let entry = Remembered {
             handle: handle.clone(),
             path: (&site.path).into(),
             qualified: qualified.clone(),
-            // The last entry for a handle is the one that is recalled.
-            is_shared: !seen.insert(handle),
+            is_shared: *is_shared,
         };
         serde_json::to_writer(&mut lines, &entry)?;
         lines.push(b'\n');

@@ -129,6 +129,9 @@ pub struct Symbol {
     /// The name with its enclosing items, in a form that commands accept.
     pub qualified: String,
     pub handle: String,
+    /// Another declaration has the same handle.
+    #[serde(skip)]
+    pub is_shared: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

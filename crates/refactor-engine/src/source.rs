@@ -1,11 +1,13 @@
 //! One version of one file, with what has been worked out about it.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use memchr::memmem;
 use refactor_syntax::rust::{Edition, ModuleFacts, RustFile};
 use refactor_syntax::{Declaration, Language, PastLimit};
-use refactor_text::{BOM, Encoding, LineMap, TextSize};
+use refactor_text::{BOM, Encoding, Handle, LineMap, TextSize};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::{Site, Symbol};
@@ -13,6 +15,8 @@ use crate::request::Risk;
 
 /// How many characters of a line a site shows on each side of its column.
 const EXCERPT: usize = 100;
+/// Up to this size, searching a file for each declaration's text is cheaper than parsing it again.
+const SEARCHED_BYTES: usize = 512 << 10;
 
 /// An offset in a file.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,6 +40,7 @@ pub(crate) struct Source {
     lines: OnceLock<LineMap>,
     parsed: Mutex<Option<Arc<RustFile>>>,
     facts: OnceLock<ModuleFacts>,
+    shared_handles: OnceLock<HashSet<Handle>>,
 }
 
 impl Source {
@@ -52,8 +57,19 @@ impl Source {
         };
         let name = path.strip_prefix(root).unwrap_or(&path).display().to_string();
         let language = Language::of(Path::new(&name), &text);
-        let (lines, parsed, facts) = Default::default();
-        Self { path, name, text: text.into(), undecodable, edition, language, lines, parsed, facts }
+        let (lines, parsed, facts, shared_handles) = Default::default();
+        Self {
+            path,
+            name,
+            text: text.into(),
+            undecodable,
+            edition,
+            language,
+            lines,
+            parsed,
+            facts,
+            shared_handles,
+        }
     }
 
     pub fn bytes(&self) -> Arc<[u8]> {
@@ -120,13 +136,25 @@ impl Source {
     }
 
     pub fn symbol(&self, declaration: &Declaration) -> Symbol {
+        let handle = declaration.handle(&self.name, &self.text);
+        let mut copies = memmem::find_iter(self.text.as_bytes(), &self.text[declaration.range]);
+        let may_be_shared = self.text.len() > SEARCHED_BYTES || copies.nth(1).is_some();
         Symbol {
             site: self.site(declaration.name_range.start()),
             name: declaration.name.clone(),
             kind: declaration.kind.name().into(),
             qualified: crate::symbol::qualified(declaration),
-            handle: declaration.handle(&self.name, &self.text).to_string(),
+            handle: handle.to_string(),
+            is_shared: may_be_shared && self.shared_handles().contains(&handle),
         }
+    }
+
+    fn shared_handles(&self) -> &HashSet<Handle> {
+        self.shared_handles.get_or_init(|| {
+            let (all, mut seen) = (self.declarations().unwrap_or_default(), HashSet::new());
+            let handles = all.iter().map(|it| it.handle(&self.name, &self.text));
+            handles.filter(|it| !seen.insert(*it)).collect()
+        })
     }
 
     pub fn declarations(&self) -> Result<Vec<Declaration>> {
