@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::{dependents, findings, reach};
+use super::{dependents, findings, reach, stranded};
 use crate::analysis::Finding;
 use crate::error::Result;
 use crate::files::View;
@@ -36,8 +36,13 @@ pub(super) fn check(session: &Session, view: &View, plan: &Plan) -> Result<Outco
     let changed = reach::changed_conditions(plan, &modules)?;
     let (changed, unplaced): (Vec<_>, Vec<_>) =
         changed.into_iter().partition(|(source, _)| !modules.placements(&source.path).is_empty());
+    let users = match plan.only_renames {
+        true => Vec::new(),
+        false => dependents::conditions(session, plan, &after)?,
+    };
     let hidden: BTreeSet<_> = changed
         .iter()
+        .chain(&users)
         .flat_map(|(_, conditions)| conditions)
         .filter(|it| !World::default().holds(project, it))
         .collect();
@@ -59,9 +64,11 @@ pub(super) fn check(session: &Session, view: &View, plan: &Plan) -> Result<Outco
         };
         let due = changed
             .iter()
+            .chain(&users)
             .filter(|(_, conditions)| is_due(conditions))
             .map(|(source, _)| source.path.clone());
-        let paths: BTreeSet<_> = due.chain(affected.iter().cloned()).collect();
+        let unconditional = affected.iter().filter(|it| index == 0 || plan.affected.contains(it));
+        let paths: BTreeSet<_> = due.chain(unconditional.cloned()).collect();
         let errors_after = errors(session, &after, world, &paths)?;
         if errors_after.is_empty() {
             continue;
@@ -86,7 +93,7 @@ pub(super) fn check(session: &Session, view: &View, plan: &Plan) -> Result<Outco
         old.extend(known.into_iter().filter(|it| index == 0 && is_beside_an_edit(plan, it)));
     }
     if new.is_empty() && !plan.only_renames {
-        new = dependents::stranded(session, plan, &after)?;
+        new = stranded::find(session, view, plan, &after)?;
     }
     let outcome = findings::judge(session.task, Risk::NewErrors, "the analyzer", (new, old))?;
     let names =

@@ -1,18 +1,16 @@
 //! The unchanged files that a plan could break: those that name a declaration whose outside changes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use refactor_syntax::rust::{Occurrence, Place};
+use refactor_syntax::rust::{Cfg, Place};
 use refactor_syntax::{Declaration, Kind};
-use refactor_text::{TextRange, TextSize, is_word_char, whole_words};
+use refactor_text::{TextRange, is_word_char, whole_words};
 
-use crate::analysis::{Finding, Question};
 use crate::error::Result;
 use crate::files::{Extensions, View};
 use crate::plan::{Change, Plan};
-use crate::report::Severity;
 use crate::rust::EXTENSIONS;
 use crate::session::Session;
 use crate::source::Source;
@@ -24,7 +22,7 @@ pub(super) fn of(
     extensions: Extensions,
 ) -> Result<BTreeSet<PathBuf>> {
     let mut paths: BTreeSet<_> = plan.affected.iter().cloned().collect();
-    for name in names(plan, extensions)? {
+    for name in names(session, plan, after, extensions)? {
         let holding = session.files().containing(after, extensions, &name)?;
         let users = holding.iter().filter(|it| whole_words(&it.text, &name).next().is_some());
         paths.extend(users.map(|it| it.path.clone()));
@@ -32,54 +30,45 @@ pub(super) fn of(
     Ok(paths)
 }
 
-/// The Rust paths that led to a declaration, and lead nowhere after the plan. rust-analyzer reports
-/// an unresolved `name`, but not an unresolved `module::name`.
-pub(super) fn stranded(session: &Session, plan: &Plan, after: &View) -> Result<Vec<Finding>> {
-    let modules = session.modules(after)?;
-    let mut uses = Vec::new();
-    for name in names(plan, EXTENSIONS)? {
-        let holding = session.files().containing(after, EXTENSIONS, &name)?;
-        for source in holding.iter().filter(|it| !modules.placements(&it.path).is_empty()) {
-            let is_a_path = |it: &Occurrence| {
-                !it.qualifier.is_empty() && !matches!(it.place, Place::Prose | Place::DocLink)
-            };
-            let paths = source.rust()?.occurrences(&name).into_iter().filter(is_a_path);
-            uses.extend(paths.map(|it| (source.clone(), it.range)));
+/// The conditions of the Rust code that a plan could break without changing it: the uses of those
+/// declarations, and the rest of each edited function.
+pub(super) fn conditions(
+    session: &Session,
+    plan: &Plan,
+    after: &View,
+) -> Result<Vec<(Arc<Source>, BTreeSet<Cfg>)>> {
+    let (modules, mut places) = (session.modules(after)?, Vec::new());
+    for name in names(session, plan, after, EXTENSIONS)? {
+        for source in session.files().containing(after, EXTENSIONS, &name)? {
+            let words = source.rust()?.occurrences(&name).into_iter();
+            let uses = words.filter(|it| it.place != Place::Prose);
+            places.extend(uses.map(|it| (source.clone(), it.condition)));
         }
     }
-    let resolves = |view: &View, places: Vec<(Arc<Source>, TextSize)>| -> Result<Vec<bool>> {
-        if places.is_empty() {
-            return Ok(Vec::new());
-        }
-        let modules = session.modules(view)?;
-        let ask = |(source, offset): (Arc<Source>, _)| Question {
-            served: modules.served(&source.path),
-            source,
-            offset,
-        };
-        let questions: Vec<_> = places.into_iter().map(ask).collect();
-        Ok(session.definitions(view, &questions)?.iter().map(|it| !it.is_empty()).collect())
-    };
-    uses.retain(|(source, range)| {
-        plan.change_to(&source.path)
-            .is_none_or(|it| it.before.is_some() && it.edits.unmap(range.start()).is_some())
-    });
-    let now =
-        resolves(after, uses.iter().map(|(it, range)| (it.clone(), range.start())).collect())?;
-    let lost: Vec<_> = uses.into_iter().zip(now).filter(|(_, it)| !it).map(|(it, _)| it).collect();
-    let origins = lost.iter().map(|(source, range)| plan.origin(source, range.start()));
-    let earlier = resolves(&View::default(), origins.collect())?;
-    let finding = |((source, range), _): ((Arc<Source>, TextRange), bool)| Finding {
-        message: format!("`{}` would no longer be found here", &source.text[range]),
-        source: Some(source),
-        range,
-        severity: Severity::Error,
-        code: None,
-    };
-    Ok(lost.into_iter().zip(earlier).filter(|(_, resolved)| *resolved).map(finding).collect())
+    for change in plan.changes.iter().filter(|_| !plan.knows_its_users) {
+        let may_hide = |it: &&Arc<Source>| it.edition.is_some() && it.text.contains("cfg");
+        let Some(source) = change.after.as_ref().filter(may_hide) else { continue };
+        let (file, edited) = (source.rust()?, change.edits.results());
+        let functions: Vec<_> =
+            edited.iter().filter_map(|it| file.local_scope(it.start(), Kind::Local)).collect();
+        let atoms = file.cfg_atoms().into_iter().map(|(range, _)| range.start());
+        let beside = atoms.filter(|at| functions.iter().any(|it| it.contains(*at)));
+        places.extend(beside.map(|at| (source.clone(), file.condition_at(at))));
+    }
+    let mut found = BTreeMap::new();
+    for (source, own) in places.iter().filter(|(it, _)| !modules.placements(&it.path).is_empty()) {
+        let (_, all) = found.entry(&source.path).or_insert((source.clone(), BTreeSet::new()));
+        all.insert(modules.condition(&source.path, own));
+    }
+    Ok(found.into_values().collect())
 }
 
-fn names(plan: &Plan, extensions: Extensions) -> Result<BTreeSet<String>> {
+pub(super) fn names(
+    session: &Session,
+    plan: &Plan,
+    after: &View,
+    extensions: Extensions,
+) -> Result<BTreeSet<String>> {
     let is_covered = |source: &Source| {
         source.path.extension().is_some_and(|it| extensions.iter().any(|wanted| it == *wanted))
     };
@@ -87,6 +76,15 @@ fn names(plan: &Plan, extensions: Extensions) -> Result<BTreeSet<String>> {
     for change in plan.changes.iter().filter(|_| !plan.knows_its_users) {
         if let Some(before) = change.before.as_deref().filter(|it| is_covered(it)) {
             names.extend(changed_names(change, before)?);
+        }
+    }
+    for name in names.clone() {
+        let holding = session.files().containing(after, extensions, &format!("{name} as "))?;
+        for source in holding.iter().filter(|it| it.edition.is_some()) {
+            let imports = source.rust()?.imports().into_iter();
+            let aliases =
+                imports.filter(|it| it.path.last() == Some(&name)).flat_map(|it| it.alias);
+            names.extend(aliases.filter(|it| it != "_"));
         }
     }
     Ok(names)
@@ -99,6 +97,11 @@ pub(crate) fn changed_names(change: &Change, before: &Source) -> Result<Vec<Stri
     // A trait's new member is missing from its impls.
     let required = new.difference(&old).filter_map(|(_, owner, _)| owner.clone());
     let mut names: Vec<_> = lost.chain(required).collect();
+    // A `match` may name an enum's variants without the enum.
+    let variants = before.declarations()?.into_iter().filter(|it| {
+        it.kind == Kind::Variant && it.parent().is_some_and(|it| names.contains(&it.name))
+    });
+    names.extend(variants.map(|it| it.name).collect::<Vec<_>>());
     if stays.is_none() {
         let module = before
             .path

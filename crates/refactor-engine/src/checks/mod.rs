@@ -9,6 +9,7 @@ mod dependents;
 mod duplicates;
 pub(crate) mod findings;
 mod reach;
+mod stranded;
 mod syntax;
 
 pub(crate) use bindings::{Bound, Promise};

@@ -3,13 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use refactor_syntax::Kind;
-
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::View;
 use crate::plan::{Change, Draft, Plan};
-use crate::request::{Level, Risk};
-use crate::rust::{ModulePath, Scopes};
 use crate::session::Session;
 use crate::source::Source;
 
@@ -61,34 +57,4 @@ pub(super) fn relocate(session: &Session, view: &View, from: &Path, to: &Path) -
         view,
         format!("move {} to {}", session.files().name(from), session.files().name(to)),
     )
-}
-
-/// Refuses to leave a `mod name;` without its file. The server would not notice, since the file is
-/// still on disk when it is asked.
-pub(super) fn require_module_files(session: &Session, view: &View, plan: &Plan) -> Result<()> {
-    let task = session.task;
-    let is_gone = |it: &&Arc<Source>| it.edition.is_some() && plan.change_to(&it.path).is_none();
-    let gone: Vec<_> = plan.changes.iter().flat_map(|it| &it.before).filter(is_gone).collect();
-    if gone.is_empty() || task.call.options.verify.or(task.settings.verify) == Some(Level::Syntax) {
-        return Ok(());
-    }
-    let (before, result) = (session.modules(view)?, plan.applied_to(view));
-    let after = Scopes::new(session, &result)?;
-    for source in gone {
-        for path in before.placements(&source.path).iter().map(ModulePath::of) {
-            let parent = path
-                .parent()
-                .filter(|_| after.module(&path).is_none())
-                .and_then(|it| after.module(&it));
-            if let (Some(parent), Some(name)) = (parent, path.names.last())
-                && let Some(item) = parent.declared(name, Kind::Module).next()
-            {
-                let message =
-                    format!("`mod {name};` would be left without its file, {}", source.name);
-                let sites = vec![parent.source.site(item.name_range.start())];
-                task.risk(Risk::NewErrors, message, "add a step that changes it too", sites)?;
-            }
-        }
-    }
-    Ok(())
 }

@@ -233,8 +233,7 @@ impl Session<'_> {
             .iter()
             .filter(|it| it.is_macro_call() && matches!(it.name.as_str(), "write" | "writeln"))
         {
-            let function = file.local_scope(word.start(), Kind::Local);
-            if function.is_none_or(|it| !source.text[it].contains("Formatter")) {
+            if !file.writes_to_a_formatter(word.start()) {
                 traits.by_name.entry("Write".into()).or_default().push(word.clone());
             }
         }

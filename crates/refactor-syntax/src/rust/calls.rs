@@ -92,7 +92,7 @@ impl RustFile {
         Some(Call { list, arguments, is_method: false, receiver: None, whole: None })
     }
 
-    fn operand(&self, node: &SyntaxNode, layer: &Layer) -> Option<Operand> {
+    pub(super) fn operand(&self, node: &SyntaxNode, layer: &Layer) -> Option<Operand> {
         let (range, parent) = (self.written_range(node, layer)?, node.parent()?);
         let (first, last) = (self.token_at(range.start())?, self.token_ending(range.end())?);
         let is_delimited = match parent.kind() {

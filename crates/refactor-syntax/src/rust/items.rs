@@ -46,6 +46,10 @@ impl Word {
         }
     }
 
+    pub fn is_primitive(&self) -> bool {
+        PRIMITIVE_TYPES.contains(&self.name.as_str())
+    }
+
     pub fn is_macro_call(&self) -> bool {
         self.occurrence.role == Role::Path(Some(crate::Namespace::Macros))
     }
@@ -82,7 +86,8 @@ impl RustFile {
                 Role::Shorthand { in_pattern, .. } => in_pattern && kind == Kind::Local,
                 ref role => *role == Role::Declaration(kind),
             });
-            declaring.filter_map(|it| self.local_scope(it.range.start(), kind)).collect::<Vec<_>>()
+            let scope = |at| self.variable_scope(at).or_else(|| self.local_scope(at, kind));
+            declaring.filter_map(|it| scope(it.range.start())).collect::<Vec<_>>()
         };
         let is_capital = name.starts_with(char::is_uppercase);
         let shadowed = scopes(if is_capital { Kind::Generic } else { Kind::Local });
@@ -111,7 +116,30 @@ impl RustFile {
         occurrences.iter().map(word).collect()
     }
 
-    fn tokens_in(&self, range: TextRange) -> impl Iterator<Item = Token<'_>> {
+    /// Where the variable that a `let` or an arm declares at `offset` is known.
+    fn variable_scope(&self, offset: TextSize) -> Option<TextRange> {
+        let layer = Some(self.root_layer()).filter(|_| self.is_plain_at(offset))?;
+        let mut around = layer.ancestors(offset).skip_while(|it| !ast::Pat::can_cast(it.0.kind()));
+        let is_pattern = |kind| {
+            ast::Pat::can_cast(kind) || matches!(kind, RECORD_PAT_FIELD | RECORD_PAT_FIELD_LIST)
+        };
+        let (owner, range) = around.find(|it| !is_pattern(it.0.kind()))?;
+        match owner.kind() {
+            LET_STMT => Some(TextRange::new(range.end(), layer.range(&owner.parent()?)?.end())),
+            MATCH_ARM => Some(range),
+            _ => None,
+        }
+    }
+
+    /// From the statement around `offset` to the end of its block.
+    pub fn rest_of_block(&self, offset: TextSize) -> Option<TextRange> {
+        let layer = self.root_layer();
+        let is_in_a_block = |it: &SyntaxNode| it.parent().is_some_and(|it| it.kind() == STMT_LIST);
+        let (statement, range) = layer.ancestors(offset).find(|it| is_in_a_block(&it.0))?;
+        Some(range.cover_offset(layer.range(&statement.parent()?)?.end()))
+    }
+
+    pub(super) fn tokens_in(&self, range: TextRange) -> impl Iterator<Item = Token<'_>> {
         std::iter::successors(self.token_from(range.start()), |it| it.next())
             .take_while(move |it| it.start() < range.end())
     }
@@ -299,21 +327,30 @@ impl RustFile {
         Some(layer.in_file(first.text_range())?.start())
     }
 
-    /// The lints that the item declared at `offset` allows, or without one the file.
-    pub fn allowed_lints(&self, offset: Option<TextSize>) -> Vec<String> {
+    /// The lints that the item declared at `offset` gives one of these levels, or without one the file.
+    pub fn lints_at(&self, offset: Option<TextSize>, levels: &[&str]) -> Vec<String> {
         let owner = match offset {
             Some(offset) => self.token_at(offset).and_then(|it| self.declaring_node(it)),
             None => Some((self.root_layer().root, self.root_layer())),
         };
-        owner.map(|(node, layer)| self.lints_allowed_by(&node, &layer)).unwrap_or_default()
+        owner.map(|(node, layer)| self.lints_of(&node, &layer, levels)).unwrap_or_default()
     }
 
-    pub(super) fn lints_allowed_by(&self, node: &SyntaxNode, layer: &Layer) -> Vec<String> {
+    pub(super) fn lints_of(
+        &self,
+        node: &SyntaxNode,
+        layer: &Layer,
+        levels: &[&str],
+    ) -> Vec<String> {
         let mut attributes = self.attributes(node, layer);
-        attributes.retain(|it| it.name() == "allow" && it.condition == Cfg::TRUE);
+        attributes.retain(|it| levels.contains(&it.name()) && it.condition == Cfg::TRUE);
         let entries = attributes.iter().filter_map(|it| it.arguments()).flat_map(Token::list);
         let lints = entries.filter(|entry| entry.iter().all(|it| it.kind() != EQ));
         lints.map(|entry| entry.iter().map(|it| it.text()).collect()).collect()
+    }
+
+    pub fn unsafe_in(&self, range: TextRange) -> Option<TextSize> {
+        self.tokens_in(range).find(|it| it.kind() == UNSAFE_KW).map(Token::start)
     }
 
     /// Whether `offset` is outside every macro call and macro body.

@@ -118,6 +118,20 @@ impl RustFile {
         self.token_at(offset).and_then(formats) == Some(true)
     }
 
+    /// Whether the `write!` at `offset` is in a function that has a `Formatter`, and does not write
+    /// to a variable that a `let` there declares.
+    pub fn writes_to_a_formatter(&self, offset: TextSize) -> bool {
+        let Some(function) = self.local_scope(offset, crate::Kind::Local) else { return false };
+        let arguments = self.token_at(offset).and_then(|it| it.next()?.next());
+        let mut first =
+            arguments.into_iter().flat_map(Token::inside).take_while(|it| it.kind() != COMMA);
+        let is_its_own = first.find(|it| it.kind() == IDENT).is_some_and(|target| {
+            let mut tokens = self.tokens_in(TextRange::new(function.start(), offset));
+            tokens.any(|it| it.text() == target.text() && self.initializer_at(it.start()).is_some())
+        });
+        self.text()[function].contains("Formatter") && !is_its_own
+    }
+
     pub fn is_in_attribute(&self, offset: TextSize) -> bool {
         let mut around = self.token_at(offset).into_iter().flat_map(Token::parents);
         around.any(|open| matches!(open.group(), Group::Attribute))

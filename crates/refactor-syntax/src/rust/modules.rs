@@ -58,6 +58,19 @@ impl RustFile {
         facts
     }
 
+    /// Each `include!`, `include_str!` and `include_bytes!`, with its path.
+    pub fn included_files(&self) -> Vec<(TextSize, String)> {
+        let included = |open: Token| match open.is_open().then(|| open.group())? {
+            Group::MacroArguments { name }
+                if matches!(name.text(), "include" | "include_str" | "include_bytes") =>
+            {
+                Some((name.start(), included_path(open.next()?)?))
+            }
+            _ => None,
+        };
+        self.all_tokens().filter_map(included).collect()
+    }
+
     /// The inline modules around `offset`, outermost first.
     pub fn inline_modules_at(&self, offset: TextSize) -> Vec<String> {
         self.token_from(offset)

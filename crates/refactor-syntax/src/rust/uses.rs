@@ -105,7 +105,7 @@ impl RustFile {
                     is_in_macro: self.layers(keyword).len() > 1,
                     condition: self.condition_at(keyword.start()),
                     is_annotated,
-                    allows: self.lints_allowed_by(item.syntax(), &layer),
+                    allows: self.lints_of(item.syntax(), &layer, &["allow"]),
                 })
             }));
         }

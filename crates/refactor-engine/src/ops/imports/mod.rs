@@ -10,7 +10,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub(super) use links::{bare_links, pointed_link, shortened_link};
-use refactor_syntax::rust::NewImport;
+use refactor_syntax::rust::{Cfg, NewImport};
 
 use crate::error::Result;
 use crate::files::View;
@@ -25,7 +25,7 @@ use usage::{Leaf, Need};
 const ROUNDS: usize = 3;
 
 /// A plan that removes the import at each spot.
-pub(super) fn removing(session: &Session, view: &View, spots: &[Spot]) -> Result<Plan> {
+fn removing(session: &Session, view: &View, spots: &[Spot]) -> Result<Plan> {
     let mut draft = Draft::default();
     for path in spots.iter().map(|it| &it.path).collect::<BTreeSet<_>>() {
         let source = session.files().require(view, path)?;
@@ -37,6 +37,44 @@ pub(super) fn removing(session: &Session, view: &View, spots: &[Spot]) -> Result
         draft.edit_all(&source, file.replace_use_trees(&trees.collect::<Vec<_>>()));
     }
     draft.finish(session, view, String::new())
+}
+
+/// Removes the import at each spot, or keeps it under the condition that comes with it.
+pub(super) fn narrow(
+    session: &Session,
+    sequence: &mut Sequence,
+    imports: &[(Spot, Option<Cfg>)],
+) -> Result<()> {
+    let view = sequence.view.clone();
+    let (scopes, mut dead, mut regated) = (Scopes::new(session, &view)?, Vec::new(), Vec::new());
+    for (spot, condition) in imports {
+        let mut leaves = Leaf::all_in(&scopes, &spot.path).into_iter();
+        match (condition, leaves.find(|it| it.import.leaf.contains(spot.offset))) {
+            (Some(_), Some(leaf)) if leaf.import.is_in_block => continue,
+            (Some(condition), Some(leaf)) => {
+                let condition = scopes.stated(leaf.module.path.package, condition);
+                regated.push((leaf.module.anchor(), leaf.under(condition)));
+            }
+            _ => {}
+        }
+        dead.push(spot.clone());
+    }
+    replace(session, sequence, sequence.count(), &dead, regated)
+}
+
+/// The spots are those after `done` steps.
+fn replace(
+    session: &Session,
+    sequence: &mut Sequence,
+    done: usize,
+    old: &[Spot],
+    new: Vec<(Spot, NewImport)>,
+) -> Result<()> {
+    let old: Vec<_> = old.iter().filter_map(|it| sequence.map(done, it)).collect();
+    sequence.push(removing(session, &sequence.view, &old)?);
+    let new = new.into_iter().filter_map(|(spot, it)| Some((sequence.map(done, &spot)?, it)));
+    sequence.push(adding(session, &sequence.view, new.collect())?);
+    Ok(())
 }
 
 /// A plan that adds each import to the module at its spot.
@@ -106,11 +144,7 @@ pub(super) fn tidy(
         }
         let done = sequence.count();
         sequence.push(links.finish(session, &view, String::new())?);
-        let dead: Vec<_> = dead.iter().filter_map(|it| sequence.map(done, it)).collect();
-        sequence.push(removing(session, &sequence.view, &dead)?);
-        let regated =
-            regated.into_iter().filter_map(|(spot, it)| Some((sequence.map(done, &spot)?, it)));
-        sequence.push(adding(session, &sequence.view, regated.collect())?);
+        replace(session, sequence, done, &dead, regated)?;
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use refactor_syntax::Kind;
-use refactor_syntax::rust::{Cfg, Import, NewImport, Word};
+use refactor_syntax::rust::{Cfg, Import, NewImport, Role, Word};
 use refactor_text::TextRange;
 
 use super::{bare_links, pointed_link};
@@ -245,7 +245,7 @@ impl<'a> Leaf<'a> {
             return (word.is_head && !is_own_token).then_some(true);
         }
         let asked = match &word.occurrence.qualifier[..] {
-            _ if word.is_head => module.clone(),
+            _ if word.is_head || self.is_matched_by(word) => module.clone(),
             [] => return None,
             qualifier => self.scopes.module_named(
                 module,
@@ -254,6 +254,14 @@ impl<'a> Leaf<'a> {
             )?,
         };
         self.serves_name(&asked, &word.name)
+    }
+
+    /// Whether the word looks like a new variable, but is a pattern for the constant that is imported.
+    fn is_matched_by(&self, word: &Word) -> bool {
+        let Self { scopes, module, import } = self;
+        word.occurrence.role == Role::Declaration(Kind::Local)
+            && !import.is_glob
+            && scopes.items_named(module, &import.path).iter().any(|it| it.1.kind == Kind::Constant)
     }
 
     fn serves_name(&self, asked: &Rc<Module>, name: &str) -> Option<bool> {

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use refactor_syntax::rust::Role;
 use refactor_syntax::{Declaration, Kind, Namespace};
-use refactor_text::TextRange;
+use refactor_text::{TextRange, TextSize};
 
 use super::{BY_HAND, Job, unsupported};
 use crate::error::{Error, ErrorKind, Result};
@@ -79,6 +80,8 @@ impl Job<'_> {
         self.require_separable()?;
         self.require_compiled_for_its_users()?;
         self.require_no_relative_file()?;
+        self.require_unsafe_allowed()?;
+        self.require_free_module_name()?;
         self.require_free_name()
     }
 
@@ -144,6 +147,64 @@ impl Job<'_> {
             }
         }
         Ok(())
+    }
+
+    fn require_unsafe_allowed(&self) -> Result<()> {
+        let is_denied_in = |path| self.lints_in(path, &["deny", "forbid"]).contains("unsafe_code");
+        if !is_denied_in(&self.to.nearest.path) || is_denied_in(&self.from.path) {
+            return Ok(());
+        }
+        for (source, range) in self.regions() {
+            if let Some(offset) = source.rust()?.unsafe_in(range) {
+                let message = format!(
+                    "`{}` has unsafe code, which `{}` denies",
+                    self.item.name, self.to.path
+                );
+                let error = Error::new(ErrorKind::Conflict, message, "name another module");
+                return Err(error.at([source.site(offset)]));
+            }
+        }
+        Ok(())
+    }
+
+    /// A new module must not clash with a name of its parent, nor hide a crate or a glob's name there.
+    fn require_free_module_name(&self) -> Result<()> {
+        let parent = &self.to.nearest;
+        let Some(name) = self.to.path.names.get(parent.path.names.len()) else { return Ok(()) };
+        let stays = |offset: &TextSize| !self.moves(&parent.source.spot(*offset));
+        let items = parent
+            .items
+            .iter()
+            .filter(|it| it.name == *name && it.kind.namespace() == Namespace::Types);
+        let mut rivals: Vec<_> = items
+            .map(|it| it.name_range.start())
+            .filter(stays)
+            .map(|it| parent.source.spot(it))
+            .collect();
+        let imports = parent.imports.iter().filter(|it| it.name() == Some(name));
+        let imports: Vec<_> = imports.map(|it| parent.imported_at(it)).collect();
+        for (spot, found) in imports.iter().zip(self.session.declared_at(self.view, &imports)?) {
+            let is_a_type = found.is_none_or(|(_, it)| it.kind.namespace() == Namespace::Types);
+            rivals.extend(is_a_type.then(|| spot.clone()));
+        }
+        for heir in self.scopes.heirs(parent) {
+            let has_its_own = self.scopes.lookup(&heir, name).is_some_and(|it| it.globs.is_empty());
+            let paths = self.staying_words(&heir, name).filter(|it| {
+                it.is_head
+                    && it.occurrence.role == Role::Prefix
+                    && !it.is_primitive()
+                    && !has_its_own
+            });
+            rivals.extend(paths.map(|it| heir.source.spot(it.start())));
+        }
+        let Some(rival) = rivals.first() else { return Ok(()) };
+        let source = self.session.files().require(self.view, &rival.path)?;
+        let message = format!(
+            "a new module `{name}` would clash with the `{name}` at {}",
+            source.place(rival.offset)
+        );
+        let error = Error::new(ErrorKind::Conflict, message, "name another module");
+        Err(error.at([source.site(rival.offset)]))
     }
 
     fn require_free_name(&self) -> Result<()> {

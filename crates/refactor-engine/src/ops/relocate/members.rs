@@ -73,9 +73,7 @@ impl Job<'_> {
                 let is_needed = name.is_empty() || file.declaration_at(range.start()).is_some();
                 targets.extend(is_needed.then(|| target.spot(range.start())));
                 if module.file.needs_every_field(spot.offset) {
-                    targets.extend(
-                        file.fields_of(range.start()).into_iter().map(|it| target.spot(it)),
-                    );
+                    targets.extend(self.fields_behind(target, range.start()));
                 }
             }
             // The server may lose its way in a macro or a chain of generics; a member of that name is then the likely target.
@@ -87,6 +85,21 @@ impl Job<'_> {
             );
         }
         Ok(())
+    }
+
+    /// The fields of the struct that is declared at `offset`, or that an alias there stands for.
+    fn fields_behind(&self, source: &Source, offset: TextSize) -> Vec<Spot> {
+        let Some(module) = self.scopes.at(source, offset) else { return Vec::new() };
+        let alias = module.file.declaration_at(offset).filter(|it| it.kind == Kind::Type);
+        let words = alias.into_iter().flat_map(|it| module.file.words_in(it.range));
+        let named = words.flat_map(|it| {
+            self.scopes.items_named(&module, &[it.occurrence.qualifier, vec![it.name]].concat())
+        });
+        let structs = named.map(|(home, it)| (home, it.name_range.start()));
+        let fields = structs.chain([(module.clone(), offset)]).flat_map(|(home, offset)| {
+            home.file.fields_of(offset).into_iter().map(move |it| home.source.spot(it))
+        });
+        fields.collect()
     }
 
     /// What moves and is used by the code that stays.
@@ -191,7 +204,14 @@ impl Job<'_> {
                 && module.file.needs_every_field(offset)
         });
         let mut impls = module.impls_of(&self.item.name).filter(|it| stays(it.range.start()));
+        let is_its_alias = |it: &&Declaration| {
+            it.kind == Kind::Type
+                && !self.from.file.words_named(&self.item.name, it.range).is_empty()
+        };
+        let aliases = self.from.items.iter().filter(is_its_alias);
+        let mut by_alias = aliases.flat_map(|it| self.staying_words(module, &it.name));
         by_name
+            || by_alias.any(|it| module.file.needs_every_field(it.start()))
             || impls.any(|it| {
                 ["Self(", "Self {"].iter().any(|own| module.source.text[it.range].contains(own))
             })

@@ -12,6 +12,7 @@
 //! against the files as they are. `transfer` makes those changes in steps, and `proof` asks the
 //! server whether every name has kept its meaning.
 
+mod bystanders;
 mod destination;
 mod exports;
 mod limits;

@@ -138,7 +138,17 @@ impl Job<'_> {
             let found = meanings.of(module, word);
             // An alias of the item is still a name of the old module.
             let is_alias = module.imports.iter().any(|it| it.alias.as_ref() == Some(&word.name));
+            // So is one of its variants.
+            let is_variant = |it: &Found| {
+                let Found::Inside(source, range) = it else { return false };
+                let declared = source.rust().ok().and_then(|it| it.declaration_at(range.start()));
+                declared.is_some_and(|it| {
+                    it.kind == Kind::Variant
+                        && it.containers.last().is_some_and(|it| it.name == self.item.name)
+                })
+            };
             self.item.kind != Kind::Module
+                && !found.iter().any(is_variant)
                 && !found.is_empty()
                 && found.iter().all(moves)
                 && !is_alias

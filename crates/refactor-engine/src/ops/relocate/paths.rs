@@ -31,9 +31,20 @@ impl Job<'_> {
 
     pub(super) fn rewrite_relative_paths(&self, changes: &mut Changes) -> Result<()> {
         for (source, range) in self.regions() {
-            for path in source.rust()?.relative_paths_in(range) {
+            for mut path in source.rust()?.relative_paths_in(range) {
                 let offset = path.range.start();
                 let Some(module) = self.scopes.at(source, offset) else { continue };
+                // A module that a function declares goes along, and its `super` is the function's module.
+                let depth = |at| module.file.inline_modules_at(at).len();
+                let own =
+                    module.declaration.as_ref().map_or(0, |it| depth(it.name_range.start()) + 1);
+                let local = depth(offset).saturating_sub(own);
+                if local > 0 {
+                    if path.segments.iter().take_while(|it| *it == "super").count() < local {
+                        continue;
+                    }
+                    path.segments.splice(..local, ["self".to_owned()]);
+                }
                 if self.lost_target(&module, offset, &path.segments).is_some()
                     && !changes.rewrites(source, path.range)
                 {

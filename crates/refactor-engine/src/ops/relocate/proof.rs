@@ -5,8 +5,9 @@ use refactor_text::TextSize;
 use super::names::Meanings;
 use super::transfer::Transfer;
 use super::{BY_HAND, Job};
-use crate::analysis::Found;
+use crate::analysis::{Found, Question};
 use crate::error::{Error, ErrorKind, Result};
+use crate::files::View;
 use crate::ledger::{Aliases, Ledger, Verdict, count};
 use crate::session::Outcome;
 use crate::source::Spot;
@@ -16,6 +17,8 @@ impl Job<'_> {
     pub(super) fn prove(&self, transfer: &Transfer, meanings: &Meanings) -> Result<Outcome> {
         self.prove_moved_text(transfer, meanings)?;
         self.prove_uses(transfer)?;
+        self.prove_bystanders(transfer)?;
+        self.prove_expansions(transfer)?;
         Ok(match meanings.traits.unknown.len() {
             0 => Outcome::Passed,
             unknown => Outcome::Partial(format!(
@@ -26,7 +29,7 @@ impl Job<'_> {
     }
 
     /// Where a token is afterwards, unless it was rewritten.
-    fn surviving(&self, transfer: &Transfer, spot: &Spot, name: &str) -> Option<Spot> {
+    pub(super) fn surviving(&self, transfer: &Transfer, spot: &Spot, name: &str) -> Option<Spot> {
         let now = transfer.map(spot)?;
         let source = self.session.files().get(&transfer.sequence.view, &now.path).ok()??;
         let rest =
@@ -53,6 +56,38 @@ impl Job<'_> {
                     "would mean something else"
                 };
                 return Err(self.conflict(spot, name, problem)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Of two `macro_rules!` with one name, the last one above a call counts, also inside another macro.
+    fn prove_expansions(&self, transfer: &Transfer) -> Result<()> {
+        let mut calls = Vec::new();
+        for piece in &self.pieces {
+            for word in self.scopes.words_from_macros(&self.from, *piece, None)? {
+                if word.is_macro_call() && self.scopes.is_redefined(&word.name)? {
+                    let spot = self.from.source.spot(word.start());
+                    calls.extend(transfer.map(&spot).map(|now| (spot, now, word.name)));
+                }
+            }
+        }
+        for (spot, now, name) in calls {
+            let expansion = |view: &View, Spot { path, offset }: Spot| -> Result<_> {
+                let source = self.session.files().require(view, &path)?;
+                let call = source.rust()?.outermost_macro_call(offset);
+                let call = call.map(|it| {
+                    (source.text[it.range].split_whitespace().collect::<String>(), it.name)
+                });
+                let Some((text, offset)) = call else { return Ok(None) };
+                let question =
+                    Question { served: self.session.served(view, &source)?, source, offset };
+                Ok(Some(text).zip(self.session.expansions(view, &[question])?.pop().flatten()))
+            };
+            let both =
+                expansion(self.view, spot.clone())?.zip(expansion(&transfer.sequence.view, now)?);
+            if both.is_some_and(|(old, new)| old.0 == new.0 && old.1 != new.1) {
+                return Err(self.conflict(&spot, &name, "would be another macro of that name")?);
             }
         }
         Ok(())
@@ -101,7 +136,7 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn conflict(&self, spot: &Spot, name: &str, problem: &str) -> Result<Error> {
+    pub(super) fn conflict(&self, spot: &Spot, name: &str, problem: &str) -> Result<Error> {
         let source = self.session.files().require(self.view, &spot.path)?;
         let message = format!(
             "with `{}` in `{}`, `{name}` at {} {problem}",

@@ -139,14 +139,16 @@ impl Job<'_> {
         };
         let mut origins: Vec<_> = route.providers.iter().map(origin).collect();
         origins.dedup();
-        // The item itself, under an alias.
-        let old_path = self.from.path.child(&self.item.name).segments("crate");
-        for origin in origins.iter_mut().filter(|it| it.path.starts_with(&old_path)) {
-            origin
-                .path
-                .splice(..old_path.len(), self.to.path.child(&self.item.name).segments("crate"));
-        }
+        origins.iter_mut().for_each(|it| self.follow_the_item(&mut it.path));
         origins
+    }
+
+    /// A path may lead to the item itself, for an alias, or to one of its variants.
+    fn follow_the_item(&self, path: &mut Vec<String>) {
+        let old = self.from.path.child(&self.item.name).segments("crate");
+        if path.starts_with(&old) {
+            path.splice(..old.len(), self.to.path.child(&self.item.name).segments("crate"));
+        }
     }
 
     fn is_same(&self, one: &Origin, other: &Origin) -> bool {
@@ -266,9 +268,10 @@ impl Job<'_> {
         };
         let candidates: Vec<_> = self.scopes.opaque_globs(module).iter().map(under).collect();
         let resolved = self.session.which_resolve(self.view, &module.source, &candidates)?;
-        if let Some((path, _)) =
+        if let Some((mut path, _)) =
             candidates.into_iter().zip(resolved).find(|(_, resolves)| *resolves)
         {
+            self.follow_the_item(&mut path);
             return Ok(Some(path));
         }
         let is_generated = |word: &&Word| match meanings.of(module, word).first() {

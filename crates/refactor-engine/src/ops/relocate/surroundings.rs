@@ -11,6 +11,8 @@ use super::{Changes, Job};
 use crate::ops::placement::starts_line;
 use crate::rust::{Module, ModulePath, Scopes};
 
+const ALLOW: &[&str] = &["allow"];
+
 pub(super) fn gate(scopes: &Scopes, from: &Module, to: &Destination) -> Cfg {
     let missing = scopes.whole_condition(from).beyond(&scopes.whole_condition(&to.nearest));
     scopes.stated(from.path.package, &missing)
@@ -21,14 +23,14 @@ impl Job<'_> {
     pub(super) fn keep_surroundings(&self, changes: &mut Changes) {
         let Module { source, file, .. } = &*self.from;
         let mut lints =
-            &self.lints_allowed_in(&self.from.path) - &self.lints_allowed_in(&self.to.nearest.path);
+            &self.lints_in(&self.from.path, ALLOW) - &self.lints_in(&self.to.nearest.path, ALLOW);
         lints.retain(|it| {
             self.item.kind == Kind::Module
                 || !matches!(it.as_str(), "unused_imports" | "unused_macros")
         });
         for offset in self.moved.iter().map(|it| it.name_range.start()) {
             let Some(place) = file.attribute_place(offset) else { continue };
-            let own = file.allowed_lints(Some(offset));
+            let own = file.lints_at(Some(offset), ALLOW);
             let allows: Vec<_> = lints.iter().filter(|it| !own.contains(it)).cloned().collect();
             let gate = self.gate.beyond(&file.condition_at(offset).beyond(&self.from.condition));
             let separator = match starts_line(&source.text, place) {
@@ -44,17 +46,18 @@ impl Job<'_> {
         }
     }
 
-    fn lints_allowed_in(&self, path: &ModulePath) -> BTreeSet<String> {
+    /// The lints that the module, or one around it, gives one of these levels.
+    pub(super) fn lints_in(&self, path: &ModulePath, levels: &[&str]) -> BTreeSet<String> {
         let mut lints = BTreeSet::new();
         for depth in 0..=path.names.len() {
             let Some(module) = self.scopes.module(&path.first(depth)) else { continue };
-            lints.extend(module.file.allowed_lints(None));
+            lints.extend(module.file.lints_at(None, levels));
             let child =
                 path.names.get(depth).and_then(|name| module.declared(name, Kind::Module).next());
             lints.extend(
                 child
                     .into_iter()
-                    .flat_map(|it| module.file.allowed_lints(Some(it.name_range.start()))),
+                    .flat_map(|it| module.file.lints_at(Some(it.name_range.start()), levels)),
             );
         }
         lints

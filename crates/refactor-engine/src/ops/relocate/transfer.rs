@@ -32,6 +32,8 @@ struct Cut {
 
 pub(super) struct Transfer {
     pub sequence: Sequence,
+    /// Where the declarations that were widened are named, afterwards.
+    pub widened: Vec<Spot>,
     origin: PathBuf,
     cuts: Vec<Cut>,
     /// Pasting changes only blanks, so the nth other character of one text is the nth of the other.
@@ -110,6 +112,7 @@ impl Job<'_> {
         )?;
         let pasted_characters = self.paste(&mut sequence, &text, &meanings.macros)?;
         let mut transfer = Transfer {
+            widened: Vec::new(),
             origin: source.path.clone(),
             cuts,
             cut_characters: characters(&text).collect(),
@@ -118,8 +121,12 @@ impl Job<'_> {
             sequence,
         };
         transfer.sequence.push(self.importing(&transfer, std::mem::take(&mut changes.imports))?);
-        transfer.sequence.push(self.widening(&transfer, changes)?);
+        let (done, (widening, widened)) =
+            (transfer.sequence.count(), self.widening(&transfer, changes)?);
+        transfer.sequence.push(widening);
         imports::tidy(session, self.view, &mut transfer.sequence, &meanings.traits)?;
+        transfer.widened =
+            widened.iter().filter_map(|it| transfer.sequence.map(done, it)).collect();
         Ok(transfer)
     }
 
@@ -168,7 +175,7 @@ impl Job<'_> {
         imports::adding(self.session, view, placed.collect())
     }
 
-    fn widening(&self, transfer: &Transfer, changes: Changes) -> Result<Plan> {
+    fn widening(&self, transfer: &Transfer, changes: Changes) -> Result<(Plan, Vec<Spot>)> {
         let scopes = Scopes::new(self.session, &transfer.sequence.view)?;
         let needs = BTreeSet::from_iter(changes.needs).into_iter();
         let needs = needs.filter_map(|(spot, user)| Some((transfer.map(&spot)?, user)));

@@ -1,6 +1,6 @@
 //! Widening each visibility just enough.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use refactor_syntax::{Declaration, Kind};
@@ -17,11 +17,12 @@ pub(super) struct Widening<'a> {
     needs: Vec<(Spot, Reach)>,
     /// By where the visibility is written.
     widened: BTreeMap<Spot, (Edit, Reach)>,
+    names: BTreeSet<Spot>,
 }
 
 impl<'a> Widening<'a> {
     pub fn new(scopes: &'a Scopes<'a>, needs: Vec<(Spot, Reach)>) -> Self {
-        Self { scopes, needs, widened: BTreeMap::new() }
+        Self { scopes, needs, widened: BTreeMap::new(), names: BTreeSet::new() }
     }
 
     /// Lets each of `visitors` name `module`.
@@ -45,7 +46,8 @@ impl<'a> Widening<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Plan> {
+    /// Also gives the declarations that it widens.
+    pub fn finish(mut self) -> Result<(Plan, Vec<Spot>)> {
         while let Some((spot, user)) = self.needs.pop() {
             self.widen(&spot, user)?;
         }
@@ -53,7 +55,7 @@ impl<'a> Widening<'a> {
         for (spot, (edit, _)) in self.widened {
             draft.edit(&session.files().require(view, &spot.path)?, edit);
         }
-        draft.finish(session, view, String::new())
+        Ok((draft.finish(session, view, String::new())?, self.names.into_iter().collect()))
     }
 
     fn visibility_at(&self, spot: &Spot) -> Result<Option<(Rc<Module>, TextRange)>> {
@@ -81,10 +83,26 @@ impl<'a> Widening<'a> {
         };
         if now.as_ref() != Some(&reach) {
             self.open_interface(&home, spot.offset, &reach);
+            self.open_twins(&home, spot.offset, &reach);
+            self.names.insert(spot.clone());
             self.widened
                 .insert(key, (rewritten(text, written, spelled(&home.path, &reach)), reach));
         }
         Ok(())
+    }
+
+    /// The server shows a use only the one of several `cfg` twins that it has.
+    fn open_twins(&mut self, home: &Module, offset: TextSize, reach: &Reach) {
+        let Some(own) = home.file.declaration_at(offset) else { return };
+        let condition = home.file.condition_at(offset);
+        let namesakes = home.file.occurrences(&own.name).into_iter();
+        let others =
+            namesakes.filter(|it| !it.range.contains(offset) && it.condition.excludes(&condition));
+        for twin in others.filter_map(|it| home.file.declaration_at(it.range.start())) {
+            if twin.kind.namespace() == own.kind.namespace() && twin.containers == own.containers {
+                self.needs.push((home.source.spot(twin.name_range.start()), reach.clone()));
+            }
+        }
     }
 
     /// A type that is less visible than the signature that names it is a warning, and in an impl of a trait an error.

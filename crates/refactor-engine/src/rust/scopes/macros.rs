@@ -41,6 +41,10 @@ impl Scopes<'_> {
         Ok(self.macros.get_or_init(|| found))
     }
 
+    pub fn is_redefined(&self, name: &str) -> Result<bool> {
+        Ok(self.macros()?.get(name).is_some_and(|it| it.len() > 1))
+    }
+
     /// The names that the workspace's macros, called in `range`, look up there. Each stands at its
     /// macro's call.
     pub fn words_from_macros(

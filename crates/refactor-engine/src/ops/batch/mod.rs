@@ -1,5 +1,7 @@
 //! `batch`: several operations as one change. Only the end state is verified.
 
+mod layout;
+
 use super::files;
 use crate::checks::keep_promises;
 use crate::error::Result;
@@ -24,7 +26,7 @@ pub(super) fn plan(session: &Session, view: &View, request: &Batch) -> Result<Pl
     let rest = summaries.split_off(summaries.len().min(SUMMARISED_STEPS));
     summaries.extend((!rest.is_empty()).then(|| count(rest.len(), "more step")));
     let plan = sequence.finish(format!("batch: {}", summaries.join("; ")));
-    files::require_module_files(session, view, &plan).map(|()| plan)
+    layout::require_whole(session, view, &plan).map(|()| plan)
 }
 
 fn plan_step(session: &Session, view: &View, step: &Step) -> Result<Plan> {

@@ -4,6 +4,11 @@
 //! let n = 1 + 2; n    --at 'n = 1' 'Inline variable'    ->    1 + 2
 //! ```
 
+mod hazards;
+mod names;
+mod orphans;
+
+use hazards::Motion;
 use refactor_lsp::{CodeAction, Step};
 use refactor_text::{Conventions, Edit, Encoding, Replace, TextSize, matches};
 
@@ -11,30 +16,27 @@ use super::files;
 use crate::analysis::Question;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::View;
-use crate::ledger::{Aliases, Ledger, count};
+use crate::ledger::count;
 use crate::plan::{Change, Draft, Plan, require_free};
 use crate::report::{self, CheckName};
-use crate::request::Action;
+use crate::request::{Action, Request};
 use crate::sequence::Sequence;
 use crate::session::{Outcome, Session};
 use crate::source::Source;
-use crate::symbol::Candidate;
 
 /// What an editor would turn into a cursor.
 const PLACEHOLDERS: [&str; 4] = ["$0", "${0", "${1", "$1"];
 
 pub(super) fn list(session: &Session, request: &Action) -> Result<()> {
-    let (_, actions) = offered(session, &View::default(), request)?;
+    let (at, length) = selection(session, &View::default(), request)?;
+    let actions = offered(session, &View::default(), &at, length)?;
     let actions = actions.into_iter().map(|it| report::Action { title: it.title, kind: it.kind });
     session.task.report.borrow_mut().actions = Some(actions.collect());
     Ok(())
 }
 
-fn offered(
-    session: &Session,
-    view: &View,
-    request: &Action,
-) -> Result<(Question, Vec<CodeAction>)> {
+/// The start and the length of the text that the request names.
+fn selection(session: &Session, view: &View, request: &Action) -> Result<(Question, TextSize)> {
     let source = session.files().require(view, &session.confined(&session.path(&request.path))?)?;
     source.require_text()?;
     let text = Conventions::of(&source.text).with_line_endings(&request.at);
@@ -47,36 +49,76 @@ fn offered(
             std::slice::from_ref(&at.source),
         )?;
     }
-    let mut actions = session.code_actions(view, &at, found[0].len())?;
-    for action in session.code_actions(view, &at, TextSize::new(0))? {
+    Ok((at, found[0].len()))
+}
+
+fn offered(
+    session: &Session,
+    view: &View,
+    at: &Question,
+    length: TextSize,
+) -> Result<Vec<CodeAction>> {
+    let mut actions = session.code_actions(view, at, length)?;
+    for action in session.code_actions(view, at, TextSize::new(0))? {
         if actions.iter().all(|known| known.title != action.title) {
             actions.push(action);
         }
     }
-    Ok((at, actions))
+    Ok(actions)
 }
 
 pub(super) fn plan(session: &Session, view: &View, request: &Action, title: &str) -> Result<Plan> {
-    let (at, actions) = offered(session, view, request)?;
-    let action = chosen(&at, &actions, title)?;
-    let mut sequence = Sequence::new(view);
+    let (mut at, length) = selection(session, view, request)?;
+    let mut actions = offered(session, view, &at, length)?;
+    let title = chosen(&at, &actions, title)?.title.clone();
+    if let Some(removal) = as_a_signature(request, &at, &title) {
+        return super::plan(session, view, &removal);
+    }
+    let (mut sequence, summary) =
+        (Sequence::new(view), format!("{title} at {}", at.source.place(at.offset)));
+    let motion = Motion::of(session, view, &at, length, &title)?;
+    let prepared = motion.as_ref().map(|it| it.preparation(session, view)).transpose()?;
+    if let Some(prepared) = prepared.filter(|it| !it.changes.is_empty()) {
+        at.offset = prepared.map(&at.source.spot(at.offset)).map_or(at.offset, |it| it.offset);
+        sequence.push(prepared);
+        at.source = session.files().require(&sequence.view, &at.source.path)?;
+        actions = offered(session, &sequence.view, &at, TextSize::new(0))?;
+    }
+    let action = chosen(&at, &actions, &title)?;
     session.task.check(CheckName::Positions, || {
-        let (change, encoding) = session.action_change(view, &at, action)?.ok_or_else(|| {
-            let message = format!("`{}` is a command for an editor, and has no edit", action.title);
-            Error::new(ErrorKind::Unsupported, message, "choose another action")
-        })?;
+        let (change, encoding) =
+            session.action_change(&sequence.view, &at, action)?.ok_or_else(|| {
+                let message = format!("`{title}` is a command for an editor, and has no edit");
+                Error::new(ErrorKind::Unsupported, message, "choose another action")
+            })?;
         for step in change.steps {
             sequence.push(plan_step(session, &sequence.view, &at.source, step, encoding)?);
         }
         Ok(Outcome::Passed)
     })?;
-    let plan = sequence.finish(format!("{} at {}", action.title, at.source.place(at.offset)));
+    let plan = sequence.finish(summary);
     if plan.changes.is_empty() {
-        let message = format!("the server's edit for `{}` is empty", action.title);
+        let message = format!("the server's edit for `{title}` is empty");
         return Err(Error::new(ErrorKind::Server, message, "make the change with `refactor edit`"));
     }
-    require_no_orphans(session, view, &plan)?;
+    orphans::require_none(session, view, &plan)?;
+    if let Some(motion) = motion {
+        session.task.check(CheckName::Bindings, || {
+            motion.require_harmless(session, view, &plan).map(|()| Outcome::Passed)
+        })?;
+    }
     Ok(plan.with_touched_declarations())
+}
+
+/// `signature` finds every call, and keeps the effects of the arguments. The server does neither.
+fn as_a_signature(request: &Action, at: &Question, title: &str) -> Option<Request> {
+    let is_removal = title == "Remove unused parameter" && at.source.edition.is_some();
+    let file = is_removal.then(|| at.source.rust().ok())??;
+    let (function, parameter) = file.parameter_at(at.offset)?;
+    let (name, site) = (&at.source.text[function], at.source.site(function.start()));
+    let symbol = format!("{name}@{}:{}:{}", request.path.display(), site.line, site.column);
+    let removal = serde_json::json!({"op": "signature", "symbol": symbol, "remove": [parameter]});
+    serde_json::from_value(removal).ok()
 }
 
 /// By its title, or by a part of it that only one action has.
@@ -156,53 +198,6 @@ fn require_no_placeholder(source: &Source, model: &str, edit: &Edit) -> Result<(
     let place = source.place(edit.range.start());
     let message = format!("the server's edit at {place} holds a snippet placeholder");
     Err(Error::new(ErrorKind::Unsupported, message, "make the change with `refactor edit`"))
-}
-
-/// The server removes a declaration once it has rewritten the uses that it can see. There may be more.
-fn require_no_orphans(session: &Session, view: &View, plan: &Plan) -> Result<()> {
-    let mut remaining = Vec::new();
-    for after in plan.changes.iter().filter_map(|it| it.after.as_ref()) {
-        remaining.extend(after.declarations()?.into_iter().map(|it| it.name));
-    }
-    for before in
-        plan.changes.iter().filter_map(|it| it.before.as_ref()).filter(|it| it.edition.is_some())
-    {
-        let lost = before.declarations()?.into_iter().filter(|it| !remaining.contains(&it.name));
-        for declaration in
-            lost.filter(|it| it.kind != refactor_syntax::Kind::Impl && it.owning_trait().is_none())
-        {
-            let ledger = Ledger::at(
-                session,
-                view,
-                &Candidate::declared(before, declaration),
-                Aliases::Follow,
-            )?;
-            let survives = |entry: &&crate::ledger::Entry| {
-                let Some(change) = plan.change_from(&entry.source.path) else { return true };
-                let start = entry.range.start();
-                change.after.is_some() && change.edits.unmap(change.edits.map(start)) == Some(start)
-            };
-            let uses =
-                ledger.ours().map(|(_, it)| it).chain(ledger.unresolved().map(|(_, it, _)| it));
-            let left: Vec<_> = uses
-                .filter(|it| it.declaration.is_none() && !it.is_optional())
-                .filter(survives)
-                .map(|it| it.site())
-                .collect();
-            session.task.check(CheckName::Coverage, || match left.is_empty() {
-                true => Ok(Outcome::Passed),
-                false => {
-                    let message = format!(
-                        "the action removes `{}`, but leaves {} of it",
-                        ledger.name(),
-                        count(left.len(), "use")
-                    );
-                    Err(Error::new(ErrorKind::InUse, message, "change those uses first").at(left))
-                }
-            })?;
-        }
-    }
-    Ok(())
 }
 
 #[cfg(test)]

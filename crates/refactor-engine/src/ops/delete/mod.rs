@@ -7,9 +7,11 @@
 //! fn main() {}                  fn main() {}
 //! ```
 
+mod unnamed;
+
 use std::sync::Arc;
 
-use refactor_syntax::rust::{Cfg, Import, Role, Visibility};
+use refactor_syntax::rust::{Cfg, Import, Role};
 use refactor_syntax::{Declaration, Kind};
 use refactor_text::{TextRange, TextSize, removals};
 
@@ -20,10 +22,10 @@ use crate::ledger::{Aliases, Entry, Ledger, Verdict, count};
 use crate::plan::{Change, Draft, Plan};
 use crate::report::{CheckName, Site};
 use crate::request::{Delete, Level, Risk};
-use crate::rust::{Placement, Scopes, TargetKind};
+use crate::rust::Scopes;
 use crate::sequence::Sequence;
 use crate::session::{Outcome, Session};
-use crate::source::Source;
+use crate::source::{Source, Spot};
 use crate::symbol::{Candidate, locate_one, qualified};
 
 struct Deletion<'a> {
@@ -39,22 +41,31 @@ pub(super) fn plan(session: &Session, view: &View, request: &Delete) -> Result<P
     let (source, declaration) = locate_one(session, view, &request.symbol)?;
     session.confined(&source.path)?;
     let summary = format!("delete `{}`", qualified(&declaration));
-    let files = module_files(session, view, &source, &declaration)?;
+    let mut files = module_files(session, view, &source, &declaration)?;
+    let modules = session.modules(view)?;
+    let own = modules.condition_at(&source, declaration.name_range.start())?;
+    // The others belong to a `cfg` twin.
+    files
+        .retain(|it| !own.is_possible() || !modules.condition(&it.path, &Cfg::TRUE).excludes(&own));
     let deletion = Deletion { session, view, source, declaration, files };
     deletion.require_deletable()?;
-    let (mut dead, names) = (Vec::<Entry>::new(), deletion.declared_names()?);
+    let (mut dead, names) = (Vec::new(), deletion.declared_names()?);
     for declaration in &names {
         dead.extend(deletion.dead_imports_of(declaration, request)?);
     }
     let Deletion { source, declaration, files, .. } = &deletion;
     let mut sequence = Sequence::new(view);
     let mut draft = Draft::default();
-    draft.edit_all(source, removals(&source.text, vec![whole_range(source, declaration)]));
+    let range = whole_range(source, declaration);
+    let is_listed = matches!(declaration.kind, Kind::Field | Kind::Variant);
+    let comma = source.rust()?.comma_after(declaration.range.end()).filter(|_| is_listed);
+    draft.edit_all(source, removals(&source.text, vec![comma.map_or(range, |it| it.cover(range))]));
     let mut plan = draft.finish(session, view, String::new())?;
     plan.changes.extend(files.iter().map(|it| Change::between(Some(it.clone()), None)));
     sequence.push(plan);
-    let spots: Vec<_> = dead.iter().filter_map(|it| sequence.map(0, &it.spot())).collect();
-    sequence.push(imports::removing(session, &sequence.view, &spots)?);
+    let dead = dead.into_iter().filter_map(|(spot, left)| Some((sequence.map(0, &spot)?, left)));
+    let dead: Vec<_> = dead.collect();
+    imports::narrow(session, &mut sequence, &dead)?;
     let mut traits =
         session.traits_used(view, source, &source.rust()?.words_in(declaration.range))?;
     for file in files {
@@ -135,78 +146,18 @@ impl Deletion<'_> {
         })
     }
 
-    fn require_deletable(&self) -> Result<()> {
-        let Self { session, source, declaration, .. } = self;
-        let (name, offset) = (&declaration.name, declaration.name_range.start());
-        let (file, site) = (source.rust()?, source.site(offset));
-        let modules = session.modules(self.view)?;
-        let placements = modules.placements(&source.path);
-        let is_in_a_library = |it: &Placement| modules.target(it).kind <= TargetKind::ProcMacro;
-        let starts_a_program =
-            placements.iter().any(|it| !is_in_a_library(it) && it.module.is_empty());
-        if name == "main" && declaration.containers.is_empty() && starts_a_program {
-            let (message, hint) =
-                ("`main` is where the program starts", "remove the whole target instead");
-            return Err(Error::new(ErrorKind::InUse, message, hint).at([site]));
-        }
-        let is_foreign = file.function_at(offset).is_some_and(|it| it.body.is_none());
-        if let Some(how) = file.exposure_at(offset).filter(|_| !is_foreign) {
-            let message = format!("`{name}` shows outside the program: {how}");
-            let advice = "keep it while anything outside may use it";
-            session.task.risk(Risk::WireFormat, message, advice, vec![site.clone()])?;
-        }
-        if self.has_unnamed_uses()? {
-            let message =
-                format!("`{name}` is or holds an impl or a macro, whose uses do not name it");
-            leave_to_the_compiler(session, message, site.clone())?;
-        }
-        let is_public = file.visibility_at(offset) == Visibility::Public
-            && !file.condition_at(offset).entails(&Cfg::test());
-        if is_public && placements.iter().any(is_in_a_library) {
-            let message = format!(
-                "`{name}` is public in a library, and users outside the workspace cannot be seen"
-            );
-            session.task.warn("public", message, vec![site]);
-        }
-        Ok(())
-    }
-
-    fn has_unnamed_uses(&self) -> Result<bool> {
-        let own = &self.declaration;
-        let mut inside: Vec<_> = self
-            .source
-            .declarations()?
-            .into_iter()
-            .filter(|it| own.range.contains_range(it.range))
-            .collect();
-        for file in &self.files {
-            inside.extend(file.declarations()?);
-        }
-        let is_ours = |name: &String| inside.iter().any(|it| it.name == *name);
-        let extends_another = |it: &Declaration| {
-            it.kind == Kind::Impl
-                && it.parent().is_some_and(|it| {
-                    !is_ours(&it.name) && !it.implements.as_ref().is_some_and(is_ours)
-                })
-        };
-        let is_test =
-            self.source.rust()?.condition_at(own.name_range.start()).entails(&Cfg::test());
-        Ok(match own.kind {
-            Kind::Impl => own.parent().is_some_and(|it| it.implements.is_some()),
-            Kind::Module => {
-                !is_test && inside.iter().any(|it| extends_another(it) || it.kind == Kind::Macro)
-            }
-            _ => false,
-        })
-    }
-
     fn holds(&self, entry: &Entry) -> bool {
         entry.source.path == self.source.path && self.declaration.range.contains_range(entry.range)
             || self.files.iter().any(|it| it.path == entry.owner)
     }
 
-    /// The imports of a declaration, if nothing else uses it.
-    fn dead_imports_of(&self, declaration: &Declaration, request: &Delete) -> Result<Vec<Entry>> {
+    /// The imports of a declaration, if nothing else uses it, each with the condition under which it
+    /// still leads to a `cfg` twin.
+    fn dead_imports_of(
+        &self,
+        declaration: &Declaration,
+        request: &Delete,
+    ) -> Result<Vec<(Spot, Option<Cfg>)>> {
         let Self { session, view, source, .. } = self;
         let mut ledger = Ledger::at(
             session,
@@ -216,6 +167,8 @@ impl Deletion<'_> {
         )?;
         let own = ledger.modules.condition_at(source, declaration.name_range.start())?;
         let is_impl_member = declaration.parent().is_some_and(|it| it.implements.is_some());
+        let twins = ledger.declarations().map(|(it, _)| it.condition.clone());
+        let twins: Vec<_> = twins.filter(|it| it.excludes(&own) && own.is_possible()).collect();
         for (entry, verdict) in ledger.entries.iter().zip(&mut ledger.verdicts) {
             let is_other_declaration =
                 entry.declaration.is_some() && (is_impl_member || !entry.implements_trait());
@@ -243,7 +196,12 @@ impl Deletion<'_> {
                 outcome => outcome,
             })
         })?;
-        Ok(imports)
+        let left = |import: &Entry| {
+            let mut twins = twins.clone();
+            twins.retain(|it| !it.excludes(&import.condition));
+            (!twins.is_empty()).then(|| Cfg::any_of(twins))
+        };
+        Ok(imports.iter().map(|it| (it.spot(), left(it))).collect())
     }
 
     /// Refuses if there are any. A private import is none, and goes to `imports`.
