@@ -79,6 +79,13 @@ fn answers_are_fresh_and_renames_are_checked() {
     assert_fails(&rename(&mut editor, 1, 8, "moved"), -32803, "takes no edit that renames a file");
     project.assert_tree(&tree);
 
+    // The server's references for an alias include the standard library's uses of the original.
+    editor.prepend("src/m0.rs", 3, "pub use core::ops::RangeToInclusive as Upto;\n");
+    let mut alias = editor.at("src/m0.rs", 0, 40);
+    alias["newName"] = "Until".into();
+    let renamed = editor.ask("textDocument/rename", alias);
+    assert!(renamed["result"]["changes"].is_object(), "{renamed}");
+
     // A second folder uses the function, which the workspace of the first knows nothing of.
     let dependency = format!("[dependencies]\nsample = {{ path = {} }}\n", json!(link));
     project.write("../user/Cargo.toml", MANIFEST.replace("sample", "user") + &dependency);

@@ -29,7 +29,7 @@ pub struct Options {
     /// Measure on this project; repeatable [default: all]
     #[arg(long = "on", value_name = "PROJECT")]
     projects: Vec<Project>,
-    /// Samples for each median. Rows of a few milliseconds take five times as many
+    /// Samples for each median. Rows of a few milliseconds take at least five times as many
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
     samples: u16,
     /// Measure this binary instead of a release build of the repository

@@ -140,7 +140,8 @@ impl<'a> Bench<'a> {
         program.arg("lsp").env("REFACTOR_HOME", root.with_extension("home"));
         let (mut ours, mut bare) = (Bare::start_as(program, &root)?, Bare::start(&self.copy()?)?);
         for function in self.project.functions() {
-            let [ours, bare] = in_turns(5 * self.samples, |_| {
+            // A request can take less than a millisecond, so a few samples would show only noise.
+            let [ours, bare] = in_turns(40 * self.samples, |_| {
                 Ok([timed(|| ours.references(&function))?, timed(|| bare.references(&function))?])
             })?;
             table.times(

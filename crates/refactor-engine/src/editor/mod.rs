@@ -3,7 +3,7 @@
 mod rename;
 mod watch;
 
-pub use rename::{CursorRename, FileEdit};
+pub use rename::{CursorRename, FileEdit, name_at};
 pub use watch::{Changes, Watch};
 
 pub use crate::settings::profile;

@@ -127,7 +127,7 @@ fn request(session: &Session, view: &View, rename: &CursorRename) -> Result<Requ
 }
 
 /// The word that the cursor touches, and its start. Locating it then shows whether it is a token.
-fn name_at(text: &str, cursor: usize, is_rust: bool) -> (usize, &str) {
+pub fn name_at(text: &str, cursor: usize, is_rust: bool) -> (usize, &str) {
     let is_part = |c: char| is_word_char(c) || c == '$' && !is_rust;
     let cursor = text.floor_char_boundary(cursor);
     let lead = ["r#", "#", "'"].into_iter().find(|lead| {

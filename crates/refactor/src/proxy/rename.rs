@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use refactor_engine::editor::{CursorRename, FileEdit};
+use refactor_engine::editor::{CursorRename, FileEdit, name_at};
 use refactor_engine::report::{Report, Site, Warning};
 use refactor_engine::{Engine, Error, ErrorKind};
 use refactor_process::Budget;
@@ -108,7 +108,7 @@ impl Proxy {
             Ok(prepared) => prepared,
             Err(failure) => return self.reply(&request, Err(failure)),
         };
-        let beyond = self.uses_beyond_workspace(&rename.path, survey);
+        let beyond = self.uses_beyond_workspace(&rename, survey);
         let budget = request.rename.insert(Budget::new(self.options.time_limit())).clone();
         let (hub, id) = (self.hub.clone(), request.message.id.clone());
         let (options, environment) = (self.options.clone(), self.environment.clone());
@@ -129,8 +129,11 @@ impl Proxy {
     }
 
     /// The engine sees one workspace, and the client's server every project that the client has loaded.
-    fn uses_beyond_workspace(&self, document: &Path, survey: &Message) -> Option<Error> {
-        let Workspace { root, home } = self.roots.holding(document)?;
+    fn uses_beyond_workspace(&self, rename: &CursorRename, survey: &Message) -> Option<Error> {
+        let Workspace { root, home } = self.roots.holding(&rename.path)?;
+        let is_rust = rename.path.extension().is_some_and(|it| it == "rs");
+        let document = self.documents.text(&rename.path)?;
+        let (_, name) = name_at(&document, rename.offset.into(), is_rust);
         let home = home.canonicalize().unwrap_or_else(|_| home.clone());
         let site = |found: &Value| {
             let (path, at) = (key(&found["uri"]), position(&found["range"]["start"])?);
@@ -142,6 +145,10 @@ impl Proxy {
             let text = self.documents.text(&path)?;
             let lines = LineMap::new(&text);
             let offset = clamped(&text, &lines, at, self.documents.encoding);
+            // Asked at an alias, a server lists the uses of what it stands for too.
+            if name_at(&text, offset.into(), is_rust).1 != name {
+                return None;
+            }
             let at = lines.position(&text, offset, Encoding::Chars);
             let path = path.display().to_string();
             Some(Site { path, line: at.line + 1, column: at.column + 1, ..Site::default() })
