@@ -37,12 +37,32 @@ impl Word {
     /// Whether it could be a trait's member, reached through a value or a type.
     pub fn may_need_a_trait(&self) -> bool {
         let is_a_type = |it: &String| {
-            !it.starts_with(char::is_lowercase) || PRIMITIVE_TYPES.contains(&it.as_str())
+            !it.starts_with(char::is_lowercase)
+                || it.starts_with("c_")
+                || it.ends_with("_t")
+                || PRIMITIVE_TYPES.contains(&it.as_str())
         };
         match self.occurrence.role {
             Role::Method { .. } => true,
             Role::Path(_) => self.occurrence.qualifier.last().is_some_and(is_a_type),
             _ => false,
+        }
+    }
+
+    /// Whether it could be this field or associated item, as far as its own place shows.
+    pub fn may_be_member(&self, member: &crate::Declaration) -> bool {
+        match self.occurrence.role {
+            Role::Field | Role::Shorthand { .. } => member.kind == Kind::Field,
+            Role::Method { .. } => member.kind == Kind::Method,
+            _ => {
+                let owner = self.occurrence.qualifier.last();
+                let is_another = |it: &String| {
+                    it.starts_with(char::is_alphabetic)
+                        && it != "Self"
+                        && member.parent().is_some_and(|own| own.name != *it)
+                };
+                member.is_associated() && !owner.is_some_and(is_another)
+            }
         }
     }
 

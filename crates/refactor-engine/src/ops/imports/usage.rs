@@ -326,8 +326,12 @@ impl<'a> Leaf<'a> {
                 .iter()
                 .filter(|(name, _)| is_ours(name))
                 .flat_map(|(_, calls)| calls);
+            let mut expanded = scopes.tails_from_macros(&module, range)?;
+            expanded.retain(|it| text.is_some() && it.may_need_a_trait() && may_be_a_member(it));
             // A missing trait breaks the build, and an idle one only warns.
-            needs.extend(calls.chain(&traits.unknown).map(|it| self.condition(&module, it)));
+            needs.extend(
+                calls.chain(&traits.unknown).chain(&expanded).map(|it| self.condition(&module, it)),
+            );
         }
         Ok(needs)
     }

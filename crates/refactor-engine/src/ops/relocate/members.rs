@@ -22,7 +22,7 @@ struct Declared {
     is_member: bool,
 }
 
-fn is_member(declaration: &Declaration) -> bool {
+pub(super) fn is_member(declaration: &Declaration) -> bool {
     declaration.kind == Kind::Field || declaration.is_associated()
 }
 
@@ -119,6 +119,20 @@ impl Job<'_> {
                         .into_iter()
                         .map(|it| (it, module.path.clone(), *name)),
                 );
+            }
+            for word in self.scopes.tails_from_macros(module, module.body)? {
+                let stays = !self.moves(&module.source.spot(word.start()));
+                let is_meant = |(spot, name): &&(Spot, String)| {
+                    stays
+                        && *name == word.name
+                        && self
+                            .from
+                            .file
+                            .declaration_at(spot.offset)
+                            .is_some_and(|it| word.may_be_member(&it))
+                };
+                let meant = private.iter().filter(is_meant);
+                changes.needs.extend(meant.map(|(it, _)| (it.clone(), Some(module.path.clone()))));
             }
             if self.builds_it(module) {
                 let fields = self.declared().flat_map(|it| self.from.file.fields_of(it.offset));

@@ -14,6 +14,7 @@
 
 mod bystanders;
 mod destination;
+mod expansions;
 mod exports;
 mod limits;
 mod members;
@@ -124,6 +125,7 @@ pub(super) fn plan(session: &Session, view: &View, request: &Move) -> Result<Pla
     job.follow_uses(&mut changes)?;
     job.keep_surroundings(&mut changes);
     let meanings = job.carry_names(&mut changes)?;
+    job.serve_expansions(&mut changes)?;
     job.open_members(&mut changes)?;
     let transfer = job.transfer(changes, &meanings)?;
     session.task.check(CheckName::Bindings, || job.prove(&transfer, &meanings))?;

@@ -75,6 +75,9 @@ impl Job<'_> {
                 let as_a_trait = in_scope.iter().find(|it| it.name == name);
                 let demand = Demand { module, name: &name, wanted: &wanted, as_a_trait };
                 self.supply(&demand, &neighbours, &meanings, changes)?;
+                if let Some((_, declared)) = as_a_trait.and_then(|it| it.declared.as_ref()) {
+                    meanings.traits.by_name.entry(declared.name.clone()).or_default();
+                }
             }
             meanings.traits.by_name.extend(traits.by_name);
             meanings.traits.unknown.extend(traits.unknown);
@@ -162,6 +165,13 @@ impl Job<'_> {
         for range in ranges {
             for word in self.scopes.words_from_macros(module, *range, None)? {
                 wanted.entry(word.name.clone()).or_default().expansions.push(word);
+            }
+            let mut calls = self.scopes.tails_from_macros(module, *range)?;
+            calls.retain(Word::may_need_a_trait);
+            for known in in_scope.iter().filter(|_| !calls.is_empty()) {
+                let members = known.members();
+                let own = calls.iter().filter(|it| members.contains(&it.name)).cloned();
+                wanted.entry(known.name.clone()).or_default().calls.extend(own);
             }
         }
         for (name, calls) in &traits.by_name {

@@ -11,7 +11,7 @@ use super::{Changes, Job};
 use crate::ops::placement::starts_line;
 use crate::rust::{Module, ModulePath, Scopes};
 
-const ALLOW: &[&str] = &["allow"];
+const ALLOW: &[&str] = &["allow", "expect"];
 
 pub(super) fn gate(scopes: &Scopes, from: &Module, to: &Destination) -> Cfg {
     let missing = scopes.whole_condition(from).beyond(&scopes.whole_condition(&to.nearest));

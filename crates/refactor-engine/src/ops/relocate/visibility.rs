@@ -112,7 +112,16 @@ impl<'a> Widening<'a> {
         let mut parts = vec![offset];
         parts.extend(file.fields_of(offset).into_iter().filter(is_shown));
         if let Some(own) = home.items.iter().find(|it| it.name_range.start() == offset) {
-            let impls: Vec<_> = home.impls_of(&own.name).collect();
+            let is_private = |name: &str| {
+                home.items.iter().any(|it| it.name == name && home.visibility(it).is_empty())
+            };
+            let implements_it = |it: &&Declaration| {
+                it.parent().is_some_and(|it| {
+                    it.implements.as_ref() == Some(&own.name) && !is_private(&it.name)
+                })
+            };
+            let impls: Vec<_> =
+                home.impls_of(&own.name).chain(home.items.iter().filter(implements_it)).collect();
             let is_part = |it: &Declaration| {
                 impls.iter().any(|block| block.range.contains_range(it.range))
                     && it.is_associated()

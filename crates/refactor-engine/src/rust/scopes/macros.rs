@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use refactor_syntax::Kind;
-use refactor_syntax::rust::Word;
+use refactor_syntax::rust::{Role, Word};
 use refactor_text::TextRange;
 
 use super::{Module, Scopes};
@@ -53,21 +53,45 @@ impl Scopes<'_> {
         range: TextRange,
         only: Option<&str>,
     ) -> Result<Vec<Word>> {
+        self.expanded(module, range, |word| word.is_head && only.is_none_or(|it| it == word.name))
+    }
+
+    /// The same for the names that follow a path or a value.
+    pub fn tails_from_macros(&self, module: &Module, range: TextRange) -> Result<Vec<Word>> {
+        self.expanded(module, range, |word| {
+            matches!(
+                word.occurrence.role,
+                Role::Method { .. } | Role::Field | Role::Shorthand { .. }
+            ) || !word.occurrence.qualifier.is_empty()
+        })
+    }
+
+    fn expanded(
+        &self,
+        module: &Module,
+        range: TextRange,
+        is_wanted: impl Fn(&Word) -> bool,
+    ) -> Result<Vec<Word>> {
         let (macros, mut found) = (self.macros()?, Vec::new());
         for name in macros.keys().filter(|it| module.source.text[range].contains(it.as_str())) {
-            let mut heads = heads(macros, name);
-            heads.retain(|word| only.is_none_or(|it| it == word.name));
-            if heads.is_empty() {
+            let mut words = words(macros, name);
+            words.retain(|it| is_wanted(it));
+            if words.is_empty() {
                 continue;
             }
             let mut calls = module.file.words_named(name, range);
             calls.retain(|it| it.is_macro_call() && module.holds(it.start()));
-            calls.dedup_by(|a, b| a.occurrence.condition == b.occurrence.condition);
+            // One call in each item is enough to tell what moves from what stays.
+            let item =
+                |it: &Word| module.items.iter().position(|item| item.range.contains(it.start()));
+            calls.dedup_by(|a, b| {
+                a.occurrence.condition == b.occurrence.condition && item(a) == item(b)
+            });
             for call in calls {
-                found.extend(heads.iter().map(|&word| {
+                found.extend(words.iter().map(|&word| {
                     let mut occurrence = call.occurrence.clone();
                     (occurrence.role, occurrence.qualifier) =
-                        (word.occurrence.role.clone(), Vec::new());
+                        (word.occurrence.role.clone(), word.occurrence.qualifier.clone());
                     Word { occurrence, ..word.clone() }
                 }));
             }
@@ -76,8 +100,8 @@ impl Scopes<'_> {
     }
 }
 
-/// The heads in a macro's body, and in those of the macros that it calls.
-fn heads<'m>(macros: &'m Definitions, name: &'m str) -> Vec<&'m Word> {
+/// The words in a macro's body, and in those of the macros that it calls.
+fn words<'m>(macros: &'m Definitions, name: &'m str) -> Vec<&'m Word> {
     let (mut reached, mut done, mut found) = (vec![name], 0, Vec::new());
     while let Some(definitions) = reached.get(done).and_then(|it| macros.get(*it)) {
         done += 1;
@@ -91,7 +115,7 @@ fn heads<'m>(macros: &'m Definitions, name: &'m str) -> Vec<&'m Word> {
             {
                 reached.push(&word.name);
             }
-            found.extend(word.is_head.then_some(word));
+            found.push(word);
         }
     }
     found
