@@ -167,6 +167,16 @@ impl Session<'_> {
         answers.into_iter().map(|locations| self.found(view, locations, encoding)).collect()
     }
 
+    pub fn implementations(&self, view: &View, questions: &[Question]) -> Result<Vec<Vec<Found>>> {
+        let (answers, encoding) = self.ask_at(view, questions, Server::implementations)?;
+        answers.into_iter().map(|locations| self.found(view, locations, encoding)).collect()
+    }
+
+    /// Whether the server only guesses the definition of each.
+    pub fn guesses(&self, view: &View, questions: &[Question]) -> Result<Vec<bool>> {
+        Ok(self.ask_at(view, questions, Server::guesses)?.0)
+    }
+
     pub fn references(&self, view: &View, question: Question) -> Result<Vec<Found>> {
         let (answer, encoding) =
             self.ask_at(view, &[question], |server, at, budget| server.references(&at[0], budget))?;

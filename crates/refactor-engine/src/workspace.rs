@@ -236,7 +236,7 @@ impl Running {
 
     /// Passes one change on, and says whether the project must be loaded again.
     fn note(&mut self, files: &Files, change: &DiskChange) -> bool {
-        if self.profile.language_id(&change.path).is_some() {
+        if self.profile.reads(&change.path) {
             let gone = change.kind == ChangeKind::Deleted;
             let source = files
                 .get(&View::default(), &files.real(&change.path))
@@ -258,7 +258,7 @@ impl Running {
         let overlaid: BTreeSet<_> = view
             .overlay()
             .keys()
-            .filter(|path| self.profile.language_id(path).is_some())
+            .filter(|path| self.profile.reads(path))
             .chain(&self.unlisted)
             .cloned()
             .collect();

@@ -53,6 +53,58 @@ impl Server {
             whole = self.request(METHOD, whole, budget)?;
         }
         let edit = whole.get_mut("edit").map(Value::take).filter(|edit| !edit.is_null());
+        let edit = match edit {
+            None if whole["command"].is_object() => self.edit_of(&whole["command"], budget)?,
+            None => self.edit_of(&whole, budget)?,
+            edit => edit,
+        };
         edit.map(wire::workspace_change).transpose().map_err(|reason| self.unusable(METHOD, reason))
     }
+
+    /// The edit that a command would make. An unknown command is never run: it could write files.
+    fn edit_of(&mut self, command: &Value, budget: &Budget) -> Result<Option<Value>, LspError> {
+        const METHOD: &str = "workspace/executeCommand";
+        let (name, arguments) =
+            (command["command"].as_str().unwrap_or_default(), &command["arguments"]);
+        if name == "_typescript.applyRefactoring" {
+            // That command creates files by itself, so the compiler behind it is asked instead.
+            let arguments = json!(["getEditsForRefactor", arguments[0]]);
+            let params = json!({ "command": "typescript.tsserverRequest", "arguments": arguments });
+            return Ok(tsserver_edit(&self.request(METHOD, params, budget)?["body"]["edits"]));
+        }
+        if !self.profile.editing_commands.iter().any(|it| it == name) {
+            return Ok(None);
+        }
+        self.note_offered_edits(true);
+        let answer =
+            self.request(METHOD, json!({ "command": name, "arguments": arguments }), budget);
+        match &mut self.note_offered_edits(false)[..] {
+            // The command may fail because its edit was declined.
+            [edit] => Ok(Some(edit.take())),
+            _ => answer.map(|_| None),
+        }
+    }
+}
+
+/// The TypeScript compiler's edits, in the protocol's form.
+fn tsserver_edit(files: &Value) -> Option<Value> {
+    let position = |at: &Value| {
+        let from_zero = |field: &str| at[field].as_u64().map(|it| it.saturating_sub(1));
+        json!({ "line": from_zero("line"), "character": from_zero("offset") })
+    };
+    let edit = |it: &Value| {
+        let range = json!({ "start": position(&it["start"]), "end": position(&it["end"]) });
+        json!({ "range": range, "newText": it["newText"] })
+    };
+    let mut changes = Vec::new();
+    for file in files.as_array()? {
+        let path = Path::new(file["fileName"].as_str()?);
+        let uri = crate::uri::from_path(path);
+        if !path.exists() {
+            changes.push(json!({ "kind": "create", "uri": uri }));
+        }
+        let edits: Vec<_> = file["textChanges"].as_array()?.iter().map(edit).collect();
+        changes.push(json!({ "textDocument": { "uri": uri }, "edits": edits }));
+    }
+    Some(json!({ "documentChanges": changes }))
 }

@@ -20,6 +20,8 @@ pub(crate) struct Activity {
     pub probed_at: Option<Instant>,
     /// The last report that was pushed for each open file.
     pub published: HashMap<PathBuf, Published>,
+    /// While a command runs whose edits are wanted: those that the server has sent.
+    pub offered_edits: Option<Vec<Value>>,
     /// The token and title of each task under way, oldest first.
     tasks: Vec<(Value, String)>,
 }

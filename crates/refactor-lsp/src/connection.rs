@@ -192,6 +192,11 @@ impl Reader {
         activity.probed_at = None;
         match message {
             Message::Request(request) => {
+                if let Some(edits) = &mut activity.offered_edits
+                    && request.method == "workspace/applyEdit"
+                {
+                    edits.push(request.params["edit"].clone());
+                }
                 let _ = self.outgoing.send(handshake::answer(request, &self.settings).into());
             }
             Message::Response(response) => {

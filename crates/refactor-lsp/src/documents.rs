@@ -102,7 +102,9 @@ impl Documents {
         let mut dirty = Vec::from_iter(std::mem::take(&mut self.dirty));
         // A header must be there before the files that are read with it.
         dirty.sort_by_key(|path| {
-            path.extension().is_none_or(|it| !it.as_encoded_bytes().starts_with(b"h"))
+            let is_header =
+                path.extension().is_some_and(|it| it.as_encoded_bytes().starts_with(b"h"));
+            !is_header && profile.foreign_lead(path).is_none()
         });
         for path in dirty {
             let mut text = self.wanted.get(&path).cloned().flatten();

@@ -28,6 +28,17 @@ pub struct Profile {
     pub(crate) diagnostics: Diagnostics,
     /// Whether open files must be opened anew to see a change in another.
     pub(crate) reopens: bool,
+    /// Whether a type implements an interface without saying so, so that the server must be asked.
+    pub links_implementations: bool,
+    /// Files that can use this language's names, but that the server does not answer for. Each ending
+    /// of a file's name comes with the text that stands before a name there.
+    foreign_files: BTreeMap<String, String>,
+    /// How many files that do not hold a changed member's name are checked, if the usual number is too dear.
+    pub most_dependents: Option<usize>,
+    /// Part of the error for a file that the project does not build here.
+    pub unbuilt_message: Option<String>,
+    /// The commands of code actions that do nothing but send an edit to the client.
+    pub(crate) editing_commands: Vec<String>,
     pub checker: Option<Checker>,
     /// How to install the program.
     pub(crate) remedy: String,
@@ -137,6 +148,8 @@ pub(crate) struct Methods {
     /// Answers with a file's text, or fails if the server has no such file.
     pub file_text: Option<String>,
     pub expand_macro: Option<String>,
+    /// Answers with an empty list where a definition would only be guessed from the spelling.
+    pub symbol_info: Option<String>,
 }
 
 /// How the server says that code it has compiled is out of date, and the request that compiles it again.
@@ -255,6 +268,22 @@ impl Profile {
     /// The protocol's name for the language of `path`, if it is one of this server's source files.
     pub fn language_id(&self, path: &Path) -> Option<&str> {
         self.languages.get(path.extension()?.to_str()?).map(String::as_str)
+    }
+
+    pub fn extensions(&self) -> impl Iterator<Item = &str> {
+        self.languages.keys().map(String::as_str)
+    }
+
+    /// If `path` is a foreign file: the text that stands before a name of this language there.
+    pub fn foreign_lead(&self, path: &Path) -> Option<&str> {
+        let name = path.file_name()?.to_str()?;
+        let found = self.foreign_files.iter().find(|(ending, _)| name.ends_with(*ending));
+        found.map(|(_, lead)| lead.as_str())
+    }
+
+    /// Whether the server must be sent this file's changes. A source file may include a foreign one.
+    pub fn reads(&self, path: &Path) -> bool {
+        self.language_id(path).is_some() || self.reopens && self.foreign_lead(path).is_some()
     }
 
     /// Whether a change to `path` calls for [`Server::reload`](crate::Server::reload).

@@ -41,6 +41,24 @@ impl Server {
         self.ask_at("textDocument/declaration", places, wire::locations, budget)
     }
 
+    /// For a method: those of the interfaces that it satisfies, or of the types that satisfy it.
+    pub fn implementations(
+        &mut self,
+        places: &[At],
+        budget: &Budget,
+    ) -> Result<Vec<Vec<Location>>, LspError> {
+        self.ask_at("textDocument/implementation", places, wire::locations, budget)
+    }
+
+    /// Whether the definition of each place is only a guess from its spelling.
+    pub fn guesses(&mut self, places: &[At], budget: &Budget) -> Result<Vec<bool>, LspError> {
+        let is_empty = |answer: Value| Ok(answer.as_array().is_some_and(Vec::is_empty));
+        match self.profile.methods.symbol_info.clone() {
+            Some(method) => self.ask_at(&method, places, is_empty, budget),
+            None => Ok(vec![false; places.len()]),
+        }
+    }
+
     /// The full expansion of the macro call at each place, unformatted.
     pub fn expand_macros(
         &mut self,

@@ -134,6 +134,13 @@ impl Server {
         self.session.as_ref()?.connection.activity.lock().published.get(path).cloned()
     }
 
+    /// Starts or stops noting the edits that the server asks to have applied, and gives those so far.
+    pub(crate) fn note_offered_edits(&self, is_on: bool) -> Vec<Value> {
+        let Some(session) = &self.session else { return Vec::new() };
+        let offered = &mut session.connection.activity.lock().offered_edits;
+        std::mem::replace(offered, is_on.then(Vec::new)).unwrap_or_default()
+    }
+
     /// Sends what was recorded, and begins any reload, without waiting for either to take effect.
     /// A server that is not running stays so: it gets everything when it starts.
     pub fn flush(&mut self, budget: &Budget) -> Result<(), LspError> {

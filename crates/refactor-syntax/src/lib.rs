@@ -26,7 +26,7 @@ pub use data::Document;
 pub use declaration::{Container, Declaration, Kind, Namespace};
 pub use gate::{Verdict, judge};
 pub use language::{Language, Reading};
-pub use mentions::{Inheritance, Mention, Usage};
+pub use mentions::{Hazard, Inheritance, Mention, Removal, Role, Usage};
 use refactor_text::TextRange;
 pub use template::is_among_templates;
 

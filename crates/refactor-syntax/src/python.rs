@@ -81,6 +81,9 @@ fn declare(outline: &mut Outline, statements: &[Stmt]) {
 }
 
 fn assign(outline: &mut Outline, target: &Expr, whole: Range<usize>) {
+    if let Expr::Tuple(tuple) = target {
+        return tuple.elts.iter().for_each(|it| assign(outline, it, whole.clone()));
+    }
     let Expr::Name(name) = target else { return };
     let kind = match () {
         () if outline.is_in_type() => Kind::Field,

@@ -6,7 +6,7 @@ use oxc_allocator::Allocator;
 use oxc_ast::ast::{
     AssignmentTarget, Class, ClassElement, Comment, Declaration, ExportDefaultDeclarationKind,
     Expression, Function, ObjectPropertyKind, Statement, TSInterfaceDeclaration,
-    TSNamespaceDeclaration, TSNamespaceDeclarationBody, TSSignature, VariableDeclaration,
+    TSNamespaceDeclaration, TSNamespaceDeclarationBody, TSSignature, TSType, VariableDeclaration,
 };
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{GetSpan, SourceType, Span};
@@ -169,6 +169,10 @@ impl Walk<'_> {
             Declaration::TSNamespaceDeclaration(it) => self.namespace(outline, it, whole),
             Declaration::TSTypeAliasDeclaration(it) => {
                 self.add(outline, Kind::Type, it.id.span, whole, Some(it.type_annotation.span()));
+                if let TSType::TSTypeLiteral(literal) = &it.type_annotation {
+                    outline
+                        .inside(Kind::Type, &it.id.name, |it| self.members(it, &literal.members));
+                }
             }
             Declaration::TSEnumDeclaration(it) => {
                 self.add(outline, Kind::Enum, it.id.span, whole, Some(it.body.span));
@@ -258,16 +262,20 @@ impl Walk<'_> {
 
     fn interface(&self, outline: &mut Outline, interface: &TSInterfaceDeclaration, whole: Span) {
         self.add(outline, Kind::Interface, interface.id.span, whole, Some(interface.body.span));
-        outline.inside(Kind::Interface, &interface.id.name, |outline| {
-            for signature in &interface.body.body {
-                let (kind, key) = match signature {
-                    TSSignature::TSPropertySignature(it) => (Kind::Field, &it.key),
-                    TSSignature::TSMethodSignature(it) => (Kind::Method, &it.key),
-                    _ => continue,
-                };
-                self.add(outline, kind, key.span(), signature.span(), None);
-            }
+        outline.inside(Kind::Interface, &interface.id.name, |it| {
+            self.members(it, &interface.body.body)
         });
+    }
+
+    fn members(&self, outline: &mut Outline, signatures: &[TSSignature]) {
+        for signature in signatures {
+            let (kind, key) = match signature {
+                TSSignature::TSPropertySignature(it) => (Kind::Field, &it.key),
+                TSSignature::TSMethodSignature(it) => (Kind::Method, &it.key),
+                _ => continue,
+            };
+            self.add(outline, kind, key.span(), signature.span(), None);
+        }
     }
 
     fn namespace(&self, outline: &mut Outline, namespace: &TSNamespaceDeclaration, whole: Span) {

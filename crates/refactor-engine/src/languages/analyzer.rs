@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use refactor_lsp::Profile;
 
-use crate::analysis::Finding;
+use super::compile::Checked;
 use crate::checks::{changed_names, findings};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::files::View;
 use crate::plan::Plan;
 use crate::request::Risk;
@@ -19,12 +19,24 @@ pub(crate) fn diagnostics(
     view: &View,
     profile: &Profile,
     sources: &[Arc<Source>],
-) -> Result<Vec<Finding>> {
+) -> Result<Checked> {
     session.open_in_server(profile, sources)?;
-    session.diagnostics(
-        view,
-        &sources.iter().map(|it| (it.clone(), it.path.clone())).collect::<Vec<_>>(),
-    )
+    let files: Vec<_> = sources.iter().map(|it| (it.clone(), it.path.clone())).collect();
+    let is_unbuilt = |error: &Error| {
+        profile.unbuilt_message.as_ref().is_some_and(|it| error.message.contains(it))
+    };
+    let mut checked = Checked::default();
+    match session.diagnostics(view, &files) {
+        Err(error) if is_unbuilt(&error) => {}
+        all => return Ok(Checked { findings: all?, ..checked }),
+    }
+    for file in files {
+        match session.diagnostics(view, std::slice::from_ref(&file)) {
+            Err(error) if is_unbuilt(&error) => checked.unreached.push(file.0.name.clone()),
+            findings => checked.findings.extend(findings?),
+        }
+    }
+    Ok(checked)
 }
 
 pub(crate) fn check(
@@ -71,7 +83,8 @@ pub(crate) fn check(
     }
     let sources = paths.iter().map(|path| files.get(&after, path)).collect::<Result<Vec<_>>>()?;
     let sources: Vec<_> = sources.iter().flatten().filter(is_served).cloned().collect();
-    let errors = findings::errors(diagnostics(session, &after, profile, &sources)?);
+    let Checked { findings, unreached } = diagnostics(session, &after, profile, &sources)?;
+    let errors = findings::errors(findings);
     let has_errors = |it: &&Arc<Source>| {
         errors.iter().any(|error| error.source.as_ref().is_some_and(|own| own.path == it.path))
     };
@@ -81,8 +94,13 @@ pub(crate) fn check(
     let originals: Vec<_> = sources.iter().filter(has_errors).filter_map(original).collect();
     let (new, _) = findings::split(
         plan,
-        findings::errors(diagnostics(session, view, profile, &originals)?),
+        findings::errors(diagnostics(session, view, profile, &originals)?.findings),
         errors,
     );
-    findings::judge(task, Risk::NewErrors, "the analyzer", (new, Vec::new()))
+    match findings::judge(task, Risk::NewErrors, "the analyzer", (new, Vec::new()))? {
+        Outcome::Passed if !unreached.is_empty() => {
+            Ok(Outcome::Partial(format!("not built here: {}", unreached.join(", "))))
+        }
+        outcome => Ok(outcome),
+    }
 }

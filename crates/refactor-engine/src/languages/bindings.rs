@@ -3,7 +3,8 @@
 use refactor_syntax::Usage;
 use refactor_text::{TextRange, TextSize};
 
-use super::ledger::{Ledger, Target, Token};
+use super::ledger::Ledger;
+use super::tokens::{Target, Token};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::View;
 use crate::plan::Plan;
@@ -26,19 +27,26 @@ impl Renamed {
         let after = plan.applied_to(view);
         let source = session.files().require(&after, &self.anchor.path)?;
         let range = TextRange::at(self.anchor.offset, TextSize::of(&self.new));
-        let ledger =
+        let mut ledger =
             Ledger::gather(session, &after, &Candidate { source, range, declaration: None })?;
         let was_resolved = |token: &Token| {
             self.tokens.iter().find(|(spot, _)| *spot == token.spot()).map(|it| it.1)
         };
+        // To come to satisfy one more interface is what many a rename is for.
+        let is_renamed: Vec<_> =
+            ledger.tokens.iter().map(|it| was_resolved(it).is_some()).collect();
+        for (id, token) in ledger.tokens.iter_mut().enumerate() {
+            let is_old =
+                |it: &Target| it.token().is_some_and(|it| is_renamed[it] && is_renamed[id]);
+            token.implements.retain(is_old);
+        }
+        ledger.judge();
         let site = |token: &Token| {
             let (source, offset) = plan.origin(&token.source, token.range.start());
             source.site(offset)
         };
         let conflict = |token: &Token, problem: &str| {
-            let rivals = token.targets.iter().filter_map(|it| {
-                if let Target::Token(id) = it { Some(&ledger.tokens[*id]) } else { None }
-            });
+            let rivals = token.targets.iter().filter_map(|it| Some(&ledger.tokens[it.token()?]));
             let rival = rivals
                 .filter(|it| was_resolved(it).is_none() && it.spot() != token.spot())
                 .map(|it| site(it).noted(format!("the other `{}`", self.new)));
@@ -60,7 +68,7 @@ impl Renamed {
                     return Err(conflict(token, "would be declared twice, or overridden"));
                 }
                 (None, true) => return Err(conflict(token, "would come to mean this symbol")),
-                (Some(true), _) if token.targets.is_empty() => {
+                (Some(true), _) if token.targets.is_empty() || token.is_guessed => {
                     return Err(conflict(token, "would no longer resolve"));
                 }
                 (Some(true), false) => {

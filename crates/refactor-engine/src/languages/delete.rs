@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use refactor_syntax::{Declaration, Usage};
-use refactor_text::removals;
+use refactor_syntax::{Declaration, Hazard, Usage};
+use refactor_text::{Edit, removals};
 
-use super::ledger::{Ledger, Token};
+use super::ledger::Ledger;
+use super::tokens::Token;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::View;
 use crate::ledger::{Verdict, count};
 use crate::ops::{quoted, whole_range};
 use crate::plan::{Draft, Plan};
 use crate::report::CheckName;
-use crate::request::Delete;
+use crate::request::{Delete, Risk};
 use crate::session::Session;
 use crate::source::Source;
 use crate::symbol::{Candidate, qualified};
@@ -24,8 +25,11 @@ pub(crate) fn plan(
     source: &Arc<Source>,
     declaration: &Declaration,
 ) -> Result<Plan> {
+    require_alone(source, declaration)?;
     let mut ledger = Ledger::at(session, view, &Candidate::declared(source, declaration.clone()))?;
     super::rename::require_own(&ledger)?;
+    let affected = super::dependents::of(session, view, &ledger)?;
+    let exposures = super::exposure::of(session, view, &ledger, None)?;
     let is_inside =
         |it: &Token| it.source.path == source.path && declaration.range.contains_range(it.range);
     for (token, verdict) in ledger.tokens.iter().zip(&mut ledger.verdicts) {
@@ -42,10 +46,56 @@ pub(crate) fn plan(
         )?;
         require_unused(&ledger).map(|()| outcome)
     })?;
+    super::exposure::allow(session, &ledger.name, exposures)?;
+    let removal = source.language.map(|it| it.removal(&source.text, declaration));
+    let (removal, whole) = (removal.unwrap_or_default(), whole_range(source, declaration));
+    removal.hazard.map(|it| allow(session, source, declaration, it)).transpose()?;
     let mut draft = Draft::default();
-    draft.edit_all(source, removals(&source.text, vec![whole_range(source, declaration)]));
+    match removal.filler {
+        Some(filler) => draft.edit(source, Edit::replace(whole, filler)),
+        None => {
+            draft.edit_all(source, removals(&source.text, [removal.imports, vec![whole]].concat()))
+        }
+    }
     let plan = draft.finish(session, view, format!("delete `{}`", qualified(declaration)))?;
-    Ok(Plan { names: vec![ledger.name], ..plan })
+    Ok(Plan { names: vec![ledger.name], affected, ..plan })
+}
+
+/// `int a, b;` cannot be removed for `a` alone.
+fn require_alone(source: &Source, declaration: &Declaration) -> Result<()> {
+    let shares = |it: &Declaration| it.range == declaration.range && it.name != declaration.name;
+    let Some(other) = source.declarations()?.into_iter().find(shares) else { return Ok(()) };
+    let message = format!("`{}` is declared together with `{}`", declaration.name, other.name);
+    Err(Error::new(ErrorKind::Unsupported, message, "take it out with `refactor edit`")
+        .at([source.site(declaration.name_range.start())]))
+}
+
+fn allow(
+    session: &Session,
+    source: &Source,
+    declaration: &Declaration,
+    hazard: Hazard,
+) -> Result<()> {
+    let (risk, effect, advice) = match hazard {
+        Hazard::RunsCode => (
+            Risk::SideEffects,
+            "drop a call, which may have effects",
+            "keep the call with `refactor edit`",
+        ),
+        Hazard::Renumbers => (
+            Risk::WireFormat,
+            "change the values of the constants after it",
+            "first give them their values",
+        ),
+        Hazard::Shifts => (
+            Risk::WireFormat,
+            "move the fields after it, which can be given by position",
+            "check each place that builds one",
+        ),
+    };
+    let message = format!("to delete `{}` would {effect}", declaration.name);
+    let site = source.site(declaration.name_range.start());
+    session.task.risk(risk, message, advice, vec![site]).map(drop)
 }
 
 fn require_unused(ledger: &Ledger) -> Result<()> {

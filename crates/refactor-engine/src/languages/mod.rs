@@ -6,11 +6,16 @@ mod bindings;
 pub(crate) mod compile;
 mod compile_commands;
 mod delete;
+mod dependents;
+mod exposure;
 mod ledger;
+mod links;
 mod messages;
 mod rename;
+mod tokens;
 mod verdicts;
 
+use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use analyzer::{check as check_with_server, diagnostics};
@@ -18,7 +23,7 @@ pub(crate) use bindings::Renamed;
 pub(crate) use delete::plan as delete;
 pub(crate) use ledger::Ledger;
 use refactor_lsp::Profile;
-use refactor_syntax::{Mention, Usage};
+use refactor_syntax::Mention;
 pub(crate) use rename::plan as rename;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -102,9 +107,7 @@ pub(crate) fn words(source: &Arc<Source>, name: &str) -> Result<Vec<Candidate>> 
             declarations.iter().find(|own| own.name_range.contains_range(it.range)).cloned();
         Candidate { source: source.clone(), range: it.range, declaration }
     };
-    let is_code = |it: &Mention| {
-        matches!(it.usage, Usage::Name | Usage::Member | Usage::Key | Usage::Shorthand)
-    };
+    let is_code = |it: &Mention| it.usage.is_code();
     Ok(mentions(source, name)?.into_iter().filter(is_code).map(candidate).collect())
 }
 
@@ -112,27 +115,36 @@ fn mentions(source: &Source, name: &str) -> Result<Vec<Mention>> {
     Mention::all(source.language, &source.text, name).map_err(|it| source.past_limit(it))
 }
 
-/// The profile's files that hold `name` as a word. Ignored ones are build output, and left out.
+fn holds(source: &Source, word: &str) -> bool {
+    refactor_text::whole_words(&source.text, word).next().is_some()
+}
+
+/// The profile's files that hold `name` as a word.
 fn holders(
     session: &Session,
     view: &View,
     profile: &Profile,
     name: &str,
 ) -> Result<Vec<Arc<Source>>> {
+    sources(session, view, |path| profile.language_id(path).is_some(), |it| holds(it, name))
+}
+
+/// In order. Ignored files are build output, and left out.
+fn sources(
+    session: &Session,
+    view: &View,
+    is_read: impl Fn(&Path) -> bool,
+    is_wanted: impl Fn(&Source) -> bool,
+) -> Result<Vec<Arc<Source>>> {
     let files = session.files();
-    let paths =
-        files.paths(view, |path| profile.language_id(path).is_some() && !files.is_ignored(path))?;
+    let paths = files.paths(view, |path| is_read(path) && !files.is_ignored(path))?;
     let mut found = Vec::<Arc<Source>>::new();
     for path in paths
         .iter()
         .map(|it| if view.overlay().contains_key(it) { it.clone() } else { files.real(it) })
     {
         session.task.budget.check()?;
-        found.extend(
-            files
-                .get(view, &path)?
-                .filter(|it| refactor_text::whole_words(&it.text, name).next().is_some()),
-        );
+        found.extend(files.get(view, &path)?.filter(|it| is_wanted(it)));
     }
     found.sort_by(|a, b| a.path.cmp(&b.path));
     found.dedup_by(|a, b| a.path == b.path);

@@ -4,11 +4,13 @@
 //! const x = 1; f({ x })    ->    const y = 1; f({ x: y })
 //! ```
 
-use refactor_syntax::Usage;
+use refactor_syntax::{Kind, Usage};
 use refactor_text::{Edit, TextSize, is_word_char};
 
 use super::bindings::Renamed;
-use super::ledger::{Ledger, Target};
+use super::ledger::Ledger;
+use super::tokens::{Half, Target, Token};
+use super::{dependents, exposure};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::View;
 use crate::ledger::{Verdict, count};
@@ -49,19 +51,10 @@ pub(crate) fn plan(
     session
         .task
         .check(CheckName::Coverage, || ledger.settle(session, &request.decisions, &command))?;
-    let is_property = ledger.ours().any(|it| {
-        matches!(it.usage, Usage::Key)
-            || it.declaration.as_ref().is_some_and(|it| {
-                it.parent().is_some_and(|it| it.kind != refactor_syntax::Kind::Module)
-            })
-    });
+    require_one_class(&ledger, new)?;
+    exposure::allow(session, &old, exposure::of(session, view, &ledger, Some(new))?)?;
     let (mut draft, mut renamed) = (Draft::default(), Vec::new());
-    for token in ledger.ours() {
-        let (before, after) = match (token.usage, is_property) {
-            (Usage::Shorthand, true) => (String::new(), format!(": {old}")),
-            (Usage::Shorthand, false) => (format!("{old}: "), String::new()),
-            _ => Default::default(),
-        };
+    for (token, before, after) in respellings(&ledger) {
         renamed.push((token, TextSize::of(&before)));
         draft.edit(&token.source, Edit::replace(token.range, format!("{before}{new}{after}")));
     }
@@ -75,21 +68,18 @@ pub(crate) fn plan(
         .collect();
     let anchor = tokens.iter().min_by_key(|(_, it)| {
         (
+            it.is_guessed,
             it.declaration.is_none(),
             it.usage != Usage::Name,
+            !it.usage.is_code(),
             it.spot() != ledger.tokens[ledger.anchor].spot(),
         )
     });
-    plan.renamed.extend(anchor.map(|(anchor, _)| {
-        Renamed {
-            old: old.clone(),
-            new: new.to_owned(),
-            anchor: anchor.clone(),
-            tokens: tokens
-                .iter()
-                .map(|(spot, it)| (spot.clone(), !it.targets.is_empty() && it.usage != Usage::Text))
-                .collect(),
-        }
+    plan.renamed.extend(anchor.map(|(anchor, _)| Renamed {
+        old: old.clone(),
+        new: new.to_owned(),
+        anchor: anchor.clone(),
+        tokens: tokens.iter().map(|(spot, it)| (spot.clone(), it.is_resolved())).collect(),
     }));
     plan.declared = tokens
         .iter()
@@ -101,7 +91,9 @@ pub(crate) fn plan(
         .iter()
         .filter(|it| it.usage != Usage::Prose)
         .map(|it| it.source.path.clone())
+        .chain(dependents::of(session, view, &ledger)?)
         .collect();
+    dependents::require_no_optional_match(session, view, &ledger, &plan, new)?;
     (plan.only_renames, plan.names) = (true, vec![old.clone(), new.to_owned()]);
     let prose = ledger.tokens.iter().zip(&ledger.verdicts).filter(|(_, it)| **it == Verdict::Prose);
     let mentions: Vec<_> = prose.map(|(it, _)| it.source.site(it.range.start())).collect();
@@ -118,10 +110,54 @@ pub(crate) fn plan(
     Ok(plan)
 }
 
+/// The tokens to rename, each with the text that goes before and after the new name.
+fn respellings(ledger: &Ledger) -> Vec<(&Token, String, String)> {
+    let (old, is_member) = (&ledger.name, ledger.member_kind().is_some());
+    let respelling = |(id, token): (usize, &'_ Token)| {
+        let by_decision = if is_member || token.usage == Usage::Pattern {
+            Half::Property
+        } else {
+            Half::Variable
+        };
+        match token.has_halves().then(|| ledger.symbols.our_half(id).unwrap_or(by_decision)) {
+            Some(Half::Property) => (id, String::new(), format!(": {old}")),
+            Some(Half::Variable) => (id, format!("{old}: "), String::new()),
+            _ => (id, String::new(), String::new()),
+        }
+    };
+    let ours = ledger.tokens.iter().enumerate().filter(|(id, _)| ledger.verdicts[*id].is_ours());
+    ours.map(respelling).map(|(id, before, after)| (&ledger.tokens[id], before, after)).collect()
+}
+
+/// A name that each class mangles in its own way is one name only inside one class.
+fn require_one_class(ledger: &Ledger, new: &str) -> Result<()> {
+    let language = ledger.tokens[ledger.anchor].source.language;
+    if !language.is_some_and(|it| it.mangles(new)) {
+        return Ok(());
+    }
+    let class = |token: &Token| {
+        let around = token.declaration.as_ref().or(token.within.as_ref())?;
+        let class = around.containers.iter().rfind(|it| it.kind == Kind::Class)?;
+        Some((token.source.path.clone(), class.name.clone()))
+    };
+    let own = class(&ledger.tokens[ledger.anchor]);
+    let Some(stray) = ledger.ours().find(|it| it.usage.is_code() && class(it) != own) else {
+        return Ok(());
+    };
+    let message = format!(
+        "`{new}` is private to the class that it is written in, so the name at {} would be another",
+        stray.source.place(stray.range.start())
+    );
+    Err(Error::new(ErrorKind::Conflict, message, "start the name with one underscore")
+        .at([stray.source.site(stray.range.start())]))
+}
+
 pub(super) fn require_own(ledger: &Ledger) -> Result<()> {
     let (anchor, name) = (&ledger.tokens[ledger.anchor], &ledger.name);
-    let is_implicit = anchor.declaration.is_some()
-        && anchor.source.language.is_some_and(|it| it.calls_implicitly(name));
+    let is_implicit = ledger.ours().any(|token| {
+        let declared = token.source.language.zip(token.declaration.as_ref());
+        declared.is_some_and(|(language, it)| language.calls_implicitly(name, it.kind))
+    });
     let (kind, problem, hint) = match &ledger.origin {
         Some(Target::Outside(path, line)) => (
             ErrorKind::OutsideRoot,
@@ -131,6 +167,11 @@ pub(super) fn require_own(ledger: &Ledger) -> Result<()> {
                 line + 1
             ),
             "it can be changed only where it is declared",
+        ),
+        Some(Target::Generated(path)) => (
+            ErrorKind::OutsideRoot,
+            format!("is declared in {}, which git ignores, or overrides what is", path.display()),
+            "name it in the source that this file is made from",
         ),
         Some(_) => (
             ErrorKind::Unsupported,

@@ -93,8 +93,9 @@ pub(super) fn run(task: &Task, request: &Check) -> Result<()> {
             if own.is_empty() || is_optional && session.start_server_for(&profile).is_err() {
                 continue;
             }
-            findings.extend(languages::diagnostics(&session, &view, &profile, &own)?);
-            missed.retain(|it| !is_served(it));
+            let checked = languages::diagnostics(&session, &view, &profile, &own)?;
+            findings.extend(checked.findings);
+            missed.retain(|it| !is_served(it) || checked.unreached.contains(&it.name));
         }
         Ok((findings, missed.iter().map(|it| it.name.clone()).collect()))
     })?;

@@ -129,7 +129,10 @@ fn declare_one(language: Language, outline: &mut Outline, node: Node, whole: Ran
             let brace = body.children(&mut body.walk()).find(|it| it.kind() == "{")?;
             outline.within_brackets(brace.start_byte()..body.end_byte())
         });
-        outline.add(kind, name.byte_range(), whole, inside);
+        outline.add(kind, name.byte_range(), whole.clone(), inside);
+        for further in further_names(node) {
+            outline.add(kind, further.byte_range(), whole.clone(), None);
+        }
         let has_members =
             !matches!(kind, Kind::Function | Kind::Method) && outline.depth() < MAX_LEVELS;
         if let Some(body) = body.filter(|_| has_members) {
@@ -143,6 +146,15 @@ fn declare_one(language: Language, outline: &mut Outline, node: Node, whole: Ran
         }
         None => add(outline),
     }
+}
+
+/// The `b` of `var a, b int` and of `int a, *b;`.
+fn further_names(node: Node) -> Vec<Node> {
+    let all = |field| node.children_by_field_name(field, &mut node.walk()).collect::<Vec<_>>();
+    let declarators = all("declarator").into_iter().skip(1).filter_map(|it| {
+        if it.kind().ends_with("identifier") { Some(it) } else { Some(name_of(it)?.0) }
+    });
+    all("name").into_iter().skip(1).filter(Node::is_named).chain(declarators).collect()
 }
 
 /// The node whose children are the members of a type that is defined in place.

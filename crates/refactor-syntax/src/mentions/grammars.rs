@@ -1,8 +1,14 @@
 use refactor_text::TextRange;
+use tree_sitter::Node;
 
-use super::{Usage, Usages};
+use super::{Role, Usage, Usages};
 use crate::lexer::{Class, Family, Lexer};
 use crate::{Language, PastLimit};
+
+/// Functions that take a name as a string.
+const REFLECTION: &[&str] = &["MethodByName", "FieldByName", "dlsym", "GetProcAddress"];
+/// Comments that the Go tools read.
+const DIRECTIVES: &[&str] = &["//export ", "//go:linkname ", "//go:generate "];
 
 pub(super) fn usages(
     language: Language,
@@ -20,11 +26,49 @@ pub(super) fn usages(
             kind => !["comment", "string", "char", "rune"].iter().any(|it| kind.contains(it)),
         };
         let before = text[..start].trim_end();
-        let is_member = before.ends_with('.') && !before.ends_with("..") || before.ends_with("->");
-        is_code.then_some((
-            start,
-            if is_member && node.kind() != "type_identifier" { Usage::Member } else { Usage::Name },
-        ))
+        // A comment may end in a full stop.
+        let is_in_comment = |at: usize| {
+            let around = tree.root_node().descendant_for_byte_range(at.saturating_sub(1), at);
+            around.is_some_and(|it| it.kind().ends_with("comment"))
+        };
+        let is_member = (before.ends_with('.') && !before.ends_with("..")
+            || before.ends_with("->"))
+            && !is_in_comment(before.len());
+        let usage = match () {
+            // It is where gopls says that an imported package's name is declared.
+            () if !is_code && ancestors(node).take(2).any(|it| it.kind() == "import_spec") => {
+                return Some((start, (Usage::Prose, Role::Package)));
+            }
+            () if !is_code => is_run(text, node, start..end).then_some(Usage::Dynamic)?,
+            () if is_member && node.kind() != "type_identifier" => Usage::Member,
+            () => Usage::Name,
+        };
+        Some((start, (usage, role(node))))
     };
     Ok(words.iter().filter_map(usage).collect())
+}
+
+pub(super) fn ancestors(node: Node) -> impl Iterator<Item = Node> {
+    std::iter::successors(node.parent(), Node::parent)
+}
+
+fn role(node: Node) -> Role {
+    match ancestors(node).take(3).map(|it| it.kind()).collect::<Vec<_>>()[..] {
+        ["package_clause", ..] => Role::Package,
+        ["method_elem", _, owner] if owner != "type_spec" => Role::Shape,
+        _ => Role::Plain,
+    }
+}
+
+/// Whether a word in a comment or a string is read by a tool, a template or reflection.
+fn is_run(text: &str, node: Node, word: std::ops::Range<usize>) -> bool {
+    let Some(before) = text.get(node.start_byte()..word.start) else { return false };
+    if node.kind() == "comment" {
+        return DIRECTIVES.iter().any(|it| before.starts_with(it));
+    }
+    let call = ancestors(node).take(3).find(|it| it.kind() == "call_expression");
+    let callee = call.and_then(|it| text.get(it.child_by_field_name("function")?.byte_range()));
+    before.ends_with('.') && before.rfind("{{") > before.rfind("}}")
+        || node.byte_range() == word
+            && callee.is_some_and(|callee| REFLECTION.iter().any(|it| callee.ends_with(it)))
 }

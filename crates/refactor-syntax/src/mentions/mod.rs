@@ -1,15 +1,20 @@
 //! Every place where a name stands as a whole word in a language other than Rust, and what it is there.
 
+mod exposure;
 mod grammars;
+mod inheritance;
 mod python;
+mod removal;
 mod script;
 
 use std::collections::BTreeMap;
 
-use refactor_text::{Edit, TextRange, TextSize, whole_words};
+use refactor_text::{TextRange, is_word_char, range_of, whole_words};
 
+pub use self::inheritance::Inheritance;
+pub use self::removal::{Hazard, Removal};
 use crate::clean::Clean;
-use crate::{Language, PastLimit};
+use crate::{Kind, Language, PastLimit};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Usage {
@@ -17,38 +22,59 @@ pub enum Usage {
     Name,
     /// After a dot or an arrow.
     Member,
-    /// The name of an argument or of a literal's property.
+    /// The name of an argument, or of a property where it is declared or given a value.
     Key,
-    /// `{ x }`: a property and a variable at once.
+    /// `{ x }` as a value: it reads a variable into a property.
     Shorthand,
+    /// `{ x }` as a pattern: it reads a property into a variable.
+    Pattern,
     /// A string that exports the name of its own module.
     Export,
     /// A string that is read as code when the program or its tests run.
     Dynamic,
+    /// A string that picks a member, which a server may know.
+    Lookup,
+    /// Part of a longer name that the language or its tools make from this one.
+    Derived,
+    /// In a file that holds such code, but that no server reads.
+    Foreign,
     /// A string that a server may know to be a name.
     Text,
     Prose,
+}
+
+impl Usage {
+    /// Whether it is an identifier.
+    pub fn is_code(self) -> bool {
+        matches!(self, Self::Name | Self::Member | Self::Key | Self::Shorthand | Self::Pattern)
+    }
+}
+
+/// What a mention declares, where the outline does not say.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    Plain,
+    /// Another name for something that is imported.
+    Alias,
+    /// A parameter that a call can name.
+    Parameter,
+    Package,
+    /// A member that any type has which declares that name, with nothing to link the two.
+    Shape,
+    /// A property that a value may lack.
+    Optional,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Mention {
     pub range: TextRange,
     pub usage: Usage,
-}
-
-/// A way to ask which members a class's own `name` overrides, where servers do not say.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Inheritance {
-    /// Where the class declares or assigns the member.
-    pub members: Vec<TextSize>,
-    /// Adds `Base.name` for each base.
-    pub probe: Edit,
-    /// Where those names are in the probe's text.
-    pub asked: Vec<TextSize>,
+    pub role: Role,
 }
 
 /// What is known of the words that start at these offsets. Any other is prose.
-type Usages = BTreeMap<usize, Usage>;
+type Usages = BTreeMap<usize, (Usage, Role)>;
 
 impl Mention {
     /// For a language with no parser, every word may be a name.
@@ -56,11 +82,12 @@ impl Mention {
         use Language::*;
         let clean = Clean::of(text);
         let words: Vec<_> = whole_words(&clean.text, name).collect();
+        let derived = language.map(|it| it.derived(&clean.text, name)).unwrap_or_default();
         let language = language.filter(|_| !words.is_empty());
         // This also refuses input that is past the parsers' limits.
         language.map(|it| it.errors(text)).transpose()?;
         let usages = match language {
-            Some(Python) => python::usages(&clean.text, name, &words),
+            Some(Python) => Some(python::usages(&clean.text, name, &words)),
             Some(it @ (TypeScript | TypeScriptDeclarations | Tsx | JavaScript)) => {
                 script::usages(it, &clean.text, name)
             }
@@ -69,27 +96,83 @@ impl Mention {
             }
             _ => None,
         };
-        let usage = |word: TextRange| match &usages {
-            Some(usages) => usages.get(&word.start().into()).copied().unwrap_or(Usage::Prose),
-            None => Usage::Name,
+        let known = |word: TextRange| match &usages {
+            Some(all) => *all.get(&word.start().into()).unwrap_or(&(Usage::Prose, Role::Plain)),
+            None => (Usage::Name, Role::Plain),
         };
-        Ok(words
-            .into_iter()
-            .map(|word| Self { range: clean.original(word), usage: usage(word) })
-            .collect())
+        let mention = |word, (usage, role)| Self { range: clean.original(word), usage, role };
+        let mut all: Vec<_> = words.into_iter().map(|word| mention(word, known(word))).collect();
+        all.extend(derived.into_iter().map(|it| mention(it, (Usage::Derived, Role::Plain))));
+        all.sort_by_key(|it| it.range.start());
+        Ok(all)
     }
 }
 
 impl Language {
-    pub fn inheritances(self, text: &str, name: &str) -> Vec<Inheritance> {
-        let clean = Clean::of(text);
-        let mut found =
-            if self == Self::Python { python::inheritances(&clean.text, name) } else { Vec::new() };
-        for Inheritance { members, probe, .. } in &mut found {
-            members.iter_mut().for_each(|at| *at = clean.original(TextRange::empty(*at)).start());
-            probe.range = clean.original(probe.range);
-        }
-        found
+    /// Where `name` is part of `_Class__private`, or of `ExampleType_Method`.
+    pub fn derived(self, text: &str, name: &str) -> Vec<TextRange> {
+        let is_derived = |start: &usize| {
+            let (before, after) = (&text[..*start], &text[start + name.len()..]);
+            let lead = before.trim_end_matches(is_word_char);
+            let head = &before[lead.len()..];
+            let tail = &after[..after.len() - after.trim_start_matches(is_word_char).len()];
+            match self {
+                Self::Python if self.mangles(name) => {
+                    tail.is_empty() && head.starts_with('_') && head.contains(char::is_alphabetic)
+                }
+                Self::Python => head == "_" && self.mangles(tail),
+                Self::Go => {
+                    let owner = head.strip_prefix("Example").filter(|_| lead.ends_with("func "));
+                    owner.is_some_and(|it| it.is_empty() || it.len() > 1 && it.ends_with('_'))
+                        && name.starts_with(char::is_uppercase)
+                        && (tail.is_empty() || tail.starts_with('_'))
+                }
+                _ => false,
+            }
+        };
+        let starts = text.match_indices(name).map(|(start, _)| start).filter(is_derived);
+        starts.map(|start| range_of(start..start + name.len())).collect()
+    }
+
+    /// Whether this name, written inside a class, stands for another one.
+    pub fn mangles(self, name: &str) -> bool {
+        self == Self::Python && name.starts_with("__") && !name.ends_with("__")
+    }
+
+    fn is_script(self) -> bool {
+        use Language::*;
+        matches!(self, TypeScript | TypeScriptDeclarations | Tsx | JavaScript)
+    }
+
+    pub fn has_macros(self) -> bool {
+        matches!(self, Self::C | Self::Cpp)
+    }
+
+    /// Whether a macro here could paste `name` together from a piece of it and an argument.
+    pub fn may_paste(self, text: &str, name: &str) -> bool {
+        let pastes = |(at, _): (usize, &str)| {
+            let mut left = text[..at].trim_end().rsplit(|c| !is_word_char(c));
+            let mut right = text[at + 2..].trim_start().split(|c| !is_word_char(c));
+            left.next().is_some_and(|it| it.len() > 1 && name.starts_with(it))
+                || right.next().is_some_and(|it| it.len() > 1 && name.ends_with(it))
+        };
+        self.has_macros() && text.match_indices("##").any(pastes)
+    }
+
+    /// Whether code can depend on a member of this kind without spelling its name.
+    pub fn matches_by_shape(self, kind: Kind) -> bool {
+        !matches!(self, Self::C | Self::Cpp) || matches!(kind, Kind::Method | Kind::Type)
+    }
+
+    /// Whether the file of this name, without its extension, is imported by its folder's name.
+    pub fn stands_for_its_folder(self, stem: &str) -> bool {
+        self.shares_a_scope_per_folder() || matches!(stem, "index" | "__init__")
+    }
+
+    /// Text to put before a [`Role::Optional`] property. It adds another, `name`, that no value fits,
+    /// so each value that has one draws an error that holds `marker`.
+    pub fn trap(self, name: &str, marker: &str) -> String {
+        format!("{name}?: \"{marker}\"; ")
     }
 
     /// Whether the files of one folder declare their names in one scope.
@@ -103,11 +186,12 @@ impl Language {
     }
 
     /// Whether the runtime calls a function of this name by itself.
-    pub fn calls_implicitly(self, name: &str) -> bool {
+    pub fn calls_implicitly(self, name: &str, kind: Kind) -> bool {
         match self {
             Self::Python => name.starts_with("__") && name.ends_with("__"),
-            Self::Go => matches!(name, "main" | "init"),
-            Self::C | Self::Cpp | Self::Java => name == "main",
+            Self::Go => kind == Kind::Function && matches!(name, "main" | "init"),
+            Self::C | Self::Cpp => kind == Kind::Function && name == "main",
+            Self::Java => name == "main",
             _ => name == "constructor",
         }
     }
@@ -136,7 +220,7 @@ mod tests {
         let text = "// f\nconst { f } = a.f({ f: <i>f's</i> }, `f ${f}`, b['f'], /f/, $f);";
         assert_eq!(
             usages(Language::Tsx, text),
-            [Prose, Shorthand, Member, Key, Prose, Prose, Name, Text, Prose, Prose]
+            [Prose, Pattern, Member, Key, Prose, Prose, Name, Lookup, Prose, Prose]
         );
     }
 

@@ -1,154 +1,189 @@
-use refactor_text::{Edit, TextRange, TextSize, line_start, size_of};
+use refactor_text::{TextRange, line_start};
 use ruff_python_ast::token::{Token, TokenKind};
-use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
-use ruff_python_ast::{Expr, ExprContext, PySourceType, Stmt};
+use ruff_python_ast::visitor::{self, Visitor};
+use ruff_python_ast::{Alias, Expr, Keyword, Parameter, PatternKeyword, PySourceType, Stmt};
 use ruff_python_parser::parse_unchecked_source;
 use ruff_text_size::Ranged;
 
-use super::{Inheritance, Usage, Usages};
+use super::{Role, Usage, Usages};
 
 /// Names beside which a string is an attribute's name, or a path to one.
-const REFLECTION: [&str; 9] = [
+const REFLECTION: &[&str] = &[
     "getattr",
+    "getattr_static",
     "hasattr",
     "setattr",
+    "__setattr__",
     "delattr",
     "patch",
     "attrgetter",
     "methodcaller",
+    "vars",
+    "globals",
+    "validator",
+    "field_validator",
+    "usefixtures",
+    "__dict__",
     "__slots__",
     "__match_args__",
 ];
+/// Names beside which any word of a string may be a variable.
+const EVALUATION: &[&str] = &["eval", "exec", "locals", "parametrize"];
 
-pub(super) fn usages(text: &str, name: &str, words: &[TextRange]) -> Option<Usages> {
+pub(super) fn usages(text: &str, name: &str, words: &[TextRange]) -> Usages {
     let parsed = parse_unchecked_source(text, PySourceType::Python);
     let tokens: &[Token] = parsed.tokens();
     let usage = |word: &TextRange| {
-        let start = usize::from(word.start());
-        let at = tokens.partition_point(|it| usize::from(it.end()) <= start);
-        let (before, token) = (&tokens[..at], tokens.get(at)?);
-        let statement = || {
-            before
-                .iter()
-                .rev()
-                .take_while(|it| it.kind() != TokenKind::Newline)
-                .map(|it| &text[it.range()])
-        };
-        let own = &text[token.range()];
-        Some(match token.kind() {
-            TokenKind::String => {
-                let (content, line) = (
-                    own.trim_matches(['"', '\'']),
-                    text[line_start(text, word.start()).into()..].trim_start(),
-                );
-                let ends_a_path =
-                    content.strip_suffix(name).is_some_and(|it| it.is_empty() || it.ends_with('.'));
-                match () {
-                    () if content == name && statement().any(|it| it == "__all__") => Usage::Export,
-                    () if line.starts_with(">>> ") || line.starts_with("... ") => Usage::Dynamic,
-                    () if ends_a_path && statement().any(|it| REFLECTION.contains(&it)) => {
-                        Usage::Dynamic
-                    }
-                    () if !own.contains('\n') => Usage::Text,
-                    () => return None,
-                }
-            }
-            _ if own != name => return None,
+        let at = tokens.partition_point(|it| usize::from(it.end()) <= usize::from(word.start()));
+        let token = tokens.get(at)?;
+        let usage = match token.kind() {
+            TokenKind::String => in_string(text, *word, tokens, at)?,
             TokenKind::FStringMiddle | TokenKind::TStringMiddle => return None,
-            _ if before.last().is_some_and(|it| it.kind() == TokenKind::Dot)
-                && statement().all(|it| it != "from") =>
-            {
-                Usage::Member
-            }
-            _ if is_keyword_argument(before, tokens.get(at + 1)) => Usage::Key,
-            _ => Usage::Name,
-        })
+            _ if &text[token.range()] == name => Usage::Name,
+            _ => return None,
+        };
+        Some((word.start().into(), (usage, Role::Plain)))
     };
-    Some(words.iter().filter_map(|word| Some((word.start().into(), usage(word)?))).collect())
+    let usages = words.iter().filter_map(usage).collect();
+    let mut finder = Finder { text, name, usages, keys: Vec::new(), spreads: false };
+    finder.visit_body(parsed.suite());
+    // With `f(**options)` in sight, a dictionary's key may be the name of an argument.
+    for key in std::mem::take(&mut finder.keys) {
+        if finder.spreads {
+            finder.note_string(key, Usage::Key);
+        }
+    }
+    finder.usages
 }
 
-fn is_keyword_argument(before: &[Token], next: Option<&Token>) -> bool {
-    let mut statement =
-        before.iter().rev().map(Token::kind).take_while(|it| *it != TokenKind::Newline);
-    let previous = statement.find(|it| !it.is_trivia());
-    next.is_some_and(|it| it.kind() == TokenKind::Equal)
-        && matches!(previous, Some(TokenKind::Lpar | TokenKind::Comma))
-        && statement.clone().chain(previous).any(|it| it == TokenKind::Lpar)
-        && statement.all(|it| !matches!(it, TokenKind::Def | TokenKind::Lambda))
+fn in_string(text: &str, word: TextRange, tokens: &[Token], at: usize) -> Option<Usage> {
+    let (name, own) = (&text[word], &text[tokens[at].range()]);
+    let goes_on = |it: &&Token| it.kind() != TokenKind::Newline;
+    let is_beside = |names: &[&str]| {
+        let before = tokens[..at].iter().rev().take_while(goes_on);
+        let mut statement = before.chain(tokens[at..].iter().take_while(goes_on));
+        statement.any(|it| names.contains(&&text[it.range()]))
+    };
+    let content = own.trim_matches(['"', '\'']);
+    let path = content.strip_suffix(name).filter(|it| !it.ends_with(refactor_text::is_word_char));
+    let is_entry_point = path.and_then(|it| it.strip_suffix(':')).is_some_and(|module| {
+        module.ends_with(refactor_text::is_word_char) && !module.contains(':')
+    });
+    let line = text[line_start(text, word.start()).into()..].trim_start();
+    let rest = &text[word.end().into()..];
+    Some(match () {
+        () if content == name && is_beside(&["__all__"]) => Usage::Export,
+        () if line.starts_with(">>> ") || line.starts_with("... ") => {
+            if rest.starts_with('=') && !rest.starts_with("==") {
+                Usage::Key
+            } else {
+                Usage::Dynamic
+            }
+        }
+        () if path.is_some_and(|it| it.is_empty() || it.ends_with('.'))
+            && is_beside(REFLECTION) =>
+        {
+            Usage::Dynamic
+        }
+        () if is_entry_point => Usage::Dynamic,
+        () if is_beside(EVALUATION) => Usage::Name,
+        () if !own.contains('\n') => Usage::Text,
+        () => return None,
+    })
 }
 
-pub(super) fn inheritances(text: &str, name: &str) -> Vec<Inheritance> {
-    let parsed = parse_unchecked_source(text, PySourceType::Python);
-    let mut classes =
-        Classes { text, name, members: Vec::new(), is_in_class_body: false, found: Vec::new() };
-    classes.visit_body(parsed.suite());
-    classes.found
+/// The last name of a path such as `typing.Protocol[T]`, or of a decorator such as `app.route("/")`.
+pub(super) fn last_name(expression: &Expr) -> &str {
+    match expression {
+        Expr::Name(it) => &it.id,
+        Expr::Attribute(it) => &it.attr,
+        Expr::Subscript(it) => last_name(&it.value),
+        Expr::Call(it) => last_name(&it.func),
+        _ => "",
+    }
 }
 
-struct Classes<'a> {
+/// Tells the identifiers apart, which the tokens all gave as names.
+struct Finder<'a> {
     text: &'a str,
     name: &'a str,
-    /// Those of the innermost class so far.
-    members: Vec<TextSize>,
-    is_in_class_body: bool,
-    found: Vec<Inheritance>,
+    usages: Usages,
+    /// Expressions that are used as a dictionary's key.
+    keys: Vec<&'a Expr>,
+    spreads: bool,
 }
 
-impl<'a> Visitor<'a> for Classes<'_> {
+impl Finder<'_> {
+    fn note(&mut self, identifier: &impl Ranged, usage: Usage, role: Role) {
+        if &self.text[identifier.range()] == self.name {
+            self.usages.insert(identifier.start().into(), (usage, role));
+        }
+    }
+
+    fn note_string(&mut self, string: &Expr, usage: Usage) {
+        let is_name = string.as_string_literal_expr().is_some_and(|it| it.value == *self.name);
+        let inside = self.usages.range_mut(std::ops::Range::<usize>::from(string.range()));
+        inside.filter(|(_, it)| is_name && it.0 == Usage::Text).for_each(|(_, it)| it.0 = usage);
+    }
+}
+
+impl<'a> Visitor<'a> for Finder<'a> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
-        let was_in_class_body = self.is_in_class_body;
-        match statement {
-            Stmt::ClassDef(class) => {
-                let outer = std::mem::take(&mut self.members);
-                self.is_in_class_body = true;
-                self.visit_body(&class.body);
-                let members = std::mem::replace(&mut self.members, outer);
-                let arguments = class.arguments.as_deref().filter(|_| !members.is_empty());
-                let ends = arguments.into_iter().flat_map(|it| {
-                    it.args.iter().map(Ranged::end).chain(it.keywords.iter().map(Ranged::end))
-                });
-                if let Some((arguments, end)) = arguments.zip(ends.max()) {
-                    let (mut new, mut asked) = (", _=[".to_owned(), Vec::new());
-                    for base in arguments.args.iter().filter(|it| !it.is_starred_expr()) {
-                        new += &format!("{}.", &self.text[base.range()]);
-                        asked.push(TextSize::of(&new));
-                        new += &format!("{}, ", self.name);
-                    }
-                    self.found.push(Inheritance {
-                        members,
-                        probe: Edit::insert(size_of(end.into()), new + "]"),
-                        asked,
-                    });
+        if let Stmt::ClassDef(class) = statement
+            && class.bases().iter().any(|it| last_name(it) == "Protocol")
+        {
+            for member in &class.body {
+                match member {
+                    Stmt::FunctionDef(it) => self.note(&it.name, Usage::Name, Role::Shape),
+                    Stmt::AnnAssign(it) => self.note(&*it.target, Usage::Name, Role::Shape),
+                    _ => {}
                 }
             }
-            Stmt::FunctionDef(function) => {
-                self.members.extend(
-                    (was_in_class_body && function.name.as_str() == self.name)
-                        .then(|| size_of(function.name.start().into())),
-                );
-                self.is_in_class_body = false;
-                walk_stmt(self, statement);
-            }
-            _ => walk_stmt(self, statement),
         }
-        self.is_in_class_body = was_in_class_body;
+        visitor::walk_stmt(self, statement);
     }
 
     fn visit_expr(&mut self, expression: &'a Expr) {
-        let assigned = match expression {
-            Expr::Name(it) if it.ctx == ExprContext::Store && self.is_in_class_body => {
-                Some(it.range())
+        match expression {
+            Expr::Attribute(it) => self.note(&it.attr, Usage::Member, Role::Plain),
+            Expr::Dict(it) => self.keys.extend(it.iter_keys().flatten()),
+            Expr::Subscript(it) => match last_name(&it.value) {
+                "Literal" => {}
+                // An enum's member.
+                owner if owner.starts_with(char::is_uppercase) => {
+                    self.note_string(&it.slice, Usage::Lookup)
+                }
+                _ => self.keys.push(&it.slice),
+            },
+            Expr::Call(it) if matches!(last_name(&it.func), "get" | "pop" | "setdefault") => {
+                self.keys.extend(it.arguments.args.first())
             }
-            Expr::Attribute(it)
-                if it.ctx == ExprContext::Store && &self.text[it.value.range()] == "self" =>
-            {
-                Some(it.attr.range())
-            }
-            _ => None,
-        };
-        self.members.extend(
-            assigned.filter(|it| &self.text[*it] == self.name).map(|it| size_of(it.start().into())),
-        );
-        walk_expr(self, expression);
+            _ => {}
+        }
+        visitor::walk_expr(self, expression);
+    }
+
+    fn visit_keyword(&mut self, keyword: &'a Keyword) {
+        match &keyword.arg {
+            Some(name) => self.note(name, Usage::Key, Role::Plain),
+            None => self.spreads = true,
+        }
+        visitor::walk_keyword(self, keyword);
+    }
+
+    fn visit_pattern_keyword(&mut self, keyword: &'a PatternKeyword) {
+        self.note(&keyword.attr, Usage::Member, Role::Plain);
+        visitor::walk_pattern_keyword(self, keyword);
+    }
+
+    fn visit_parameter(&mut self, parameter: &'a Parameter) {
+        self.note(&parameter.name, Usage::Name, Role::Parameter);
+        visitor::walk_parameter(self, parameter);
+    }
+
+    fn visit_alias(&mut self, alias: &'a Alias) {
+        if let Some(other) = alias.asname.as_ref().filter(|it| it.id != alias.name.id) {
+            self.note(other, Usage::Name, Role::Alias);
+        }
     }
 }

@@ -1,21 +1,47 @@
 use oxc_allocator::Allocator;
 use oxc_ast::AstKind;
+use oxc_ast::ast::{
+    BinaryOperator, BindingPattern, Expression, ObjectPropertyKind, Program, TSType,
+};
 use oxc_ast_visit::Visit;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{GetSpan, Span};
 
-use super::{Usage, Usages};
+use super::{Role, Usage, Usages};
 use crate::Language;
 
+/// Functions that take a member's name as a string.
+const REFLECTION: &[&str] = &[
+    "hasOwn",
+    "hasOwnProperty",
+    "hasOwnProperty.call",
+    "defineProperty",
+    "getOwnPropertyDescriptor",
+    "Reflect.get",
+    "Reflect.set",
+    "Reflect.has",
+    "spyOn",
+    "stub",
+    "toHaveProperty",
+];
+
 /// `None` if the parser gave up, which leaves no tree.
-pub(super) fn usages(language: Language, text: &str, name: &str) -> Option<Usages> {
+pub(super) fn with_program<T>(
+    language: Language,
+    text: &str,
+    read: impl FnOnce(&Program) -> T,
+) -> Option<T> {
     let allocator = Allocator::default();
     let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
     let dialect = crate::script::dialect(language).with_unambiguous(true);
     let parsed = Parser::new(&allocator, text, dialect).with_options(options).parse();
+    (parsed.diagnostics.is_empty() || !parsed.program.body.is_empty())
+        .then(|| read(&parsed.program))
+}
+
+pub(super) fn usages(language: Language, text: &str, name: &str) -> Option<Usages> {
     let mut finder = Finder { text, name, usages: Usages::new() };
-    finder.visit_program(&parsed.program);
-    (parsed.diagnostics.is_empty() || !parsed.program.body.is_empty()).then_some(finder.usages)
+    with_program(language, text, |it| finder.visit_program(it)).map(|()| finder.usages)
 }
 
 struct Finder<'a> {
@@ -25,31 +51,118 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    /// A parent knows more than the identifier in it, and comes first.
     fn note(&mut self, span: Span, usage: Usage) {
+        self.note_as(span, usage, Role::Plain);
+    }
+
+    /// A parent knows more than the identifier in it, and comes first.
+    fn note_as(&mut self, span: Span, usage: Usage, role: Role) {
+        const QUOTES: [char; 3] = ['"', '\'', '`'];
         let written = span.source_text(self.text);
-        let bare = written.trim_start_matches(['#', '"', '\'']);
-        if bare.trim_end_matches(['"', '\'']) == self.name {
-            let is_quoted = written.starts_with(['"', '\'']);
+        let bare = written.trim_start_matches('#').trim_start_matches(QUOTES);
+        if bare.trim_end_matches(QUOTES) == self.name {
             let start = span.start as usize + written.len() - bare.len();
-            self.usages.entry(start).or_insert(if is_quoted { Usage::Text } else { usage });
+            match (written.starts_with(QUOTES), usage) {
+                (true, Usage::Lookup) => self.usages.entry(start).or_insert((usage, Role::Plain)),
+                (true, _) => self.usages.entry(start).or_insert((Usage::Text, Role::Plain)),
+                (false, Usage::Lookup) => return,
+                (false, _) => self.usages.entry(start).or_insert((usage, role)),
+            };
+        }
+    }
+
+    fn note_member(&mut self, key: Span, is_optional: bool) {
+        self.note_as(key, Usage::Key, if is_optional { Role::Optional } else { Role::Plain });
+    }
+
+    fn note_alias(&mut self, original: Span, alias: Span) {
+        if original.source_text(self.text) != self.name {
+            self.note_as(alias, Usage::Name, Role::Alias);
+        }
+    }
+
+    fn note_keys(&mut self, keys: &TSType) {
+        match keys {
+            TSType::TSUnionType(union) => union.types.iter().for_each(|it| self.note_keys(it)),
+            key => self.note(key.span(), Usage::Lookup),
+        }
+    }
+
+    /// In CommonJS, shorthand is how a name is exported and imported.
+    fn note_modules(&mut self, kind: AstKind) {
+        match kind {
+            AstKind::AssignmentExpression(it)
+                if it.left.span().source_text(self.text) == "module.exports" =>
+            {
+                let Expression::ObjectExpression(object) = &it.right else { return };
+                for property in &object.properties {
+                    if matches!(property, ObjectPropertyKind::ObjectProperty(it) if it.shorthand) {
+                        self.note(property.span(), Usage::Name);
+                    }
+                }
+            }
+            AstKind::VariableDeclarator(it) => {
+                if let BindingPattern::ObjectPattern(pattern) = &it.id
+                    && let Some(Expression::CallExpression(call)) = &it.init
+                    && call.callee.is_specific_id("require")
+                {
+                    let plain = pattern.properties.iter().filter(|it| it.shorthand);
+                    plain.for_each(|it| self.note(it.span, Usage::Name));
+                }
+            }
+            AstKind::ImportSpecifier(it) => self.note_alias(it.imported.span(), it.local.span),
+            AstKind::ExportSpecifier(it) => self.note_alias(it.local.span(), it.exported.span()),
+            AstKind::ImportNamespaceSpecifier(it) => self.note_alias(it.span, it.local.span),
+            AstKind::ImportDefaultSpecifier(it) => self.note_as(it.span, Usage::Name, Role::Alias),
+            _ => {}
+        }
+    }
+
+    fn note_lookups(&mut self, kind: AstKind) {
+        match kind {
+            AstKind::ComputedMemberExpression(it) => self.note(it.expression.span(), Usage::Lookup),
+            AstKind::BinaryExpression(it) if it.operator == BinaryOperator::In => {
+                self.note(it.left.span(), Usage::Lookup)
+            }
+            AstKind::CallExpression(call) => {
+                let callee = call.callee.span().source_text(self.text);
+                if REFLECTION.iter().any(|it| callee.ends_with(it)) {
+                    call.arguments.iter().for_each(|it| self.note(it.span(), Usage::Lookup));
+                }
+            }
+            AstKind::TSTypeReference(it)
+                if matches!(it.type_name.span().source_text(self.text), "Pick" | "Omit") =>
+            {
+                let keys = it.type_arguments.iter().filter_map(|it| it.params.get(1));
+                keys.for_each(|it| self.note_keys(it));
+            }
+            _ => {}
         }
     }
 }
 
 impl<'a> Visit<'a> for Finder<'_> {
     fn enter_node(&mut self, kind: AstKind<'a>) {
-        let property = |is_shorthand| if is_shorthand { Usage::Shorthand } else { Usage::Key };
+        self.note_modules(kind);
+        self.note_lookups(kind);
         match kind {
             AstKind::ObjectProperty(it) if !it.computed => {
-                self.note(it.key.span(), property(it.shorthand))
+                self.note(it.key.span(), if it.shorthand { Usage::Shorthand } else { Usage::Key })
             }
             AstKind::BindingProperty(it) if !it.computed => {
-                self.note(it.key.span(), property(it.shorthand))
+                self.note(it.key.span(), if it.shorthand { Usage::Pattern } else { Usage::Member })
             }
             AstKind::AssignmentTargetPropertyIdentifier(it) => {
-                self.note(it.binding.span, Usage::Shorthand)
+                self.note(it.binding.span, Usage::Pattern)
             }
+            AstKind::TSPropertySignature(it) if !it.computed => {
+                self.note_member(it.key.span(), it.optional)
+            }
+            AstKind::TSMethodSignature(it) if !it.computed => {
+                self.note_member(it.key.span(), it.optional)
+            }
+            AstKind::PropertyDefinition(it) if !it.computed => self.note(it.key.span(), Usage::Key),
+            AstKind::MethodDefinition(it) if !it.computed => self.note(it.key.span(), Usage::Key),
             AstKind::StaticMemberExpression(it) => self.note(it.property.span, Usage::Member),
             AstKind::JSXAttribute(it) => self.note(it.name.span(), Usage::Key),
             AstKind::IdentifierName(_)

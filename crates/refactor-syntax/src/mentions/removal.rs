@@ -1,0 +1,309 @@
+//! What else changes when a declaration that nothing names is taken out.
+
+use std::ops::Range;
+
+use oxc_ast::AstKind;
+use oxc_ast_visit::Visit;
+use oxc_span::{GetSpan, Span};
+use refactor_text::{TextRange, range_of};
+use ruff_python_ast::helpers::any_over_expr;
+use ruff_python_ast::{Expr, PySourceType, Stmt, StmtClassDef};
+use ruff_python_parser::parse_unchecked_source;
+use ruff_text_size::Ranged;
+use tree_sitter::Node;
+
+use super::grammars::ancestors;
+use super::python::last_name;
+use crate::{Declaration, Kind, Language};
+
+/// Python's decorators and functions that only make a value.
+const PURE_PYTHON: &[&str] = &[
+    "property",
+    "setter",
+    "deleter",
+    "cached_property",
+    "staticmethod",
+    "classmethod",
+    "abstractmethod",
+    "overload",
+    "override",
+    "final",
+    "dataclass",
+    "field",
+    "total_ordering",
+    "cache",
+    "lru_cache",
+    "wraps",
+    "contextmanager",
+    "asynccontextmanager",
+    "runtime_checkable",
+    "unique",
+    "auto",
+    "TypeVar",
+    "NewType",
+    "namedtuple",
+    "compile",
+    "getLogger",
+    "object",
+    "set",
+    "frozenset",
+    "dict",
+    "list",
+    "tuple",
+    "defaultdict",
+    "range",
+    "len",
+    "Path",
+];
+/// The same in the other languages.
+const PURE: &[&str] = &[
+    "Map",
+    "Set",
+    "WeakMap",
+    "WeakSet",
+    "RegExp",
+    "Error",
+    "Symbol",
+    "Symbol.for",
+    "Object.freeze",
+    "make",
+    "new",
+    "len",
+    "errors.New",
+    "fmt.Errorf",
+    "regexp.MustCompile",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hazard {
+    /// Its initialiser or decorator is a call.
+    RunsCode,
+    /// The constants after it take their values from their places.
+    Renumbers,
+    /// The fields after it can be given by position.
+    Shifts,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Removal {
+    pub hazard: Option<Hazard>,
+    /// What must take its place, in a block that may not be empty.
+    pub filler: Option<&'static str>,
+    /// Imports that only it uses, where those are errors.
+    pub imports: Vec<TextRange>,
+}
+
+impl Language {
+    pub fn removal(self, text: &str, declaration: &Declaration) -> Removal {
+        use Language::*;
+        let (name, whole): (Range<usize>, Range<usize>) =
+            (declaration.name_range.into(), declaration.range.into());
+        match self {
+            Python => {
+                let parsed = parse_unchecked_source(text, PySourceType::Python);
+                let is_nested = |it: &Stmt| usize::from(it.start()) < whole.start;
+                let may_be_empty =
+                    parsed.suite().len() == 1 && !parsed.suite().iter().any(is_nested);
+                in_python(parsed.suite(), None, &name)
+                    .map(|it| Removal { filler: it.filler.filter(|_| !may_be_empty), ..it })
+            }
+            TypeScript | TypeScriptDeclarations | Tsx | JavaScript => {
+                let mut search = Search { text, whole, deferred: Vec::new(), hazard: None };
+                super::script::with_program(self, text, |it| search.visit_program(it));
+                Some(Removal { hazard: search.hazard, ..Removal::default() })
+            }
+            Go | C | Cpp => crate::grammars::parse(self, text).ok().and_then(|tree| {
+                let root = tree.root_node();
+                let name = root.descendant_for_byte_range(name.start, name.end)?;
+                Some(Removal {
+                    hazard: in_grammar(self, text, name, declaration.kind),
+                    filler: None,
+                    imports: orphaned_imports(text, root, &whole),
+                })
+            }),
+            _ => None,
+        }
+        .unwrap_or_default()
+    }
+}
+
+fn in_python(block: &[Stmt], class: Option<&StmtClassDef>, name: &Range<usize>) -> Option<Removal> {
+    let index =
+        block.iter().position(|it| Range::<usize>::from(it.range()).contains(&name.start))?;
+    let is_impure = |it: &Expr| !PURE_PYTHON.contains(&last_name(it));
+    let calls = |value: &Expr| {
+        !value.is_lambda_expr()
+            && any_over_expr(value, |it: &Expr| it.is_call_expr() && is_impure(it))
+    };
+    let inner = |blocks: Vec<&[Stmt]>| blocks.into_iter().find_map(|it| in_python(it, class, name));
+    let runs_code = match &block[index] {
+        Stmt::ClassDef(it) if Range::<usize>::from(it.name.range()) != *name => {
+            return in_python(&it.body, Some(it), name);
+        }
+        Stmt::If(it) => {
+            let others = it.elif_else_clauses.iter().map(|it| &it.body[..]);
+            return inner(others.chain([&it.body[..]]).collect());
+        }
+        Stmt::Try(it) => {
+            let handlers =
+                it.handlers.iter().filter_map(|it| Some(&it.as_except_handler()?.body[..]));
+            return inner(
+                handlers.chain([&it.body[..], &it.orelse[..], &it.finalbody[..]]).collect(),
+            );
+        }
+        Stmt::ClassDef(it) => it.decorator_list.iter().any(|it| is_impure(&it.expression)),
+        Stmt::FunctionDef(it) => it.decorator_list.iter().any(|it| is_impure(&it.expression)),
+        Stmt::Assign(it) => calls(&it.value),
+        Stmt::AnnAssign(it) => it.value.as_deref().is_some_and(calls),
+        _ => false,
+    };
+    let is_positional = class.is_some_and(|class| {
+        let decorators = class.decorator_list.iter().map(|it| &it.expression);
+        let mut marks = decorators.chain(class.bases()).map(last_name);
+        marks.any(|it| matches!(it, "dataclass" | "define" | "NamedTuple"))
+    });
+    let (own, later) = (&block[index], &block[index + 1..]);
+    let is_automatic =
+        |it: &Stmt| it.as_assign_stmt().is_some_and(|it| last_name(&it.value) == "auto");
+    let hazard = match () {
+        () if runs_code => Some(Hazard::RunsCode),
+        () if own.is_assign_stmt() && later.first().is_some_and(is_automatic) => {
+            Some(Hazard::Renumbers)
+        }
+        () if is_positional
+            && own.is_ann_assign_stmt()
+            && later.iter().any(Stmt::is_ann_assign_stmt) =>
+        {
+            Some(Hazard::Shifts)
+        }
+        () => None,
+    };
+    Some(Removal { hazard, filler: (block.len() == 1).then_some("pass"), imports: Vec::new() })
+}
+
+struct Search<'a> {
+    text: &'a str,
+    whole: Range<usize>,
+    /// Code that does not run when the declaration does.
+    deferred: Vec<Span>,
+    hazard: Option<Hazard>,
+}
+
+impl<'a> Visit<'a> for Search<'_> {
+    fn enter_node(&mut self, kind: AstKind<'a>) {
+        let is_removed =
+            |it: Span| self.whole.start <= it.start as usize && it.end as usize <= self.whole.end;
+        let is_impure = |callee: Span| !PURE.contains(&callee.source_text(self.text));
+        let runs_code = match kind {
+            AstKind::TSEnumDeclaration(it) => {
+                let pairs = it.body.members.windows(2);
+                let mut due = pairs.filter(|it| is_removed(it[0].span) && !is_removed(it[1].span));
+                if due.any(|it| it[1].initializer.is_none()) {
+                    self.hazard = Some(Hazard::Renumbers);
+                }
+                return;
+            }
+            _ if !is_removed(kind.span()) => return,
+            AstKind::Function(_) | AstKind::ArrowFunctionExpression(_) => {
+                return self.deferred.push(kind.span());
+            }
+            // The fields of a class that is gone are never initialised.
+            AstKind::PropertyDefinition(it)
+                if !it.r#static && (it.span.end as usize) < self.whole.end =>
+            {
+                return self.deferred.push(it.span);
+            }
+            AstKind::CallExpression(it) => is_impure(it.callee.span()),
+            AstKind::NewExpression(it) => is_impure(it.callee.span()),
+            AstKind::Decorator(_) | AstKind::AwaitExpression(_) | AstKind::UpdateExpression(_) => {
+                true
+            }
+            _ => false,
+        };
+        if runs_code && !self.deferred.iter().any(|it| it.contains_inclusive(kind.span())) {
+            self.hazard = Some(Hazard::RunsCode);
+        }
+    }
+}
+
+/// The nodes below `root`, itself included, without the insides of those that `skips` accepts.
+fn descendants<'a>(root: Node<'a>, skips: impl Fn(Node) -> bool) -> Vec<Node<'a>> {
+    let (mut found, mut due) = (Vec::new(), vec![root]);
+    while let Some(node) = due.pop() {
+        found.push(node);
+        if !skips(node) {
+            due.extend(node.named_children(&mut node.walk()));
+        }
+    }
+    found
+}
+
+fn in_grammar(language: Language, text: &str, name: Node, kind: Kind) -> Option<Hazard> {
+    const OWNERS: [&str; 5] =
+        ["enumerator", "const_spec", "var_spec", "declaration", "field_declaration"];
+    let own = ancestors(name).find(|it| OWNERS.contains(&it.kind()))?;
+    let later: Vec<_> = std::iter::successors(own.next_named_sibling(), Node::next_named_sibling)
+        .filter(|it| it.kind() == own.kind())
+        .collect();
+    let is_counted = |it: &Node| {
+        let value = it.child_by_field_name("value");
+        value.is_none_or(|it| descendants(it, |_| false).iter().any(|it| it.kind() == "iota"))
+    };
+    let runs_code = |it: &Node| match it.kind() {
+        "call_expression" => {
+            let callee =
+                it.child_by_field_name("function").and_then(|it| text.get(it.byte_range()));
+            !callee.is_some_and(|it| PURE.contains(&it))
+        }
+        // A constructor's arguments.
+        "argument_list" => it.parent().is_some_and(|it| it.kind() == "init_declarator"),
+        kind => matches!(kind, "new_expression" | "update_expression" | "assignment_expression"),
+    };
+    let is_deferred = |it: Node| matches!(it.kind(), "func_literal" | "lambda_expression");
+    // In a class with private fields, nothing is given by position.
+    let is_aggregate = || ancestors(own).nth(1).is_some_and(|it| it.kind() == "struct_specifier");
+    match kind {
+        Kind::Variant => later.first().is_some_and(is_counted).then_some(Hazard::Renumbers),
+        Kind::Constant => later.iter().any(is_counted).then_some(Hazard::Renumbers),
+        Kind::Variable => {
+            descendants(own, is_deferred).iter().any(runs_code).then_some(Hazard::RunsCode)
+        }
+        Kind::Field if language != Language::Go && is_aggregate() => {
+            (!later.is_empty()).then_some(Hazard::Shifts)
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn go_imports(root: Node) -> Vec<Node> {
+    let is_code = |it: Node| it != root && !it.kind().starts_with("import_");
+    descendants(root, is_code).into_iter().filter(|it| it.kind() == "import_spec").collect()
+}
+
+fn orphaned_imports(text: &str, root: Node, removed: &Range<usize>) -> Vec<TextRange> {
+    let imports = go_imports(root);
+    if imports.is_empty() {
+        return Vec::new();
+    }
+    let written = |it: Node| text.get(it.byte_range()).unwrap_or_default();
+    let qualifiers: Vec<_> = descendants(root, |_| false)
+        .into_iter()
+        .filter(|it| matches!(it.kind(), "selector_expression" | "qualified_type"))
+        .filter_map(|it| it.named_child(0))
+        .collect();
+    let is_orphaned = |import: &Node| {
+        let path = import.child_by_field_name("path").map_or("", written).trim_matches('"');
+        let is_version =
+            |it: &&str| it.strip_prefix('v').is_some_and(|it| it.parse::<u32>().is_ok());
+        let usual = path.rsplit(['/', '.', '-']).find(|it| !is_version(it));
+        let name = import.child_by_field_name("name").map(written).or(usual);
+        let mut uses = qualifiers.iter().filter(|it| Some(written(**it)) == name).peekable();
+        uses.peek().is_some() && uses.all(|it| removed.contains(&it.start_byte()))
+    };
+    let whole = |import: &Node| {
+        let declaration = ancestors(*import).find(|it| it.kind() == "import_declaration");
+        let is_emptied = |it: &Node| go_imports(*it).iter().all(is_orphaned);
+        range_of(declaration.filter(is_emptied).unwrap_or(*import).byte_range())
+    };
+    imports.iter().filter(|it| is_orphaned(it)).map(whole).collect()
+}
