@@ -30,6 +30,8 @@ pub struct Profile {
     pub(crate) reopens: bool,
     /// Whether a type implements an interface without saying so, so that the server must be asked.
     pub links_implementations: bool,
+    /// Whether the last definition of a called variable is that of the function which it holds.
+    pub appends_signatures: bool,
     /// Files that can use this language's names, but that the server does not answer for. Each ending
     /// of a file's name comes with the text that stands before a name there.
     foreign_files: BTreeMap<String, String>,

@@ -101,7 +101,7 @@ impl Language {
         }
     }
 
-    fn is_script(self) -> bool {
+    pub(crate) fn is_script(self) -> bool {
         matches!(
             self,
             Self::TypeScript | Self::TypeScriptDeclarations | Self::Tsx | Self::JavaScript

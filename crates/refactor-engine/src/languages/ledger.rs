@@ -3,6 +3,7 @@
 //! Each file that holds the name is opened, and each token is asked for its definition. The server's
 //! own rename is a claim on top of that: it knows of overrides and interfaces.
 
+use refactor_lsp::Profile;
 use refactor_syntax::Kind;
 use refactor_text::{EditSet, TextRange, TextSize, whole_words};
 
@@ -100,7 +101,7 @@ impl Ledger {
                 .filter(|it| profile.language_id(&it.path).is_some())
                 .collect();
             session.open_in_server(&profile, &sources)?;
-            ledger.ask(session, view)?;
+            ledger.ask(session, view, &profile)?;
             ledger.link_bases(session, view, &profile, sources)?;
             ledger.link_implementations(session, view, &profile)?;
             ledger.take_claims(session, view)?;
@@ -138,7 +139,7 @@ impl Ledger {
             .map(|(token, _)| token)
     }
 
-    fn ask(&mut self, session: &Session, view: &View) -> Result<()> {
+    fn ask(&mut self, session: &Session, view: &View, profile: &Profile) -> Result<()> {
         let asked: Vec<_> =
             (0..self.tokens.len()).filter(|id| !self.tokens[*id].is_unknown_to_servers()).collect();
         let questions: Vec<_> = asked.iter().map(|id| self.tokens[*id].question()).collect();
@@ -147,7 +148,10 @@ impl Ledger {
         }
         let answers = session.definitions(view, &questions)?;
         let answers = answers.into_iter().zip(session.guesses(view, &questions)?);
-        for (id, (found, is_guessed)) in asked.into_iter().zip(answers) {
+        for (id, (mut found, is_guessed)) in asked.into_iter().zip(answers) {
+            if profile.appends_signatures && found.len() > 1 && self.tokens[id].is_called_name() {
+                found.pop();
+            }
             self.tokens[id].targets =
                 found.into_iter().map(|it| self.target(session, it, &EditSet::default())).collect();
             self.tokens[id].is_guessed = is_guessed;

@@ -89,6 +89,11 @@ impl Token {
         matches!(self.usage, Usage::Shorthand | Usage::Pattern)
     }
 
+    pub fn is_called_name(&self) -> bool {
+        let rest = &self.source.text[self.range.end().into()..];
+        self.usage == Usage::Name && self.declaration.is_none() && rest.starts_with(['(', '<'])
+    }
+
     pub fn is_declaration(&self) -> bool {
         self.declaration.is_some() || self.role == Role::Shape
     }

@@ -139,11 +139,6 @@ impl Language {
         self == Self::Python && name.starts_with("__") && !name.ends_with("__")
     }
 
-    fn is_script(self) -> bool {
-        use Language::*;
-        matches!(self, TypeScript | TypeScriptDeclarations | Tsx | JavaScript)
-    }
-
     pub fn has_macros(self) -> bool {
         matches!(self, Self::C | Self::Cpp)
     }
