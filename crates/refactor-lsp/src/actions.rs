@@ -5,7 +5,8 @@ use std::path::Path;
 use refactor_process::Budget;
 use serde_json::{Value, json};
 
-use crate::{LspError, Server, Span, WorkspaceChange, wire};
+use crate::profile::Diagnostics;
+use crate::{Diagnostic, LspError, Server, Span, WorkspaceChange, wire};
 
 #[derive(Debug, Clone)]
 pub struct CodeAction {
@@ -26,7 +27,8 @@ impl Server {
         const METHOD: &str = "textDocument/codeAction";
         let mut params = wire::document(path);
         params["range"] = wire::range(span);
-        params["context"] = json!({ "diagnostics": [], "triggerKind": 1 });
+        let problems = self.problems_in(path, span, budget)?;
+        params["context"] = json!({ "diagnostics": problems, "triggerKind": 1 });
         let listed = match self.request(METHOD, params, budget)? {
             Value::Null => Vec::new(),
             Value::Array(listed) => listed,
@@ -39,6 +41,52 @@ impl Server {
             Ok(CodeAction { title, kind: text("kind"), whole })
         };
         listed.into_iter().filter(|it| it["disabled"].is_null()).map(action).collect()
+    }
+
+    /// The diagnostics that touch `span`, in the server's own form. Most servers offer fixes for no others.
+    fn problems_in(
+        &mut self,
+        path: &Path,
+        span: Span,
+        budget: &Budget,
+    ) -> Result<Vec<Value>, LspError> {
+        if self.profile.methods.status.is_some() {
+            return Ok(Vec::new());
+        }
+        let paths = [path.to_owned()];
+        let items = match self.diagnostics {
+            Diagnostics::Pull | Diagnostics::Offered => {
+                let report =
+                    self.ask("textDocument/diagnostic", &[wire::document(path)], budget)?.pop();
+                report.and_then(Result::ok).map(|it| it["items"].clone())
+            }
+            Diagnostics::Push => {
+                self.published_diagnostics(&paths, budget)?;
+                self.published(path).map(|it| it.items)
+            }
+            Diagnostics::Tsserver => {
+                let item = |it: Diagnostic| {
+                    let code =
+                        it.code.and_then(|it| it.trim_start_matches("TS").parse::<u32>().ok());
+                    json!({ "range": wire::range(it.span), "message": it.message, "code": code })
+                };
+                Some(
+                    self.tsserver_diagnostics(&paths, budget)?
+                        .into_iter()
+                        .flatten()
+                        .map(item)
+                        .collect(),
+                )
+            }
+        };
+        let touches = |item: &Value| {
+            let at = |end: &str| ["line", "character"].map(|it| item["range"][end][it].as_u64());
+            let [start, end] =
+                [span.start, span.end].map(|it| [it.line, it.column].map(|it| Some(u64::from(it))));
+            at("start") <= end && start <= at("end")
+        };
+        let items = items.as_ref().and_then(Value::as_array).into_iter().flatten();
+        Ok(items.filter(|it| touches(it)).cloned().collect())
     }
 
     /// What an action changes. `None` if it is a command for an editor, with no edit.

@@ -20,6 +20,8 @@ pub struct Relay {
     pub status_capability: Option<String>,
     /// Those of the profile's variables that keep the user's value.
     user_variables: Vec<String>,
+    /// The titles of tasks that are the work on a request, and no loading.
+    pub request_tasks: Vec<String>,
     /// Arguments that ask for what the server does anyway.
     pub idle_arguments: Vec<String>,
     /// Flags that make the server print something and end.

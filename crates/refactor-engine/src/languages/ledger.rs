@@ -4,7 +4,7 @@
 //! own rename is a claim on top of that: it knows of overrides and interfaces.
 
 use refactor_lsp::Profile;
-use refactor_syntax::Kind;
+use refactor_syntax::{Kind, Role};
 use refactor_text::{EditSet, TextRange, TextSize, whole_words};
 
 use super::tokens::{self, Target, Token};
@@ -152,6 +152,10 @@ impl Ledger {
             if profile.appends_signatures && found.len() > 1 && self.tokens[id].is_called_name() {
                 found.pop();
             }
+            // `**options` takes any argument, and may pass it on.
+            if self.tokens[id].role == Role::Argument {
+                found.retain(|it| spells(it, &self.name));
+            }
             self.tokens[id].targets =
                 found.into_iter().map(|it| self.target(session, it, &EditSet::default())).collect();
             self.tokens[id].is_guessed = is_guessed;
@@ -224,5 +228,16 @@ impl Ledger {
         found.extend(self.unresolved().map(|(_, site)| Reference { site, unresolved: true }));
         found.sort_by(|a, b| a.site.cmp(&b.site));
         found
+    }
+}
+
+/// Whether the line at which a place starts holds `name`.
+fn spells(found: &Found, name: &str) -> bool {
+    let holds = |line: Option<&str>| line.is_some_and(|it| whole_words(it, name).next().is_some());
+    match found {
+        Found::Inside(source, range) => holds(source.text[*range].lines().next()),
+        Found::Outside(path, at) => {
+            std::fs::read_to_string(path).is_ok_and(|it| holds(it.lines().nth(at.line as usize)))
+        }
     }
 }

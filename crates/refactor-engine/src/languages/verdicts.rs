@@ -83,6 +83,10 @@ fn token_ids(targets: &[Target]) -> impl Iterator<Item = usize> {
     targets.iter().filter_map(Target::token)
 }
 
+fn is_in_a_macro(token: &Token) -> bool {
+    token.within.as_ref().is_some_and(|it| it.kind == Kind::Macro)
+}
+
 fn means_a_property(token: &Token, target: &Token) -> bool {
     match token.usage {
         Usage::Name | Usage::Export => false,
@@ -154,10 +158,10 @@ impl Subject<'_> {
     /// Whether the symbol can be seen from there. A local can only in its own item, or in a macro.
     fn reaches(&self, token: &Token) -> bool {
         let item = |it: &Token| it.within.as_ref().map(|it| it.range);
-        let is_in_a_macro = token.within.as_ref().is_some_and(|it| it.kind == Kind::Macro);
         let is_near = |it: &&Token| {
             it.source.path == token.source.path
-                && (is_in_a_macro || item(it).is_none_or(|it| it.contains_range(token.range)))
+                && (is_in_a_macro(token)
+                    || item(it).is_none_or(|it| it.contains_range(token.range)))
         };
         !self.is_local || self.ours.iter().any(is_near)
     }
@@ -205,6 +209,12 @@ impl Subject<'_> {
             Usage::Name | Usage::Shorthand | Usage::Pattern if self.reaches(token) => {
                 unresolved("the server resolves nothing there")
             }
+            // The variable of a loop at the top of a module has no declaration, but is no local.
+            Usage::Dynamic
+                if self.ours.iter().any(|it| it.within.is_none() && it.usage == Usage::Name) =>
+            {
+                unresolved("it is in a string that is run or looked up")
+            }
             _ if self.is_local => Verdict::Other,
             Usage::Dynamic | Usage::Lookup => {
                 unresolved("it is in a string that is run or looked up")
@@ -242,11 +252,18 @@ impl Subject<'_> {
         {
             return Verdict::Other;
         }
-        let is_rival = |(id, it): (usize, &Token)| {
-            !self.is_ours(id) && (it.is_resolved() || it.declaration.is_some()) && self.reaches(it)
+        let is_header =
+            |it: &Token| it.source.language.is_none_or(|own| own.is_header(&it.source.path));
+        let is_in_sight = |it: &Token| {
+            self.reaches(it)
+                && (it.source.path == token.source.path || is_header(it) || is_header(token))
         };
-        let is_guessed_ours = token_ids(&token.targets).any(|it| self.is_ours(it));
-        if is_guessed_ours && !self.tokens.iter().enumerate().any(is_rival) {
+        let is_rival = |(id, it): (usize, &Token)| {
+            !self.is_ours(id) && (it.is_resolved() || it.declaration.is_some()) && is_in_sight(it)
+        };
+        let is_in_its_function = self.is_local && !is_in_a_macro(token) && token.targets.is_empty();
+        let is_likely = is_in_its_function || token_ids(&token.targets).any(|it| self.is_ours(it));
+        if is_likely && !self.tokens.iter().enumerate().any(is_rival) {
             return Verdict::This;
         }
         Verdict::Unresolved("it is in a macro, a template or code that is not compiled here".into())

@@ -96,6 +96,14 @@ impl Language {
             Self::Go if declaration.kind == Kind::Field => {
                 of_go_field(text, declaration, new, is_encoded)
             }
+            Self::Go => {
+                let is_directive =
+                    |it: &str| it.starts_with("//export ") || it.starts_with("//go:linkname ");
+                text[declaration.range]
+                    .lines()
+                    .any(is_directive)
+                    .then_some("the linker knows it by its name")
+            }
             _ if self.is_script() && declaration.kind == Kind::Field && is_encoded => {
                 new.and(Some("parsed JSON is taken to be of its type"))
             }

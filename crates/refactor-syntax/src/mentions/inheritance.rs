@@ -4,7 +4,7 @@ use oxc_ast::AstKind;
 use oxc_ast::ast::{PropertyKey, TSSignature};
 use oxc_ast_visit::Visit;
 use oxc_span::{GetSpan, Span};
-use refactor_text::{Edit, TextRange, TextSize, size_of};
+use refactor_text::{Edit, TextRange, TextSize, line_start, size_of};
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
 use ruff_python_ast::{Expr, ExprContext, PySourceType, Stmt};
 use ruff_python_parser::parse_unchecked_source;
@@ -130,25 +130,20 @@ impl<'a> Visitor<'a> for Classes<'_> {
                 self.is_in_class_body = true;
                 self.visit_body(&class.body);
                 let members = std::mem::replace(&mut self.members, outer);
-                let arguments = class
-                    .arguments
-                    .as_deref()
-                    .filter(|it| !members.is_empty() || it.args.len() > 1);
-                let ends = arguments.into_iter().flat_map(|it| {
-                    it.args.iter().map(Ranged::end).chain(it.keywords.iter().map(Ranged::end))
-                });
-                if let Some((arguments, end)) = arguments.zip(ends.max()) {
-                    let (mut new, mut asked) = (", _=[".to_owned(), Vec::new());
-                    for base in arguments.args.iter().filter(|it| !it.is_starred_expr()) {
+                let bases: Vec<_> =
+                    class.bases().iter().filter(|it| !it.is_starred_expr()).collect();
+                if bases.len() > usize::from(members.is_empty()) {
+                    let (mut new, mut asked) = ("[".to_owned(), Vec::new());
+                    for base in bases {
                         new += &format!("{}.", &self.text[base.range()]);
                         asked.push(TextSize::of(&new));
                         new += &format!("{}, ", self.name);
                     }
-                    self.found.push(Inheritance {
-                        members,
-                        probe: Edit::insert(size_of(end.into()), new + "]"),
-                        asked,
-                    });
+                    // A statement of its own, since not every server reads a class's other arguments.
+                    let start = size_of(class.start().into());
+                    let indent = &self.text[TextRange::new(line_start(self.text, start), start)];
+                    let probe = Edit::insert(start, format!("{new}]\n{indent}"));
+                    self.found.push(Inheritance { members, probe, asked });
                 }
             }
             Stmt::FunctionDef(function) => {

@@ -8,6 +8,7 @@ mod removal;
 mod script;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use refactor_text::{TextRange, is_word_char, range_of, whole_words};
 
@@ -59,6 +60,8 @@ pub enum Role {
     Alias,
     /// A parameter that a call can name.
     Parameter,
+    /// The name of an argument, which a parameter of another name may collect.
+    Argument,
     Package,
     /// A member that any type has which declares that name, with nothing to link the two.
     Shape,
@@ -137,6 +140,11 @@ impl Language {
     /// Whether this name, written inside a class, stands for another one.
     pub fn mangles(self, name: &str) -> bool {
         self == Self::Python && name.starts_with("__") && !name.ends_with("__")
+    }
+
+    /// Whether other files see what this one declares, in a language where files include each other.
+    pub fn is_header(self, path: &Path) -> bool {
+        !path.extension().is_some_and(|it| it.as_encoded_bytes().starts_with(b"c"))
     }
 
     pub fn has_macros(self) -> bool {
@@ -230,6 +238,6 @@ mod tests {
     fn a_class_is_asked_about_through_its_bases() {
         let text = "class A(b.B, C[T], metaclass=M):\n    def g(self):\n        self.f = 1\n";
         let [found] = &Language::Python.inheritances(text, "f")[..] else { panic!() };
-        assert_eq!((found.probe.new.as_str(), found.members.len()), (", _=[b.B.f, C[T].f, ]", 1));
+        assert_eq!((found.probe.new.as_str(), found.members.len()), ("[b.B.f, C[T].f, ]\n", 1));
     }
 }

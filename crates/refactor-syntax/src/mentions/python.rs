@@ -70,6 +70,9 @@ fn in_string(text: &str, word: TextRange, tokens: &[Token], at: usize) -> Option
         module.ends_with(refactor_text::is_word_char) && !module.contains(':')
     });
     let line = text[line_start(text, word.start()).into()..].trim_start();
+    // `"{0.name}".format(it)`
+    let before = text.get(usize::from(tokens[at].start())..word.start().into()).unwrap_or_default();
+    let is_in_a_field = before.ends_with('.') && before.rfind('{') > before.rfind(['}', '\n']);
     let rest = &text[word.end().into()..];
     Some(match () {
         () if content == name && is_beside(&["__all__"]) => Usage::Export,
@@ -85,7 +88,7 @@ fn in_string(text: &str, word: TextRange, tokens: &[Token], at: usize) -> Option
         {
             Usage::Dynamic
         }
-        () if is_entry_point => Usage::Dynamic,
+        () if is_entry_point || is_in_a_field => Usage::Dynamic,
         () if is_beside(EVALUATION) => Usage::Name,
         () if !own.contains('\n') => Usage::Text,
         () => return None,
@@ -165,7 +168,7 @@ impl<'a> Visitor<'a> for Finder<'a> {
 
     fn visit_keyword(&mut self, keyword: &'a Keyword) {
         match &keyword.arg {
-            Some(name) => self.note(name, Usage::Key, Role::Plain),
+            Some(name) => self.note(name, Usage::Key, Role::Argument),
             None => self.spreads = true,
         }
         visitor::walk_keyword(self, keyword);

@@ -121,6 +121,11 @@ impl Finder<'_> {
     fn note_lookups(&mut self, kind: AstKind) {
         match kind {
             AstKind::ComputedMemberExpression(it) => self.note(it.expression.span(), Usage::Lookup),
+            AstKind::TSAsExpression(it)
+                if matches!(it.type_annotation, TSType::TSTypeOperatorType(_)) =>
+            {
+                self.note(it.expression.span(), Usage::Lookup)
+            }
             AstKind::BinaryExpression(it) if it.operator == BinaryOperator::In => {
                 self.note(it.left.span(), Usage::Lookup)
             }

@@ -157,7 +157,9 @@ impl Proxy {
                 let (token, value) = (&params["token"], &params["value"]);
                 let is_hidden = traces.hidden_tasks.contains(token);
                 if value["kind"] == "begin" {
-                    server.readiness.note_task(token, true);
+                    let is_work =
+                        self.profile.relay.request_tasks.iter().any(|it| value["title"] == **it);
+                    server.readiness.note_task(token, !is_work);
                     traces.shown_tasks.extend((!is_hidden).then(|| token.clone()));
                 } else if value["kind"] == "end" {
                     server.readiness.note_task(token, false);
