@@ -210,6 +210,8 @@ impl Session<'_> {
         let (file, mut traits) = (source.rust()?, Traits::default());
         for (word, found) in calls.into_iter().zip(self.declared_at(view, &spots)?) {
             match found {
+                // `T::Output` is found through the bounds of `T`.
+                Some((_, it)) if it.kind == Kind::Type => {}
                 Some((_, it)) => traits
                     .calls
                     .extend(it.owning_trait().map(|name| (name.to_owned(), word.clone()))),

@@ -11,7 +11,7 @@ use refactor_text::TextRange;
 use super::{bare_links, pointed_link};
 use crate::error::Result;
 use crate::plan::Draft;
-use crate::rust::{Module, Scopes, Traits, prelude, spelled};
+use crate::rust::{Module, Scopes, TraitInScope, Traits, prelude, spelled};
 
 pub(super) enum Need {
     Unchanged,
@@ -293,26 +293,21 @@ impl<'a> Leaf<'a> {
             return Ok(Vec::new());
         }
         let named = Vec::from_iter(import.name().map(|_| own.imported_at(import)));
-        let text = match scopes.session.declared_at(scopes.view, &named)?.pop().flatten() {
-            Some((source, it)) if it.kind == Kind::Trait => Some(source.text[it.range].to_owned()),
+        let members = match scopes.session.declared_at(scopes.view, &named)?.pop().flatten() {
+            Some((source, it)) if it.kind == Kind::Trait => {
+                Some(TraitInScope { name: it.name.clone(), declared: Some((source, it)) }.members())
+            }
             Some((_, it)) if it.kind != Kind::Macro => return Ok(Vec::new()),
             _ => None,
         };
-        let may_be_a_member = |word: &Word| {
-            word.is_macro_call()
-                || text
-                    .as_ref()
-                    .is_none_or(|it| refactor_text::whole_words(it, &word.name).next().is_some())
-        };
+        let is_listed = |word: &Word| members.as_ref().map(|it| it.contains(&word.name));
         let mut needs = Vec::new();
         for (module, range) in
             self.audience().filter(|(module, _)| scopes.globbed(module).iter().any(|it| it.is(own)))
         {
             let mut words = module.file.words_in(range);
             words.retain(|it| {
-                module.holds(it.start())
-                    && (it.may_need_a_trait() || it.is_macro_call())
-                    && may_be_a_member(it)
+                module.holds(it.start()) && (it.may_need_a_trait() || it.is_macro_call())
             });
             let traits = scopes.session.traits_used(scopes.view, &module.source, &words)?;
             let is_ours = |name: &String| match import.is_glob {
@@ -327,10 +322,11 @@ impl<'a> Leaf<'a> {
                 .filter(|(name, _)| is_ours(name))
                 .flat_map(|(_, calls)| calls);
             let mut expanded = scopes.tails_from_macros(&module, range)?;
-            expanded.retain(|it| text.is_some() && it.may_need_a_trait() && may_be_a_member(it));
+            expanded.retain(|it| it.may_need_a_trait() && is_listed(it) == Some(true));
+            let unknown = traits.unknown.iter().filter(|it| is_listed(it) != Some(false));
             // A missing trait breaks the build, and an idle one only warns.
             needs.extend(
-                calls.chain(&traits.unknown).chain(&expanded).map(|it| self.condition(&module, it)),
+                calls.chain(unknown).chain(&expanded).map(|it| self.condition(&module, it)),
             );
         }
         Ok(needs)

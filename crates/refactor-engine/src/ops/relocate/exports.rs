@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
+use refactor_syntax::Kind;
 use refactor_syntax::rust::{Cfg, Import, NewImport};
 
 use super::{Changes, Job};
 use crate::error::Result;
-use crate::rust::{Module, Route, TargetKind};
+use crate::rust::{Module, ModulePath, Route, TargetKind};
 
 impl Job<'_> {
     /// Whether this is a `pub use` of everything in the old module, which exports the item.
@@ -21,6 +22,43 @@ impl Job<'_> {
     /// Whether the route passes through such a glob, beside which the item will be re-exported.
     pub(super) fn is_kept_public(&self, route: &Route) -> bool {
         route.globs.iter().any(|(module, glob)| self.is_public_glob(module, glob))
+    }
+
+    /// Whether anything may reach the item through the glob. An idle re-export is a warning.
+    fn relies_on(&self, module: &Rc<Module>, glob: &Import) -> Result<bool> {
+        if self.item.kind == Kind::Trait || self.is_exported(&module.path, &mut Vec::new())? {
+            return Ok(true);
+        }
+        for (_, entry) in self.ledger.ours() {
+            let is_a_twin = entry.declaration.is_some() && !self.moves(&entry.spot());
+            let route = self.route_to_the_old_place(entry, &self.module_of(entry)?)?;
+            if is_a_twin || route.is_some_and(|it| it.passes_through(module, glob)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether other crates may see the module's public names, by its own path or by another.
+    fn is_exported(&self, path: &ModulePath, asked: &mut Vec<ModulePath>) -> Result<bool> {
+        let (Some(parent), Some(name)) = (path.parent(), path.names.last()) else {
+            return Ok(true);
+        };
+        let is_public =
+            |it: Rc<Module>| it.declared(name, Kind::Module).any(|own| it.visibility(own) == "pub");
+        if self.scopes.module(&parent).is_none_or(is_public) {
+            return Ok(true);
+        }
+        asked.push(path.clone());
+        for (holder, glob) in self.scopes.globs_into(path)? {
+            if glob.visibility == "pub"
+                && !asked.contains(&holder.path)
+                && self.is_exported(&holder.path, asked)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Says whether it takes a re-export at the item's old place.
@@ -50,7 +88,7 @@ impl Job<'_> {
                 || of_the_new_place
                     .iter()
                     .any(|(holder, it)| holder.is(&module) && it.visibility == "pub");
-            if self.is_public_glob(&module, &glob) && !has_it {
+            if self.is_public_glob(&module, &glob) && !has_it && self.relies_on(&module, &glob)? {
                 // The old module may be empty under a `cfg` of its own.
                 let compiled =
                     scopes.whole_condition(from).beyond(&scopes.whole_condition(&module));

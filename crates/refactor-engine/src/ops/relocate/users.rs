@@ -152,7 +152,7 @@ impl Job<'_> {
         Ok(others.any(|(it, _)| is_beside(it) && it.is_compiled_in_place() && it.is_bare()))
     }
 
-    fn module_of(&self, entry: &Entry) -> Result<Rc<Module>> {
+    pub(super) fn module_of(&self, entry: &Entry) -> Result<Rc<Module>> {
         let owner = self.session.files().require(self.view, &entry.owner)?;
         let offset = if owner.path == entry.source.path { entry.range.start() } else { 0.into() };
         Ok(self.scopes.at(&owner, offset).unwrap_or_else(|| self.from.clone()))
@@ -182,7 +182,11 @@ impl Job<'_> {
 
     /// How the entry reaches the item, if that depends on where it is declared. One that goes through
     /// an import by name does not: that import is an entry too.
-    fn route_to_the_old_place(&self, entry: &Entry, module: &Rc<Module>) -> Result<Option<Route>> {
+    pub(super) fn route_to_the_old_place(
+        &self,
+        entry: &Entry,
+        module: &Rc<Module>,
+    ) -> Result<Option<Route>> {
         let (file, offset) = (entry.tree()?, entry.offset_in_tree());
         let mut local = file.imports();
         local.retain(|it| {

@@ -109,7 +109,7 @@ impl<'a> Widening<'a> {
     fn open_interface(&mut self, home: &Rc<Module>, offset: TextSize, reach: &Reach) {
         let file = &home.file;
         let is_shown = |it: &TextSize| file.visibility_range(*it).is_some_and(|it| !it.is_empty());
-        let mut parts = vec![offset];
+        let (mut parts, mut headers) = (vec![offset], Vec::new());
         parts.extend(file.fields_of(offset).into_iter().filter(is_shown));
         if let Some(own) = home.items.iter().find(|it| it.name_range.start() == offset) {
             let is_private = |name: &str| {
@@ -122,6 +122,11 @@ impl<'a> Widening<'a> {
             };
             let impls: Vec<_> =
                 home.impls_of(&own.name).chain(home.items.iter().filter(implements_it)).collect();
+            let inherent =
+                impls.iter().filter(|it| it.parent().is_some_and(|it| it.implements.is_none()));
+            headers.extend(
+                inherent.filter_map(|it| Some(it.name_range.cover_offset(it.body?.start()))),
+            );
             let is_part = |it: &Declaration| {
                 impls.iter().any(|block| block.range.contains_range(it.range))
                     && it.is_associated()
@@ -133,6 +138,7 @@ impl<'a> Widening<'a> {
         let words = parts
             .into_iter()
             .filter_map(|it| file.interface_at(it))
+            .chain(headers)
             .flat_map(|it| file.words_in(it));
         for word in words.filter(|it| it.name.starts_with(char::is_uppercase)) {
             let path = self.scopes.spell(
