@@ -28,6 +28,8 @@ pub struct Function {
     pub file: &'static str,
     /// The arguments of `cargo check` that select its package and the dependents.
     pub packages: &'static [&'static str],
+    /// A second cargo command, for uses that `cargo check` with the default features does not see.
+    pub hidden_uses: &'static [&'static str],
 }
 
 impl Function {
@@ -54,15 +56,31 @@ impl Project {
 
     /// In a published crate, the second also has uses that the server does not see.
     pub fn functions(self) -> [Function; 2] {
-        let function = |name: &str, file, packages| Function { name: name.into(), file, packages };
+        let function = |name: &str, file, packages| Function {
+            name: name.into(),
+            file,
+            packages,
+            hidden_uses: &[],
+        };
         match self {
             Self::SerdeJson => [
                 function("make_error", "src/error.rs", &[]),
-                function("syntax", "src/error.rs", &[]),
+                Function {
+                    hidden_uses: &[
+                        "check",
+                        "--all-targets",
+                        "--keep-going",
+                        "-Farbitrary_precision,raw_value",
+                    ],
+                    ..function("syntax", "src/error.rs", &[])
+                },
             ],
             Self::RegexSyntax => [
                 function("splat", "src/ast/mod.rs", &[]),
-                function("is_meta_character", "src/lib.rs", &[]),
+                Function {
+                    hidden_uses: &["test", "--doc", "--", "lib.rs"],
+                    ..function("is_meta_character", "src/lib.rs", &[])
+                },
             ],
             Self::Small | Self::Large => [
                 function("tariff", "crates/c42/src/lib.rs", &["-pc42", "-pc43", "-pc44"]),

@@ -109,10 +109,15 @@ impl<'a> Bench<'a> {
         let tool = self.tool()?;
         for (index, function) in self.project.functions().into_iter().enumerate() {
             let check = || {
-                let mut command = Command::new("cargo");
-                command.args(["check", "--all-targets", "--keep-going"]).args(function.packages);
-                // A published crate's benchmarks may need a nightly compiler, so it may fail.
-                Ok(command.current_dir(&tool.root).output()?)
+                let first =
+                    [&["check", "--all-targets", "--keep-going"], function.packages].concat();
+                for arguments in
+                    [&first, function.hidden_uses].into_iter().filter(|it| !it.is_empty())
+                {
+                    // A published crate's benchmarks may need a nightly compiler, so it may fail.
+                    Command::new("cargo").args(arguments).current_dir(&tool.root).output()?;
+                }
+                Ok(())
             };
             let (mut ours, verified) = (function.clone(), ["--verify", "compile"]);
             check()?;
