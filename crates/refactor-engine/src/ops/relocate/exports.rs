@@ -7,7 +7,7 @@ use refactor_syntax::rust::{Cfg, Import, NewImport};
 
 use super::{Changes, Job};
 use crate::error::Result;
-use crate::rust::{Module, ModulePath, Route, TargetKind};
+use crate::rust::{EXTENSIONS, Module, ModulePath, Route, TargetKind};
 
 impl Job<'_> {
     /// Whether this is a `pub use` of everything in the old module, which exports the item.
@@ -39,22 +39,46 @@ impl Job<'_> {
         Ok(false)
     }
 
-    /// Whether other crates may see the module's public names, by its own path or by another.
-    fn is_exported(&self, path: &ModulePath, asked: &mut Vec<ModulePath>) -> Result<bool> {
+    /// Whether other crates can name the module, by its own path or through a re-export.
+    fn is_named_outside(&self, path: &ModulePath, asked: &mut Vec<ModulePath>) -> Result<bool> {
+        let Self { scopes, session, view, .. } = self;
         let (Some(parent), Some(name)) = (path.parent(), path.names.last()) else {
             return Ok(true);
         };
         let is_public =
             |it: Rc<Module>| it.declared(name, Kind::Module).any(|own| it.visibility(own) == "pub");
-        if self.scopes.module(&parent).is_none_or(is_public) {
-            return Ok(true);
+        if !scopes.module(&parent).is_some_and(is_public) {
+            return Ok(false);
+        }
+        let mut holders = vec![parent];
+        for source in session.files().containing(view, EXTENSIONS, name)? {
+            for module in scopes.in_file(&source.path) {
+                let mut public =
+                    module.imports.iter().filter(|it| it.visibility == "pub" && !it.is_glob);
+                if public.any(|it| scopes.resolve(&module, &it.path, true).as_ref() == Some(path)) {
+                    holders.push(module.path.clone());
+                }
+            }
+        }
+        for holder in holders {
+            if self.is_exported(&holder, asked)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether other crates can see the module's public names.
+    fn is_exported(&self, path: &ModulePath, asked: &mut Vec<ModulePath>) -> Result<bool> {
+        if asked.contains(path) {
+            return Ok(false);
         }
         asked.push(path.clone());
+        if self.is_named_outside(path, asked)? {
+            return Ok(true);
+        }
         for (holder, glob) in self.scopes.globs_into(path)? {
-            if glob.visibility == "pub"
-                && !asked.contains(&holder.path)
-                && self.is_exported(&holder.path, asked)?
-            {
+            if glob.visibility == "pub" && self.is_exported(&holder.path, asked)? {
                 return Ok(true);
             }
         }
@@ -97,7 +121,9 @@ impl Job<'_> {
                 reexport(&module, around.and(compiled).and(own.clone()));
             }
         }
-        if scopes.target(&from.path).kind != TargetKind::Library || !scopes.is_public(&from.path) {
+        if scopes.target(&from.path).kind != TargetKind::Library
+            || !self.is_named_outside(&from.path, &mut Vec::new())?
+        {
             return Ok(false);
         }
         if !scopes.is_public(&to.nearest.path) {

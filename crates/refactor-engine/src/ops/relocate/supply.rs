@@ -134,7 +134,17 @@ impl Job<'_> {
                 let is_deprecated =
                     module.file.has_attribute(item.name_range.start(), "deprecated");
                 let allows = Vec::from_iter(is_deprecated.then(|| "deprecated".to_owned()));
-                Origin { allows, ..Origin::plain(module.path.child(name).segments("crate")) }
+                // An import may stand in for it under another `cfg`.
+                let has_stand_in =
+                    route.providers.iter().any(|it| matches!(it, Provider::Import(..)));
+                let own = module.file.condition_at(item.name_range.start());
+                let condition =
+                    if has_stand_in { self.scopes.any_beyond(module, [&own]) } else { Cfg::TRUE };
+                Origin {
+                    allows,
+                    condition,
+                    ..Origin::plain(module.path.child(name).segments("crate"))
+                }
             }
         };
         let mut origins: Vec<_> = route.providers.iter().map(origin).collect();

@@ -1,4 +1,5 @@
-//! What the old module and its parents said about the item: its `cfg`, and the lints that it may break.
+//! What the old module and its parents said about the item: its `cfg`, the lints that it may break,
+//! and that it is hidden from the docs.
 
 use std::collections::BTreeSet;
 
@@ -12,6 +13,8 @@ use crate::ops::placement::starts_line;
 use crate::rust::{Module, ModulePath, Scopes};
 
 const ALLOW: &[&str] = &["allow", "expect"];
+/// `#[doc(hidden)]` is written and inherited as a lint's level is.
+const DOC: &[&str] = &["doc"];
 
 pub(super) fn gate(scopes: &Scopes, from: &Module, to: &Destination) -> Cfg {
     let missing = scopes.whole_condition(from).beyond(&scopes.whole_condition(&to.nearest));
@@ -28,7 +31,10 @@ impl Job<'_> {
             self.item.kind == Kind::Module
                 || !matches!(it.as_str(), "unused_imports" | "unused_macros")
         });
-        for offset in self.moved.iter().map(|it| it.name_range.start()) {
+        let is_hidden = |path| self.lints_in(path, DOC).contains("hidden");
+        let comes_to_light = is_hidden(&self.from.path) && !is_hidden(&self.to.nearest.path);
+        for declaration in &self.moved {
+            let offset = declaration.name_range.start();
             let Some(place) = file.attribute_place(offset) else { continue };
             let own = file.lints_at(Some(offset), ALLOW);
             let allows: Vec<_> = lints.iter().filter(|it| !own.contains(it)).cloned().collect();
@@ -39,7 +45,13 @@ impl Job<'_> {
                 }
                 false => " ".to_owned(),
             };
-            let attributes = written_attributes(&gate, &allows, &separator);
+            let mut attributes = written_attributes(&gate, &allows, &separator);
+            if comes_to_light
+                && self.from.visibility(declaration) == "pub"
+                && !file.lints_at(Some(offset), DOC).iter().any(|it| it == "hidden")
+            {
+                attributes += &format!("#[doc(hidden)]{separator}");
+            }
             if !attributes.is_empty() {
                 changes.edit(source, Edit::insert(place, attributes));
             }

@@ -55,8 +55,10 @@ impl Job<'_> {
                 self.note_needs(entry, home, changes);
             }
             let route = self.route_to_the_old_place(entry, &module)?;
-            let is_cut_off = route.is_some_and(|it| !self.is_kept_public(&it))
-                && (home.is_some() || !is_reexported);
+            // A macro may be expanded in another crate, which cannot see the new place.
+            let is_inside = home.is_some() && !entry.in_macro_body();
+            let is_cut_off =
+                route.is_some_and(|it| !self.is_kept_public(&it)) && (is_inside || !is_reexported);
             // Whatever way it goes, an import of the item at the destination would clash with it.
             let is_in_the_way = entry.is_plain_code()
                 && module.path == self.to.path
@@ -197,8 +199,10 @@ impl Job<'_> {
         let is_in_use = file.use_tree_at(offset).is_some();
         let by_path = |path: &[String], is_in_use| {
             let imported = local.iter().find(|it| it.name() == path.first().map(String::as_str));
-            let path = imported.map_or(path.to_vec(), |it| [&it.path[..], &path[1..]].concat());
-            self.scopes.module_named(module, &path, is_in_use || imported.is_some())
+            let whole = imported.map(|it| [&it.path[..], &path[1..]].concat());
+            // The import may be of another namespace, as in `use log::log`.
+            let through = whole.and_then(|it| self.scopes.module_named(module, &it, true));
+            through.or_else(|| self.scopes.module_named(module, path, is_in_use))
         };
         let holder = match &entry.occurrence.qualifier[..] {
             [] if local.iter().any(|it| it.name() == Some(&entry.name))
