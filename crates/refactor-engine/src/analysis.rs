@@ -114,7 +114,7 @@ impl Session<'_> {
         if let [Some((_, modules)), _] = &*self.workspace.modules.borrow()
             && running.is_rust()
         {
-            running.unlisted.clone_from(&modules.unlisted);
+            running.set_unlisted(&modules.unlisted);
         }
         running.show(self.files(), view);
         running.server.start(task.budget)?;

@@ -29,7 +29,7 @@ pub(crate) struct Running {
     /// The files that the server was last shown proposed text for.
     overlaid: BTreeSet<PathBuf>,
     /// Sources whose changes nothing would tell it of. It is sent them with every query.
-    pub unlisted: BTreeSet<PathBuf>,
+    unlisted: BTreeSet<PathBuf>,
     /// What the files that make the project held, so that touching one reloads nothing.
     project_files: HashMap<PathBuf, Digest>,
 }
@@ -224,6 +224,14 @@ fn digest(path: &Path) -> Option<Digest> {
 impl Running {
     pub fn is_rust(&self) -> bool {
         self.profile.name == "rust"
+    }
+
+    pub fn set_unlisted(&mut self, unlisted: &BTreeSet<PathBuf>) {
+        // The stand-in for a target's missing root counts only if the server has it while it loads.
+        if unlisted.difference(&self.unlisted).any(|path| !path.exists()) {
+            self.server.reload();
+        }
+        self.unlisted.clone_from(unlisted);
     }
 
     /// Has the server hold these files' saved text. Some servers search no others.
