@@ -10,6 +10,7 @@ use crate::cargo;
 use crate::setup::{announce_and_run, output_of, privileged_apt_get};
 
 const TY: &str = "ty==1.5.0";
+const BASEDPYRIGHT: &str = "basedpyright==1.40.2";
 const TYPESCRIPT: [&str; 2] = ["typescript-language-server@5.3.0", "typescript@5.9.3"];
 const GOPLS: &str = "0.20.0";
 const CLANGD: &str = "clangd-19";
@@ -20,6 +21,7 @@ type Installer = fn(&Path) -> Result<()>;
 /// Installs the servers, and runs the tests that need them.
 pub fn test() -> Result<()> {
     ensure(&cargo::build_refactor(&["test", "--workspace", "--no-run"])?)?;
+    second_python(&local_folder()?)?;
     let tests = cargo::command()
         .args(["test", "--workspace", "--test", "live", "--", "--ignored", "languages::"])
         .status()?;
@@ -29,7 +31,7 @@ pub fn test() -> Result<()> {
 
 /// Installs those that `refactor doctor` does not find.
 pub fn ensure(refactor: &Path) -> Result<()> {
-    let local = std::env::home_dir().context("there is no home folder")?.join(".local");
+    let local = local_folder()?;
     std::fs::create_dir_all(local.join("bin"))?;
     let installers: [(&str, Installer); 4] =
         [("python", python), ("typescript", typescript), ("go", go), ("c", clangd)];
@@ -44,6 +46,10 @@ pub fn ensure(refactor: &Path) -> Result<()> {
     }
     eprintln!("setup: the servers for Python, TypeScript, Go and C are in place");
     Ok(())
+}
+
+fn local_folder() -> Result<PathBuf> {
+    Ok(std::env::home_dir().context("there is no home folder")?.join(".local"))
 }
 
 fn is_found(refactor: &Path, name: &str) -> Result<bool> {
@@ -75,6 +81,18 @@ fn python(local: &Path) -> Result<()> {
     announce_and_run(&["python3", "-m", "venv", &prefix.to_string_lossy()]);
     announce_and_run(&[&prefix.join("bin/pip").to_string_lossy(), "install", "--quiet", TY]);
     link(local, &prefix, "ty")
+}
+
+/// Only the tests need it, since `ty` is preferred.
+fn second_python(local: &Path) -> Result<()> {
+    const PROGRAM: &str = "basedpyright-langserver";
+    let prefix = prefix(local, "basedpyright");
+    if !local.join("bin").join(PROGRAM).exists() {
+        announce_and_run(&["python3", "-m", "venv", &prefix.to_string_lossy()]);
+        let pip = prefix.join("bin/pip");
+        announce_and_run(&[&pip.to_string_lossy(), "install", "--quiet", BASEDPYRIGHT]);
+    }
+    link(local, &prefix, PROGRAM)
 }
 
 fn typescript(local: &Path) -> Result<()> {

@@ -22,6 +22,8 @@ pub struct Relay {
     user_variables: Vec<String>,
     /// The titles of tasks that are the work on a request, and no loading.
     pub request_tasks: Vec<String>,
+    /// Whether the server may find references only in the files that are open.
+    pub searches_open_files: bool,
     /// Arguments that ask for what the server does anyway.
     pub idle_arguments: Vec<String>,
     /// Flags that make the server print something and end.

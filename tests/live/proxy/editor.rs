@@ -20,8 +20,18 @@ pub struct Editor {
 impl Editor {
     /// Sends `initialize`, and does not wait for its answer.
     pub fn start(project: &Project, root: PathBuf, capabilities: Value) -> Self {
+        Self::start_with(&[], project, root, capabilities)
+    }
+
+    pub fn start_with(
+        flags: &[&str],
+        project: &Project,
+        root: PathBuf,
+        capabilities: Value,
+    ) -> Self {
         let mut command = project.command(REFACTOR);
-        let mut process = command.args(["lsp", "--stdio"]).stderr(Stdio::null()).spawn().unwrap();
+        let mut process =
+            command.arg("lsp").args(flags).arg("--stdio").stderr(Stdio::null()).spawn().unwrap();
         let peer = Peer::new(process.stdout.take().unwrap(), process.stdin.take().unwrap());
         let mut editor = Self { peer, process, root };
         let options = json!({ "checkOnSave": false, "cachePriming": { "enable": false } });

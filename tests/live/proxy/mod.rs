@@ -2,6 +2,7 @@
 
 mod editor;
 mod faults;
+mod languages;
 mod peer;
 mod real;
 mod traffic;
@@ -9,5 +10,8 @@ mod traffic;
 pub use peer::{PUPPET_FLAG, puppet};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    [traffic::trials(), faults::trials(), real::trials()].into_iter().flatten().collect()
+    [traffic::trials(), faults::trials(), real::trials(), languages::trials()]
+        .into_iter()
+        .flatten()
+        .collect()
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use refactor_disk::{ChangeKind, Tracker};
 use refactor_lsp::Profile;
 use refactor_process::{Budget, Environment};
-use refactor_text::Digest;
+use refactor_text::{Digest, whole_words};
 
 use crate::error::Result;
 use crate::files::{DiskChange, Files, View};
@@ -71,6 +71,18 @@ impl Watch {
             changes.reload |= self.load_project(budget);
         }
         Ok(())
+    }
+
+    /// The source files that hold `word`, less those that git ignores.
+    pub fn holders(&self, word: &str) -> Vec<PathBuf> {
+        let holds = |path: &Path| {
+            self.profile.language_id(path).is_some()
+                && !self.files.is_ignored(path)
+                && path.is_file()
+                && std::fs::read_to_string(path)
+                    .is_ok_and(|it| whole_words(&it, word).next().is_some())
+        };
+        self.files.paths(&View::default(), holds).unwrap_or_default()
     }
 
     fn has_new_bytes(&mut self, path: &Path) -> bool {

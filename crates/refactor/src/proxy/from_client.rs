@@ -34,6 +34,7 @@ pub struct Waiting {
     /// The text that a rename's position counts in.
     pub text: Option<Arc<str>>,
     pub is_cancelled: bool,
+    has_opened_holders: bool,
     attempts: u32,
 }
 
@@ -64,6 +65,7 @@ impl Proxy {
             crashes: 0,
             rename: None,
             text: None,
+            has_opened_holders: false,
             attempts: 0,
             is_cancelled: false,
         });
@@ -162,6 +164,10 @@ impl Proxy {
                 Err(error) => Err(error.into()),
             },
             _ if self.is_in_step(is_rename) => {
+                let is_first = !std::mem::replace(&mut request.has_opened_holders, true);
+                if is_first && self.open_holders(&request.message) {
+                    return self.hold(request);
+                }
                 let rewritten = is_rename.then(|| survey(&request.message));
                 return self.send(request, rewritten);
             }

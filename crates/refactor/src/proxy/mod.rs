@@ -9,6 +9,7 @@ mod edit_check;
 mod freshness;
 mod from_client;
 mod from_server;
+mod holders;
 mod lifetime;
 mod message;
 mod outbox;

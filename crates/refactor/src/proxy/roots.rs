@@ -90,6 +90,12 @@ impl Roots {
         self.0.iter().find_map(respelled).unwrap_or_else(|| real.to_owned())
     }
 
+    /// The source files that hold `word`.
+    pub fn holders(&self, word: &str) -> Vec<PathBuf> {
+        let watches = self.0.iter().filter_map(|root| root.watch.as_ref());
+        watches.flat_map(|it| it.holders(word)).map(|it| self.spelled(&it)).collect()
+    }
+
     /// What has changed since the last call. A root that cannot be read now reports it later.
     pub fn changes(&mut self) -> Changes {
         let (mut changes, budget) = (Changes::default(), Budget::new(SCAN_LIMIT));

@@ -1,0 +1,36 @@
+//! A server without an index searches only the files that are open, and does not say so.
+
+use refactor_engine::editor::name_at;
+use refactor_lsp::relay::uri_of;
+use refactor_text::LineMap;
+use serde_json::json;
+
+use super::Proxy;
+use super::documents::{clamped, position, subject};
+use super::lifetime::Purpose;
+use super::message::Message;
+
+impl Proxy {
+    /// Opens the files that hold the name which `request` searches for. Says whether it must wait for them.
+    pub(super) fn open_holders(&mut self, request: &Message) -> bool {
+        if !self.profile.relay.searches_open_files || request.method != "textDocument/references" {
+            return false;
+        }
+        let params = request.params();
+        let asked = self.documents.text(&subject(&params)).zip(position(&params["position"]));
+        let Some((text, at)) = asked else { return false };
+        let offset = clamped(&text, &LineMap::new(&text), at, self.documents.encoding);
+        let holders = self.roots.holders(name_at(&text, offset.into(), false).1);
+        for path in &holders {
+            if !self.documents.buffers.contains_key(path) && !self.documents.is_lent(path) {
+                self.show_saved(path);
+            }
+            // It is answered only once the file has been parsed.
+            let params = json!({ "textDocument": { "uri": uri_of(path) } });
+            if let Some(server) = &mut self.server {
+                server.ask("textDocument/documentSymbol", params, Purpose::Wait);
+            }
+        }
+        !holders.is_empty()
+    }
+}
