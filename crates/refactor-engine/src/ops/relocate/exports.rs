@@ -69,7 +69,11 @@ impl Job<'_> {
     }
 
     /// Whether other crates can see the module's public names.
-    fn is_exported(&self, path: &ModulePath, asked: &mut Vec<ModulePath>) -> Result<bool> {
+    pub(super) fn is_exported(
+        &self,
+        path: &ModulePath,
+        asked: &mut Vec<ModulePath>,
+    ) -> Result<bool> {
         if asked.contains(path) {
             return Ok(false);
         }

@@ -20,6 +20,7 @@ mod limits;
 mod members;
 mod names;
 mod paths;
+mod privacy;
 mod proof;
 mod supply;
 mod surroundings;
@@ -123,7 +124,8 @@ pub(super) fn plan(session: &Session, view: &View, request: &Move) -> Result<Pla
     job.require_movable()?;
     let mut changes = Changes::default();
     job.follow_uses(&mut changes)?;
-    job.keep_surroundings(&mut changes);
+    let is_hidden = job.keep_private(&mut changes)?;
+    job.keep_surroundings(is_hidden, &mut changes);
     let meanings = job.carry_names(&mut changes)?;
     job.serve_expansions(&mut changes)?;
     job.open_members(&mut changes)?;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use refactor_syntax::Kind;
 use refactor_syntax::rust::{Import, Role, Word};
+use refactor_syntax::{Kind, Namespace};
 use refactor_text::TextRange;
 
 use super::supply::Demand;
@@ -12,7 +12,7 @@ use super::traits::Neighbours;
 use super::{Changes, Job};
 use crate::analysis::Found;
 use crate::error::Result;
-use crate::rust::{Module, TraitInScope, Traits};
+use crate::rust::{Module, Provider, TraitInScope, Traits};
 use crate::source::Spot;
 
 /// What the moved text meant before the move.
@@ -23,6 +23,8 @@ pub(super) struct Meanings {
     pub traits: Traits,
     /// The macros that it calls.
     pub macros: Vec<String>,
+    /// The traits that only method calls ask for, with those calls. A bound may serve them.
+    pub only_called: BTreeMap<String, Vec<Spot>>,
 }
 
 impl Meanings {
@@ -30,6 +32,13 @@ impl Meanings {
         self.tokens
             .get(&module.source.spot(word.start()))
             .map_or(&[], |(_, found)| found.as_slice())
+    }
+
+    /// Whether the word is a method's name in the moved text itself, and the server follows it.
+    fn follows_method(&self, module: &Module, word: &Word) -> bool {
+        let known = self.tokens.get(&module.source.spot(word.start()));
+        matches!(word.occurrence.role, Role::Method { .. })
+            && known.is_some_and(|(name, found)| *name == word.name && !found.is_empty())
     }
 }
 
@@ -75,6 +84,12 @@ impl Job<'_> {
                 let as_a_trait = in_scope.iter().find(|it| it.name == name);
                 let demand = Demand { module, name: &name, wanted: &wanted, as_a_trait };
                 self.supply(&demand, &neighbours, &meanings, changes)?;
+                if module.is(&self.from)
+                    && wanted.all().all(|it| meanings.follows_method(module, it))
+                {
+                    let calls = wanted.all().map(|it| module.source.spot(it.start()));
+                    meanings.only_called.insert(name.clone(), calls.collect());
+                }
                 if let Some((_, declared)) = as_a_trait.and_then(|it| it.declared.as_ref()) {
                     meanings.traits.by_name.entry(declared.name.clone()).or_default();
                 }
@@ -93,6 +108,9 @@ impl Job<'_> {
             words.retain(|it| it.is_head || !matches!(it.occurrence.role, Role::Declaration(_)));
             for word in words {
                 let Some(module) = self.scopes.at(source, word.start()) else { continue };
+                if self.is_a_primitive_type(&module, &word) {
+                    continue;
+                }
                 let passage = passages.entry(module.anchor()).or_insert_with(|| Passage {
                     module,
                     ranges: Vec::new(),
@@ -103,6 +121,20 @@ impl Job<'_> {
             }
         }
         Ok(passages.into_values().collect())
+    }
+
+    /// After `use std::str`, the server takes the type `str` for that module.
+    fn is_a_primitive_type(&self, module: &Rc<Module>, word: &Word) -> bool {
+        let is_its_module = |provider: &Provider| match provider {
+            Provider::Import(_, import) => matches!(&import.path[..], [root, name]
+                if *name == word.name && matches!(root.as_str(), "std" | "core" | "alloc")),
+            Provider::Item(..) => false,
+        };
+        word.is_head
+            && word.occurrence.role == Role::Path(Some(Namespace::Types))
+            && word.name.starts_with(char::is_lowercase)
+            && (self.scopes.lookup(module, &word.name))
+                .is_some_and(|it| it.providers.iter().all(is_its_module))
     }
 
     fn meanings(&self, passages: &[Passage]) -> Result<Meanings> {
@@ -118,7 +150,7 @@ impl Job<'_> {
         let found = self.session.look_up(self.view, &names.keys().cloned().collect::<Vec<_>>())?;
         let tokens =
             names.into_iter().zip(found).map(|((spot, name), found)| (spot, (name, found)));
-        Ok(Meanings { tokens: tokens.collect(), macros, traits: Traits::default() })
+        Ok(Meanings { tokens: tokens.collect(), macros, ..Meanings::default() })
     }
 
     fn wanted(

@@ -37,6 +37,23 @@ impl Job<'_> {
         (name.is_empty() || !rest.starts_with(refactor_text::is_word_char)).then_some(now)
     }
 
+    /// Whether these tokens of the moved text mean what they did, as far as the transfer has come.
+    pub(super) fn still_resolve(
+        &self,
+        transfer: &Transfer,
+        spots: &[Spot],
+        meanings: &Meanings,
+    ) -> Result<bool> {
+        let Some(now) = spots.iter().map(|it| transfer.map(it)).collect::<Option<Vec<_>>>() else {
+            return Ok(false);
+        };
+        let answers = self.session.look_up(&transfer.sequence.view, &now)?;
+        Ok(spots.iter().zip(answers).all(|(spot, after)| {
+            let mut before = meanings.tokens.get(spot).into_iter().flat_map(|(_, found)| found);
+            before.any(|was| after.iter().any(|now| is_same(transfer, was, now)))
+        }))
+    }
+
     fn prove_moved_text(&self, transfer: &Transfer, meanings: &Meanings) -> Result<()> {
         let answered = meanings.tokens.iter().filter(|(_, (_, found))| !found.is_empty());
         let tokens: Vec<_> = answered

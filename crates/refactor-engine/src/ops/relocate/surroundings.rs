@@ -23,7 +23,7 @@ pub(super) fn gate(scopes: &Scopes, from: &Module, to: &Destination) -> Cfg {
 
 impl Job<'_> {
     /// Gives each moved declaration the attributes that it would otherwise lose.
-    pub(super) fn keep_surroundings(&self, changes: &mut Changes) {
+    pub(super) fn keep_surroundings(&self, must_hide: bool, changes: &mut Changes) {
         let Module { source, file, .. } = &*self.from;
         let mut lints =
             &self.lints_in(&self.from.path, ALLOW) - &self.lints_in(&self.to.nearest.path, ALLOW);
@@ -32,7 +32,8 @@ impl Job<'_> {
                 || !matches!(it.as_str(), "unused_imports" | "unused_macros")
         });
         let is_hidden = |path| self.lints_in(path, DOC).contains("hidden");
-        let comes_to_light = is_hidden(&self.from.path) && !is_hidden(&self.to.nearest.path);
+        let comes_to_light =
+            (must_hide || is_hidden(&self.from.path)) && !is_hidden(&self.to.nearest.path);
         for declaration in &self.moved {
             let offset = declaration.name_range.start();
             let Some(place) = file.attribute_place(offset) else { continue };

@@ -120,7 +120,22 @@ impl Job<'_> {
             steps_until_pasted: sequence.count(),
             sequence,
         };
-        transfer.sequence.push(self.importing(&transfer, std::mem::take(&mut changes.imports))?);
+        let calls_for = |(anchor, import): &(Option<Spot>, NewImport)| {
+            let name = import.path.trim_end_matches(" as _").rsplit([':', ' ']).next()?;
+            meanings.only_called.get(name).filter(|_| anchor.is_none())
+        };
+        let (traits, plain): (Vec<_>, _) = std::mem::take(&mut changes.imports)
+            .into_iter()
+            .partition(|it| calls_for(it).is_some());
+        transfer.sequence.push(self.importing(&transfer, plain)?);
+        let mut needed = Vec::new();
+        for import in traits {
+            let calls = calls_for(&import).map_or(&[][..], Vec::as_slice);
+            if !self.still_resolve(&transfer, calls, meanings)? {
+                needed.push(import);
+            }
+        }
+        transfer.sequence.push(self.importing(&transfer, needed)?);
         let (done, (widening, widened)) =
             (transfer.sequence.count(), self.widening(&transfer, changes)?);
         transfer.sequence.push(widening);
