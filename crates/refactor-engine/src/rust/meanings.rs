@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use refactor_syntax::rust::{Role, Word};
+use refactor_syntax::rust::{Import, Role, Word};
 use refactor_syntax::{Declaration, Kind};
 use refactor_text::{EditSet, Encoding, TextRange, size_of};
 
@@ -42,11 +42,17 @@ impl TraitInScope {
 
     pub fn members(&self) -> Vec<String> {
         let Some((source, own)) = &self.declared else { return Vec::new() };
-        let all = source.declarations().unwrap_or_default().into_iter();
-        all.filter(|it| own.range.contains_range(it.range) && it.is_associated())
-            .map(|it| it.name)
-            .collect()
+        callable_members(&source.declarations().unwrap_or_default(), own)
     }
+}
+
+/// The members that need a trait to be in scope. Its types do not.
+pub(super) fn callable_members(all: &[Declaration], own: &Declaration) -> Vec<String> {
+    let inside = all.iter().filter(|it| own.range.contains_range(it.range));
+    inside
+        .filter(|it| it.is_associated() && it.kind != Kind::Type)
+        .map(|it| it.name.clone())
+        .collect()
 }
 
 impl Scopes<'_> {
@@ -77,6 +83,27 @@ impl Scopes<'_> {
             imported.filter(|(_, it)| it.as_ref().is_none_or(|(_, it)| it.kind == Kind::Trait));
         found.extend(may_be_traits.map(|(name, declared)| TraitInScope { name, declared }));
         Ok(found)
+    }
+
+    /// The members that an import may bring, if it is of a dependency that the server has not loaded,
+    /// as an optional one. `None` if they could be any.
+    pub fn unloaded_members(
+        &self,
+        module: &Rc<Module>,
+        import: &Import,
+    ) -> Result<Option<Vec<String>>> {
+        let project = &self.modules.project;
+        let path = self.spell(module, &import.path, true, &module.path);
+        let named: Vec<_> = path.iter().filter(|it| !it.is_empty()).collect();
+        match named[..] {
+            [library, .., name]
+                if project.packages[module.path.package].dependencies.contains(library)
+                    && !project.is_library_name(library) =>
+            {
+                project.foreign_members(library, name, self.session.task.budget)
+            }
+            _ => Ok(None),
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use refactor_lsp::Profile;
 use refactor_process::{Budget, Environment, run};
 use refactor_syntax::rust::Atom;
 
+use super::foreign::ForeignLibrary;
 use super::{paths, tool};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::{DiskChange, Files, View};
@@ -68,7 +69,7 @@ pub(crate) struct Project {
     path_dependencies: Vec<PathBuf>,
     pub(super) manifests: Vec<PathBuf>,
     pub environment: Environment,
-    pub(super) foreign_folders: OnceLock<Option<Vec<PathBuf>>>,
+    pub(super) foreign_libraries: OnceLock<Option<Vec<ForeignLibrary>>>,
 }
 
 impl Project {
@@ -119,7 +120,7 @@ impl Project {
             enabled,
             manifests,
             environment: environment.clone(),
-            foreign_folders: OnceLock::new(),
+            foreign_libraries: OnceLock::new(),
         })
     }
 

@@ -250,6 +250,10 @@ impl RustFile {
             Some(block) => block.trait_().is_some(),
             None => matches!(owner.kind(), TRAIT | ENUM | VARIANT),
         });
+        // A macro's arguments in an impl of a trait may read as any item.
+        let outer = around.find(|(it, ..)| super::declarations::kind_of(it).is_some());
+        let block = outer.and_then(|(it, ..)| ast::Impl::cast(it));
+        let inherits = inherits || block.is_some_and(|it| it.trait_().is_some());
         let holder = ast::AnyHasVisibility::cast(node.clone())
             .filter(|_| !inherits && !matches!(node.kind(), MACRO_RULES | IMPL))?;
         let first =

@@ -145,7 +145,11 @@ impl<'a> Leaf<'a> {
                 return Ok(true);
             }
         }
-        Ok(false)
+        if lost.unknown.is_empty() || import.is_glob {
+            return Ok(false);
+        }
+        let members = self.scopes.unloaded_members(&self.module, import)?.unwrap_or_default();
+        Ok(lost.unknown.iter().any(|it| members.contains(&it.name)))
     }
 
     /// Asks the server which names the glob provides. Adds the uses of those to `needs`, and says
@@ -206,7 +210,9 @@ impl<'a> Leaf<'a> {
     fn condition(&self, module: &Module, word: &Word) -> Cfg {
         let Self { scopes, module: own, .. } = self;
         let package = own.path.package;
-        let whole = scopes.modules.condition(&module.source.path, &word.occurrence.condition);
+        let whole = scopes
+            .modules
+            .condition(&module.source.path, &scopes.condition_of(module, &word.occurrence));
         let file = scopes.modules.condition(&own.source.path, &Cfg::TRUE);
         scopes.stated(package, &whole.beyond(&file))
     }
@@ -220,9 +226,10 @@ impl<'a> Leaf<'a> {
                 |name| module.file.words_named(name, range),
             );
             words.retain(|it| module.holds(it.start()));
-            for word in
-                words.into_iter().chain(self.scopes.words_from_macros(&module, range, name)?)
-            {
+            words.extend(self.scopes.words_from_macros(&module, range, name)?);
+            let idle = if words.is_empty() { Vec::new() } else { idle_macros(&module) };
+            words.retain(|word| !word.is_head || !idle.iter().any(|it| it.contains(word.start())));
+            for word in words {
                 let Some(is_certain) = self.serves(&module, &word).filter(|it| *it || is_opaque)
                 else {
                     continue;
@@ -298,6 +305,7 @@ impl<'a> Leaf<'a> {
                 Some(TraitInScope { name: it.name.clone(), declared: Some((source, it)) }.members())
             }
             Some((_, it)) if it.kind != Kind::Macro => return Ok(Vec::new()),
+            None if !import.is_glob => scopes.unloaded_members(own, import)?,
             _ => None,
         };
         let is_listed = |word: &Word| members.as_ref().map(|it| it.contains(&word.name));
@@ -305,9 +313,12 @@ impl<'a> Leaf<'a> {
         for (module, range) in
             self.audience().filter(|(module, _)| scopes.globbed(module).iter().any(|it| it.is(own)))
         {
-            let mut words = module.file.words_in(range);
+            let (mut words, idle) = (module.file.words_in(range), idle_macros(&module));
+            let is_compiled = |word: &Word| !idle.iter().any(|it| it.contains(word.start()));
             words.retain(|it| {
-                module.holds(it.start()) && (it.may_need_a_trait() || it.is_macro_call())
+                module.holds(it.start())
+                    && is_compiled(it)
+                    && (it.may_need_a_trait() || it.is_macro_call())
             });
             let traits = scopes.session.traits_used(scopes.view, &module.source, &words)?;
             let is_ours = |name: &String| match import.is_glob {
@@ -321,8 +332,8 @@ impl<'a> Leaf<'a> {
                 .iter()
                 .filter(|(name, _)| is_ours(name))
                 .flat_map(|(_, calls)| calls);
-            let mut expanded = scopes.tails_from_macros(&module, range)?;
-            expanded.retain(|it| it.may_need_a_trait() && is_listed(it) == Some(true));
+            let mut expanded = scopes.trait_calls_from_macros(&module, range)?;
+            expanded.retain(|it| is_listed(it) == Some(true) && is_compiled(it));
             let unknown = traits.unknown.iter().filter(|it| is_listed(it) != Some(false));
             // A missing trait breaks the build, and an idle one only warns.
             needs.extend(
@@ -330,6 +341,24 @@ impl<'a> Leaf<'a> {
             );
         }
         Ok(needs)
+    }
+}
+
+/// The bodies of the macros that the module declares and does not call. Their names are looked up
+/// where they are called.
+fn idle_macros(module: &Module) -> Vec<TextRange> {
+    let mut idle: Vec<_> = module.items.iter().filter(|it| it.kind == Kind::Macro).collect();
+    loop {
+        let is_a_call = |word: &Word| {
+            !matches!(word.occurrence.role, Role::Import { .. })
+                && !idle.iter().any(|it| it.range.contains(word.start()))
+        };
+        let called = (idle.iter())
+            .position(|it| module.file.words_named(&it.name, module.body).iter().any(is_a_call));
+        match called {
+            Some(at) => idle.swap_remove(at),
+            None => return idle.iter().map(|it| it.range).collect(),
+        };
     }
 }
 

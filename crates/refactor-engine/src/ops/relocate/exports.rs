@@ -95,9 +95,7 @@ impl Job<'_> {
         if from.visibility(item) != "pub" {
             return Ok(false);
         }
-        let conditions: Vec<_> =
-            self.declared().map(|it| from.file.condition_at(it.offset)).collect();
-        let own = scopes.any_beyond(from, &conditions);
+        let own = self.own_condition();
         let mut reexport = |module: &Module, condition: Cfg| {
             let import = NewImport {
                 visibility: "pub".into(),

@@ -85,7 +85,7 @@ impl Job<'_> {
         self.require_free_name()
     }
 
-    fn refusal(&self, entry: &Entry, problem: &str) -> Error {
+    pub(super) fn refusal(&self, entry: &Entry, problem: &str) -> Error {
         unsupported(&entry.source, entry.range.start(), format!("`{}` {problem}", self.item.name))
     }
 

@@ -22,6 +22,7 @@ mod names;
 mod paths;
 mod privacy;
 mod proof;
+mod stand_ins;
 mod supply;
 mod surroundings;
 mod traits;

@@ -12,7 +12,7 @@ use super::traits::Neighbours;
 use super::{Changes, Job};
 use crate::analysis::Found;
 use crate::error::Result;
-use crate::rust::{Module, Provider, TraitInScope, Traits};
+use crate::rust::{Module, Provider, Scopes, TraitInScope, Traits};
 use crate::source::Spot;
 
 /// What the moved text meant before the move.
@@ -23,8 +23,13 @@ pub(super) struct Meanings {
     pub traits: Traits,
     /// The macros that it calls.
     pub macros: Vec<String>,
-    /// The traits that only method calls ask for, with those calls. A bound may serve them.
-    pub only_called: BTreeMap<String, Vec<Spot>>,
+    /// The traits whose calls are all of methods that the server follows. A bound may serve them.
+    called: BTreeMap<String, Called>,
+}
+
+struct Called {
+    calls: Vec<Spot>,
+    is_named: bool,
 }
 
 impl Meanings {
@@ -32,6 +37,13 @@ impl Meanings {
         self.tokens
             .get(&module.source.spot(word.start()))
             .map_or(&[], |(_, found)| found.as_slice())
+    }
+
+    /// If only method calls ask for the import of `path`, those calls.
+    pub fn calls_behind(&self, path: &str) -> Option<&[Spot]> {
+        let nameless = path.strip_suffix(" as _");
+        let called = self.called.get(nameless.unwrap_or(path).rsplit([':', ' ']).next()?)?;
+        (nameless.is_some() || !called.is_named).then_some(&called.calls)
     }
 
     /// Whether the word is a method's name in the moved text itself, and the server follows it.
@@ -85,13 +97,17 @@ impl Job<'_> {
                 let demand = Demand { module, name: &name, wanted: &wanted, as_a_trait };
                 self.supply(&demand, &neighbours, &meanings, changes)?;
                 if module.is(&self.from)
-                    && wanted.all().all(|it| meanings.follows_method(module, it))
+                    && !wanted.calls.is_empty()
+                    && wanted.calls.iter().all(|it| meanings.follows_method(module, it))
                 {
-                    let calls = wanted.all().map(|it| module.source.spot(it.start()));
-                    meanings.only_called.insert(name.clone(), calls.collect());
+                    let calls =
+                        wanted.calls.iter().map(|it| module.source.spot(it.start())).collect();
+                    let is_named = !wanted.heads.is_empty() || !wanted.expansions.is_empty();
+                    meanings.called.insert(name.clone(), Called { calls, is_named });
                 }
-                if let Some((_, declared)) = as_a_trait.and_then(|it| it.declared.as_ref()) {
-                    meanings.traits.by_name.entry(declared.name.clone()).or_default();
+                if let Some(known) = as_a_trait {
+                    let name = known.declared.as_ref().map_or(&name, |(_, it)| &it.name);
+                    meanings.traits.by_name.entry(name.clone()).or_default();
                 }
             }
             meanings.traits.by_name.extend(traits.by_name);
@@ -198,8 +214,7 @@ impl Job<'_> {
             for word in self.scopes.words_from_macros(module, *range, None)? {
                 wanted.entry(word.name.clone()).or_default().expansions.push(word);
             }
-            let mut calls = self.scopes.tails_from_macros(module, *range)?;
-            calls.retain(Word::may_need_a_trait);
+            let calls = self.scopes.trait_calls_from_macros(module, *range)?;
             for known in in_scope.iter().filter(|_| !calls.is_empty()) {
                 let members = known.members();
                 let own = calls.iter().filter(|it| members.contains(&it.name)).cloned();
@@ -217,7 +232,7 @@ impl Job<'_> {
             }
         }
         for known in in_scope.iter().filter(|_| !traits.unknown.is_empty()) {
-            let calls = doubtful_calls(module, known, &traits.unknown);
+            let calls = doubtful_calls(&self.scopes, module, known, &traits.unknown)?;
             wanted.entry(known.name.clone()).or_default().calls.extend(calls);
         }
         wanted.retain(|name, it| *name != self.item.name && it.all().next().is_some());
@@ -225,13 +240,26 @@ impl Job<'_> {
     }
 }
 
-/// The calls that the server cannot follow and that may need this trait. If the server cannot follow
-/// its import either, that is a trait if nothing names it.
-fn doubtful_calls(module: &Module, known: &TraitInScope, unknown: &[Word]) -> Vec<Word> {
-    let is_imported =
-        module.imports.iter().any(|it| it.name() == Some(&known.name) && it.visibility.is_empty());
+/// The calls that the server cannot follow and that may need this trait. If nothing shows what its
+/// import leads to, that is a trait if nothing names it.
+fn doubtful_calls(
+    scopes: &Scopes,
+    module: &Rc<Module>,
+    known: &TraitInScope,
+    unknown: &[Word],
+) -> Result<Vec<Word>> {
+    let import =
+        module.imports.iter().find(|it| it.name() == Some(&known.name) && it.visibility.is_empty());
     let is_named = || module.file.words_named(&known.name, module.body).iter().any(|it| it.is_head);
-    let may_have_any_member = known.declared.is_none() && is_imported && !is_named();
-    let members = known.members();
-    unknown.iter().filter(|it| may_have_any_member || members.contains(&it.name)).cloned().collect()
+    let members = match import.filter(|_| known.declared.is_none()) {
+        Some(import) => {
+            scopes.unloaded_members(module, import)?.or_else(|| is_named().then(Vec::new))
+        }
+        None => Some(known.members()),
+    };
+    let may_need_it = |call: &&Word| {
+        members.as_ref().is_none_or(|it| it.contains(&call.name))
+            && import.is_none_or(|it| !it.condition.excludes(&call.occurrence.condition))
+    };
+    Ok(unknown.iter().filter(may_need_it).cloned().collect())
 }

@@ -21,7 +21,8 @@ impl Job<'_> {
             return Ok(false);
         }
         let mut must_stay =
-            scopes.globs_into(&from.path)?.iter().any(|it| it.1.visibility == "pub");
+            scopes.globs_into(&from.path)?.iter().any(|it| it.1.visibility == "pub")
+                || !self.shared_uses()?.is_empty();
         for (_, entry) in self.ledger.ours().filter(|(_, it)| it.is_compiled_in_place()) {
             let imports = entry.source.rust()?.imports();
             if imports

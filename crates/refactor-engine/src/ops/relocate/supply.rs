@@ -63,8 +63,9 @@ impl Job<'_> {
             }
         };
         origins.iter().for_each(|it| self.open_path(&it.path, &home, changes));
-        let mut needed =
-            self.scopes.any_beyond(module, wanted.all().map(|it| &it.occurrence.condition));
+        let places: Vec<_> =
+            wanted.all().map(|it| self.scopes.condition_of(module, &it.occurrence)).collect();
+        let mut needed = self.scopes.any_beyond(module, &places);
         if !goes_whole {
             needed = self.gate.clone().and(needed);
             origins.retain(|it| !it.condition.excludes(&needed));

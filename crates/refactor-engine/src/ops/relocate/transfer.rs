@@ -121,8 +121,7 @@ impl Job<'_> {
             sequence,
         };
         let calls_for = |(anchor, import): &(Option<Spot>, NewImport)| {
-            let name = import.path.trim_end_matches(" as _").rsplit([':', ' ']).next()?;
-            meanings.only_called.get(name).filter(|_| anchor.is_none())
+            meanings.calls_behind(&import.path).filter(|_| anchor.is_none())
         };
         let (traits, plain): (Vec<_>, _) = std::mem::take(&mut changes.imports)
             .into_iter()
@@ -130,7 +129,7 @@ impl Job<'_> {
         transfer.sequence.push(self.importing(&transfer, plain)?);
         let mut needed = Vec::new();
         for import in traits {
-            let calls = calls_for(&import).map_or(&[][..], Vec::as_slice);
+            let calls = calls_for(&import).unwrap_or_default();
             if !self.still_resolve(&transfer, calls, meanings)? {
                 needed.push(import);
             }

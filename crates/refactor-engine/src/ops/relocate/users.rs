@@ -28,18 +28,19 @@ struct Pending<'a> {
 }
 
 impl Pending<'_> {
-    fn add_bare(&mut self, module: &Rc<Module>, condition: &Cfg) {
+    fn add_bare(&mut self, module: &Rc<Module>, condition: Cfg) {
         let (_, conditions) =
             self.bare.entry(module.anchor()).or_insert_with(|| (module.clone(), Vec::new()));
-        conditions.push(condition.clone());
+        conditions.push(condition);
     }
 }
 
 impl Job<'_> {
     pub(super) fn follow_uses(&self, changes: &mut Changes) -> Result<()> {
-        let (is_reexported, mut pending) = (self.keep_public(changes)?, Pending::default());
+        let (shared, mut pending) = (self.shared_uses()?, Pending::default());
+        let is_reexported = self.serve_shared(&shared, changes) || self.keep_public(changes)?;
         let compiled = self.scopes.whole_condition(&self.from);
-        for (_, entry) in self
+        for (id, entry) in self
             .ledger
             .ours()
             .filter(|(_, it)| it.declaration.as_ref().is_none_or(|it| it.kind.is_local()))
@@ -65,7 +66,10 @@ impl Job<'_> {
                 && module.imports.iter().any(|it| {
                     it.leaf.contains_range(entry.range) && it.name() == Some(&entry.name)
                 });
-            if is_cut_off || is_in_the_way {
+            if shared.contains(&id) && is_in_the_way {
+                return Err(self.refusal(entry, "shares an import with a `cfg` twin that stays"));
+            }
+            if (is_cut_off || is_in_the_way) && !shared.contains(&id) {
                 changes
                     .visitors
                     .extend(home.clone().filter(|_| entry.is_compiled_in_place()).map(Some));
@@ -78,7 +82,9 @@ impl Job<'_> {
                 let user = Some(self.renamed(&module.path));
                 changes.needs.extend(self.declared().map(|it| (it, user.clone())));
                 changes.visitors.push(user);
-                calls.iter().for_each(|it| pending.add_bare(&module, &it.occurrence.condition));
+                for call in calls {
+                    pending.add_bare(&module, self.scopes.condition_of(&module, &call.occurrence));
+                }
             }
         }
         let served = self.import_where_bare(&pending, is_reexported, changes);
@@ -131,7 +137,7 @@ impl Job<'_> {
         } else if is_link {
             pending.links.push((entry, module.anchor(), self.new_path(root)));
         } else if is_in_code {
-            pending.add_bare(module, &entry.occurrence.condition);
+            pending.add_bare(module, self.scopes.condition_of(module, &entry.occurrence));
         } else {
             changes.edit(&entry.source, Edit::insert(entry.range.start(), prefix));
         }

@@ -20,6 +20,19 @@ pub(super) struct Definition {
     words: std::cell::OnceCell<Vec<Word>>,
 }
 
+impl Definition {
+    /// Whether it stands above every mention in `caller`, under any `cfg`.
+    fn hides_others(&self, name: &str, caller: &Module) -> bool {
+        if !self.module.is(caller) {
+            return false;
+        }
+        let above = TextRange::new(caller.body.start(), self.range.start());
+        let own = caller.file.words_named(name, self.range);
+        own.first().is_some_and(|it| it.occurrence.condition == caller.condition)
+            && caller.file.words_named(name, above).is_empty()
+    }
+}
+
 impl Scopes<'_> {
     fn macros(&self) -> Result<&Definitions> {
         if let Some(known) = self.macros.get() {
@@ -66,6 +79,34 @@ impl Scopes<'_> {
         })
     }
 
+    /// Those of them that may need a trait to be in scope.
+    pub fn trait_calls_from_macros(
+        &self,
+        module: &Rc<Module>,
+        range: TextRange,
+    ) -> Result<Vec<Word>> {
+        let mut calls = self.tails_from_macros(module, range)?;
+        calls.retain(|it| it.may_need_a_trait() && !self.is_inherent(module, it));
+        Ok(calls)
+    }
+
+    /// Whether the word follows a type of the workspace that always has such a member of its own.
+    fn is_inherent(&self, module: &Rc<Module>, word: &Word) -> bool {
+        let qualifier = &word.occurrence.qualifier;
+        if qualifier.is_empty() {
+            return false;
+        }
+        let path = self.canonical(module, &self.spell(module, qualifier, false, &module.path));
+        self.items_named(module, &path).iter().any(|(home, owner)| {
+            home.file.declarations().iter().any(|it| {
+                it.name == word.name
+                    && it.owning_trait().is_none()
+                    && home.impls_of(&owner.name).any(|block| block.range.contains_range(it.range))
+                    && home.file.condition_at(it.name_range.start()) == home.condition
+            })
+        })
+    }
+
     fn expanded(
         &self,
         module: &Module,
@@ -74,7 +115,7 @@ impl Scopes<'_> {
     ) -> Result<Vec<Word>> {
         let (macros, mut found) = (self.macros()?, Vec::new());
         for name in macros.keys().filter(|it| module.source.text[range].contains(it.as_str())) {
-            let mut words = words(macros, name);
+            let mut words = words(macros, name, module);
             words.retain(|it| is_wanted(it));
             if words.is_empty() {
                 continue;
@@ -100,13 +141,16 @@ impl Scopes<'_> {
     }
 }
 
-/// The words in a macro's body, and in those of the macros that it calls.
-fn words<'m>(macros: &'m Definitions, name: &'m str) -> Vec<&'m Word> {
+/// The words in a macro's body, and in those of the macros that it calls, for a call in `caller`.
+fn words<'m>(macros: &'m Definitions, name: &'m str, caller: &Module) -> Vec<&'m Word> {
     let (mut reached, mut done, mut found) = (vec![name], 0, Vec::new());
     while let Some(definitions) = reached.get(done).and_then(|it| macros.get(*it)) {
         done += 1;
+        let is_hidden = definitions.len() > 1
+            && definitions.iter().any(|it| it.hides_others(reached[done - 1], caller));
         for word in definitions
             .iter()
+            .filter(|it| !is_hidden || it.module.source.path == caller.source.path)
             .flat_map(|it| it.words.get_or_init(|| it.module.file.words_in(it.range)))
         {
             if word.is_macro_call()

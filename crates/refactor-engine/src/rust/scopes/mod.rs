@@ -14,11 +14,11 @@ use std::sync::Arc;
 
 pub(crate) use module::{Module, ModulePath, Reach, spelled};
 use refactor_syntax::Kind;
-use refactor_syntax::rust::{Atom, Cfg};
+use refactor_syntax::rust::{Atom, Cfg, Occurrence};
 use refactor_text::TextSize;
 pub(crate) use routes::{Provider, Route};
 
-use super::{ModuleTree, Target};
+use super::{ModuleTree, Target, TargetKind};
 use crate::error::Result;
 use crate::files::View;
 use crate::session::Session;
@@ -150,6 +150,14 @@ impl<'a> Scopes<'a> {
         let package = module.path.package;
         let stated = |it: &Cfg| self.stated(package, &self.modules.qualify(package, it));
         Cfg::any_of(places.into_iter().map(stated).collect()).beyond(&stated(&module.condition))
+    }
+
+    /// The condition of a place in `module`, with the `test` that a `#[test]` around it implies.
+    pub fn condition_of(&self, module: &Module, place: &Occurrence) -> Cfg {
+        let is_only_tested = module.file.is_in_test(place.range.start())
+            && self.target(&module.path).kind != TargetKind::Development
+            && !self.whole_condition(module).entails(&Cfg::test());
+        place.condition.clone().and(if is_only_tested { Cfg::test() } else { Cfg::TRUE })
     }
 
     /// The root of the workspace's library that code in the package `user` calls `name`.
