@@ -340,6 +340,7 @@ impl<'a> Leaf<'a> {
                 calls.chain(unknown).chain(&expanded).map(|it| self.condition(&module, it)),
             );
         }
+        needs.retain(|it| !it.excludes(&import.condition));
         Ok(needs)
     }
 }

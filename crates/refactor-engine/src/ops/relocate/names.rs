@@ -248,18 +248,25 @@ fn doubtful_calls(
     known: &TraitInScope,
     unknown: &[Word],
 ) -> Result<Vec<Word>> {
-    let import =
-        module.imports.iter().find(|it| it.name() == Some(&known.name) && it.visibility.is_empty());
     let is_named = || module.file.words_named(&known.name, module.body).iter().any(|it| it.is_head);
-    let members = match import.filter(|_| known.declared.is_none()) {
-        Some(import) => {
-            scopes.unloaded_members(module, import)?.or_else(|| is_named().then(Vec::new))
-        }
-        None => Some(known.members()),
-    };
+    let is_it = |it: &&Import| it.name() == Some(&known.name) && it.visibility.is_empty();
+    // Each `cfg` may import another trait by this name.
+    let mut offers = Vec::new();
+    for import in module.imports.iter().filter(is_it) {
+        let members = match known.declared {
+            Some(_) => Some(known.members()),
+            None => scopes.unloaded_members(module, import)?.or_else(|| is_named().then(Vec::new)),
+        };
+        offers.push((&import.condition, members));
+    }
+    if offers.is_empty() {
+        offers.push((&module.condition, Some(known.members())));
+    }
     let may_need_it = |call: &&Word| {
-        members.as_ref().is_none_or(|it| it.contains(&call.name))
-            && import.is_none_or(|it| !it.condition.excludes(&call.occurrence.condition))
+        offers.iter().any(|(condition, members)| {
+            members.as_ref().is_none_or(|it| it.contains(&call.name))
+                && !condition.excludes(&call.occurrence.condition)
+        })
     };
     Ok(unknown.iter().filter(may_need_it).cloned().collect())
 }
