@@ -246,14 +246,11 @@ impl RustFile {
                 || super::declarations::kind_of(node).is_some()
         })?;
         let owner = node.parent().and_then(|list| list.parent());
-        let inherits = owner.is_some_and(|owner| match ast::Impl::cast(owner.clone()) {
-            Some(block) => block.trait_().is_some(),
-            None => matches!(owner.kind(), TRAIT | ENUM | VARIANT),
-        });
-        // A macro's arguments in an impl of a trait may read as any item.
+        // The impl may lie outside a macro's arguments, which can read as any item.
         let outer = around.find(|(it, ..)| super::declarations::kind_of(it).is_some());
         let block = outer.and_then(|(it, ..)| ast::Impl::cast(it));
-        let inherits = inherits || block.is_some_and(|it| it.trait_().is_some());
+        let inherits = owner.is_some_and(|it| matches!(it.kind(), TRAIT | ENUM | VARIANT))
+            || block.is_some_and(|it| it.trait_().is_some());
         let holder = ast::AnyHasVisibility::cast(node.clone())
             .filter(|_| !inherits && !matches!(node.kind(), MACRO_RULES | IMPL))?;
         let first =

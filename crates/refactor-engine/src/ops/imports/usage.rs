@@ -145,7 +145,8 @@ impl<'a> Leaf<'a> {
                 return Ok(true);
             }
         }
-        if lost.unknown.is_empty() || import.is_glob {
+        let may_be_a_trait = import.name().is_some_and(|it| it.starts_with(char::is_uppercase));
+        if lost.unknown.is_empty() || !may_be_a_trait {
             return Ok(false);
         }
         let members = self.scopes.unloaded_members(&self.module, import)?.unwrap_or_default();

@@ -70,6 +70,8 @@ struct Job<'a> {
     pieces: Vec<TextRange>,
     /// For a module, its files and those of the modules in it.
     files: Vec<Arc<Source>>,
+    /// The ledger's entries that also serve a stand-in, and so are left as they are.
+    shared: Vec<usize>,
 }
 
 /// Places are those before the move, and module paths those after it.
@@ -121,8 +123,11 @@ pub(super) fn plan(session: &Session, view: &View, request: &Move) -> Result<Pla
     let pieces = moved.iter().map(|it| piece(&source, it)).collect();
     let files = delete::module_files(session, view, &source, &item)?;
     let gate = surroundings::gate(&scopes, &from, &to);
-    let job = Job { session, view, scopes, ledger, item, from, to, gate, moved, pieces, files };
+    let shared = Vec::new();
+    let mut job =
+        Job { session, view, scopes, ledger, item, from, to, gate, moved, pieces, files, shared };
     job.require_movable()?;
+    job.shared = job.shared_uses()?;
     let mut changes = Changes::default();
     job.follow_uses(&mut changes)?;
     let is_hidden = job.keep_private(&mut changes)?;

@@ -22,7 +22,7 @@ impl Job<'_> {
         }
         let mut must_stay =
             scopes.globs_into(&from.path)?.iter().any(|it| it.1.visibility == "pub")
-                || !self.shared_uses()?.is_empty();
+                || !self.shared.is_empty();
         for (_, entry) in self.ledger.ours().filter(|(_, it)| it.is_compiled_in_place()) {
             let imports = entry.source.rust()?.imports();
             if imports

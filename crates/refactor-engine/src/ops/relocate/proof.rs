@@ -125,7 +125,7 @@ impl Job<'_> {
         let after = Ledger::at(self.session, view, &token, Aliases::Ignore)?;
         // A use that `cfg` shares with a twin may be seen afterwards as the twin's only.
         let leaves_a_twin = self.ledger.declarations().any(|(it, _)| !self.moves(&it.spot()))
-            || !self.shared_uses()?.is_empty();
+            || !self.shared.is_empty();
         for (id, entry) in self.ledger.entries.iter().enumerate() {
             if entry.is_prose()
                 || entry.is_optional()

@@ -54,9 +54,9 @@ impl Job<'_> {
         Ok(shared)
     }
 
-    /// Imports the item where it was, if one of them needs that. Says whether it did.
-    pub(super) fn serve_shared(&self, shared: &[usize], changes: &mut Changes) -> bool {
-        let Self { scopes, from, item, .. } = self;
+    /// Imports the item where it was, if a shared use needs that. Says whether it did.
+    pub(super) fn serve_shared(&self, changes: &mut Changes) -> bool {
+        let Self { scopes, from, item, shared, .. } = self;
         let compiled = self.whole_condition();
         if shared.iter().all(|id| self.ledger.entries[*id].condition.excludes(&compiled)) {
             return false;

@@ -37,8 +37,8 @@ impl Pending<'_> {
 
 impl Job<'_> {
     pub(super) fn follow_uses(&self, changes: &mut Changes) -> Result<()> {
-        let (shared, mut pending) = (self.shared_uses()?, Pending::default());
-        let is_reexported = self.serve_shared(&shared, changes) || self.keep_public(changes)?;
+        let mut pending = Pending::default();
+        let is_reexported = self.serve_shared(changes) || self.keep_public(changes)?;
         let compiled = self.scopes.whole_condition(&self.from);
         for (id, entry) in self
             .ledger
@@ -66,10 +66,13 @@ impl Job<'_> {
                 && module.imports.iter().any(|it| {
                     it.leaf.contains_range(entry.range) && it.name() == Some(&entry.name)
                 });
-            if shared.contains(&id) && is_in_the_way {
-                return Err(self.refusal(entry, "shares an import with a `cfg` twin that stays"));
-            }
-            if (is_cut_off || is_in_the_way) && !shared.contains(&id) {
+            if self.shared.contains(&id) {
+                if is_in_the_way {
+                    return Err(
+                        self.refusal(entry, "shares an import with a `cfg` twin that stays")
+                    );
+                }
+            } else if is_cut_off || is_in_the_way {
                 changes
                     .visitors
                     .extend(home.clone().filter(|_| entry.is_compiled_in_place()).map(Some));
