@@ -147,6 +147,6 @@ impl Language {
     }
 }
 
-fn require_size(text: &str) -> Result<(), PastLimit> {
+pub(crate) fn require_size(text: &str) -> Result<(), PastLimit> {
     if text.len() > MAX_BYTES { Err(PastLimit::Large(MAX_BYTES)) } else { Ok(()) }
 }

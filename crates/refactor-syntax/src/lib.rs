@@ -21,6 +21,7 @@ mod script;
 mod sql;
 mod style;
 mod template;
+pub mod tree;
 
 pub use data::Document;
 pub use declaration::{Container, Declaration, Kind, Namespace};
@@ -29,6 +30,7 @@ pub use language::{Language, Reading};
 pub use mentions::{Hazard, Inheritance, Mention, Removal, Role, Usage};
 use refactor_text::TextRange;
 pub use template::is_among_templates;
+pub use tree::names::NameRole;
 
 /// The stack that the parsers need for input at the nesting limits. It is reserved, not used.
 pub const STACK_BYTES: usize = 1 << 30;

@@ -47,16 +47,28 @@ pub(crate) fn read(
     Ok(Reading { errors, doubts })
 }
 
-pub(crate) fn parse(language: Language, text: &str) -> Result<Tree, PastLimit> {
+pub(crate) fn grammar(language: Language) -> Option<tree_sitter::Language> {
+    use Language::*;
     let grammar = match language {
-        Language::Go => tree_sitter_go::LANGUAGE,
-        Language::C => tree_sitter_c::LANGUAGE,
-        Language::Cpp => tree_sitter_cpp::LANGUAGE,
-        Language::Java => tree_sitter_java::LANGUAGE,
-        _ => tree_sitter_bash::LANGUAGE,
+        Rust => tree_sitter_rust::LANGUAGE,
+        Python => tree_sitter_python::LANGUAGE,
+        TypeScript | TypeScriptDeclarations => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+        Tsx | JavaScript => tree_sitter_typescript::LANGUAGE_TSX,
+        Go => tree_sitter_go::LANGUAGE,
+        C => tree_sitter_c::LANGUAGE,
+        Cpp => tree_sitter_cpp::LANGUAGE,
+        Java => tree_sitter_java::LANGUAGE,
+        Shell => tree_sitter_bash::LANGUAGE,
+        Json | JsonWithComments | JsonLines | Yaml | Toml | Hcl | Sql => return None,
     };
+    Some(grammar.into())
+}
+
+/// `language` must have a [`grammar`].
+pub(crate) fn parse(language: Language, text: &str) -> Result<Tree, PastLimit> {
+    let grammar = grammar(language).expect("callers name a language with a grammar");
     let mut parser = Parser::new();
-    parser.set_language(&grammar.into()).expect("the grammars are built with the library");
+    parser.set_language(&grammar).expect("the grammars are built with the library");
     let start = Instant::now();
     let mut in_time = |_: &ParseState| {
         if start.elapsed().as_secs() < MAX_SECONDS {
