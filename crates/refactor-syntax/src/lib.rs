@@ -11,6 +11,7 @@ mod grammars;
 mod hcl;
 mod language;
 mod lexer;
+pub mod matching;
 mod mentions;
 mod nesting;
 mod outline;
