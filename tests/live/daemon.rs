@@ -9,7 +9,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::processes::{Running, descendants, eventually, is_alive, pid_in, signal};
-use crate::project::{Project, REFACTOR};
+use crate::project::{Project, binary};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     crate::trials![
@@ -158,7 +158,7 @@ fn the_daemon_keeps_nothing_of_its_caller() {
     let project = scripted();
     let (mut reader, writer) = std::io::pipe().unwrap();
     let mut shell = project.command("sh");
-    shell.args(["-c", "exec \"$0\" refs weigh 7>&2", REFACTOR]).stderr(writer);
+    shell.args(["-c", "exec \"$0\" refs weigh 7>&2", binary()]).stderr(writer);
     assert_finds_the_call(Running::start(&mut shell, b""));
     drop(shell);
     let reading = std::thread::spawn(move || reader.read_to_end(&mut Vec::new()));
@@ -173,7 +173,7 @@ fn stop_ends_the_daemons_of_all_builds() {
     let (_home, project) = with_short_home(scripted());
     // Copied by another process, so that no thread of ours holds it open for writing during a fork.
     let other_build = project.aside("refactor");
-    project.tool(&["cp".as_ref(), REFACTOR.as_ref(), other_build.as_path()]).exited(0);
+    project.tool(&["cp".as_ref(), binary().as_ref(), other_build.as_path()]).exited(0);
     let other =
         |arguments: &[&str]| Running::start(project.command(&other_build).args(arguments), b"");
     assert_finds_the_call(other(&["refs", "weigh"]));
@@ -191,8 +191,8 @@ fn a_frozen_daemon_bounds_every_wait_and_can_be_stopped() {
     let project = scripted();
     let (daemon, before) = (project.warm_daemon(), project.tree());
     signal(daemon, Signal::STOP);
-    project.run(&["rename", "weigh", "estimate", "--timeout", "0.3"]).exited(1).said("(timeout)");
-    project.run(&["status", "--timeout", "0.3"]).exited(1).said("refactor stop");
+    project.run(&["rename", "weigh", "estimate", "--timeout", "0.3"]).refused("timeout", 1);
+    project.run(&["status", "--timeout", "0.3"]).refused("timeout", 1).said("refactor stop");
     project.run(&["stop"]).exited(0);
     assert!(!is_alive(daemon));
     project.assert_tree(&before);

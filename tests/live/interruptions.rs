@@ -77,7 +77,7 @@ fn a_time_out_writes_nothing_later() {
     let held = Held::new();
     held.project.warm_daemon();
     let timed_out = held.project.run(&[&RENAME[..], &["--timeout", "1", "--json"]].concat());
-    assert_eq!(timed_out.exited(1).json()["error"]["kind"], "timeout");
+    timed_out.refused("timeout", 1);
     held.assert_nothing_is_written_later();
 }
 
@@ -86,7 +86,7 @@ fn ctrl_c_and_sigterm_cancel_a_request() {
     for interruption in [Signal::INT, Signal::TERM] {
         let running = held.rename();
         signal(running.pid, interruption);
-        running.finish().exited(1).said("interrupted").said("nothing was written");
+        running.finish().refused("timeout", 1).said("interrupted").said("nothing was written");
         held.assert_nothing_is_written_later();
     }
 }
@@ -102,7 +102,7 @@ fn stop_cancels_a_request_and_its_caller_is_told() {
     let held = Held::new();
     let running = held.rename();
     held.project.run(&["stop"]).exited(0);
-    running.finish().exited(1).said("interrupted").said("nothing was written");
+    running.finish().refused("timeout", 1).said("interrupted").said("nothing was written");
     held.assert_nothing_is_written_later();
 }
 
@@ -110,7 +110,7 @@ fn a_daemon_killed_before_the_commit_is_reported_as_such() {
     let held = Held::new();
     let running = held.rename();
     signal(pid_in(&held.project.status()["pid"]), Signal::KILL);
-    running.finish().exited(1).said("the daemon died").said("nothing was written");
+    running.finish().refused("server", 1).said("the daemon died").said("nothing was written");
     held.assert_nothing_is_written_later();
 }
 
@@ -130,7 +130,7 @@ fn only_a_save_that_could_alter_the_plan_refuses_it() {
         ("Cargo.toml", &manifest),
     ] {
         let (finished, saved) = save_meanwhile(&[(path, text)]);
-        finished.exited(4).said(path);
+        finished.refused("stale", 4).said(path);
         held.project.assert_tree(&saved);
         held.before.restore(&held.project.world);
         held.project.run(&["stop"]).exited(0);
@@ -152,7 +152,7 @@ fn a_frozen_server_is_replaced() {
     cues.wait_until_holding();
     let frozen = pid_in(&project.status()["servers"][0]["pid"]);
     signal(running.pid, Signal::INT);
-    running.finish().exited(1);
+    running.finish().refused("timeout", 1);
     project.assert_tree(&before);
     project.run(&RENAME).exited(0);
     project.assert_tree(&renamed(&before));
@@ -205,7 +205,7 @@ fn ctrl_c_during_a_commit_leaves_a_whole_tree() {
     if finished.status.success() {
         wide.project.assert_tree(&wide.new);
     } else {
-        finished.exited(1).said("undone");
+        finished.refused("timeout", 1).said("undone");
         wide.project.assert_tree(&wide.old);
     }
 }
@@ -217,9 +217,12 @@ fn the_caller_recovers_from_a_daemon_killed_during_a_commit() {
     let finished = running.finish();
     match finished.status.code() {
         Some(0) => wide.project.assert_tree(&wide.new),
-        Some(1) => wide.project.assert_tree(&wide.old),
+        Some(1) => {
+            finished.refused("server", 1);
+            wide.project.assert_tree(&wide.old);
+        }
         _ => {
-            finished.exited(6).said("was written whole");
+            finished.refused("recovery", 6).said("was written whole");
             wide.project.assert_tree(&wide.new);
         }
     }
@@ -249,9 +252,13 @@ fn an_undo_that_is_interrupted_or_killed_leaves_a_whole_tree() {
         }
         let running = wide.start_writing(&["undo"], "weigh");
         running.signal_unless_ended(interruption);
-        match running.finish().status.code() {
+        let finished = running.finish();
+        match finished.status.code() {
             Some(0) => wide.project.assert_tree(&wide.old),
-            Some(_) => wide.project.assert_tree(&wide.new),
+            Some(_) => {
+                finished.refused("timeout", 1);
+                wide.project.assert_tree(&wide.new);
+            }
             None => {
                 assert_eq!(interruption, Signal::KILL);
                 wide.project.run(&["log"]).exited(0);

@@ -8,6 +8,8 @@ mod mcp;
 mod processes;
 mod project;
 mod proxy;
+mod releases;
+mod saves;
 mod scenario;
 mod scripted;
 mod stdio;
@@ -37,8 +39,11 @@ fn main() -> std::process::ExitCode {
     if arguments.get(1).is_some_and(|first| first == proxy::PUPPET_FLAG) {
         return proxy::puppet(&arguments[2..]);
     }
+    let arguments = Arguments::from_args();
     let groups = [
-        scenario::trials(),
+        scenario::trials(&arguments),
+        releases::trials(),
+        saves::trials(),
         daemon::trials(),
         interruptions::trials(),
         stdio::trials(),
@@ -46,5 +51,5 @@ fn main() -> std::process::ExitCode {
         proxy::trials(),
     ];
     let trials: Vec<Trial> = groups.into_iter().flatten().collect();
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    libtest_mimic::run(&arguments, trials).exit_code()
 }

@@ -57,6 +57,27 @@ impl Finished {
         self
     }
 
+    /// Expects a refusal or a failure of this kind, with this exit code.
+    #[track_caller]
+    pub fn refused(self, kind: &str, code: i32) -> Self {
+        assert_eq!(self.error_kind().as_deref(), Some(kind), "{self}");
+        self.exited(code)
+    }
+
+    /// The kind of error that the JSON report or the text names.
+    pub fn error_kind(&self) -> Option<String> {
+        if let Ok(report) = serde_json::from_str::<Value>(&self.stdout) {
+            return report["error"]["kind"].as_str().map(Into::into);
+        }
+        let named = self.stderr.lines().find_map(|line| {
+            let rest = line.strip_prefix("refused (").or(line.strip_prefix("failed ("))?;
+            Some(rest.split_once(')')?.0)
+        });
+        // The argument parser words its own errors.
+        let is_usage = ["Usage:", "try '--help'"].iter().any(|it| self.stderr.contains(it));
+        named.or(is_usage.then_some("usage")).map(Into::into)
+    }
+
     #[track_caller]
     pub fn said(self, fragment: &str) -> Self {
         assert!(self.stderr.contains(fragment), "no {fragment:?} in {self}");

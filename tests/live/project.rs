@@ -6,7 +6,9 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
+use refactor_text::Digest;
 use rustix::process::Pid;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -15,9 +17,14 @@ use crate::processes::{Finished, Running, pid_in};
 use crate::scripted::{self, Cues};
 use crate::tree::Tree;
 
-pub const REFACTOR: &str = env!("CARGO_BIN_EXE_refactor");
 pub const MANIFEST: &str =
     "[package]\nname = \"sample\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
+
+/// The program under test: this build's, or the one at the absolute path in `LIVE_BINARY`.
+pub fn binary() -> &'static str {
+    static GIVEN: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("LIVE_BINARY").ok());
+    GIVEN.as_deref().unwrap_or(env!("CARGO_BIN_EXE_refactor"))
+}
 
 pub struct Project {
     pub root: PathBuf,
@@ -111,6 +118,20 @@ impl Project {
         cues
     }
 
+    /// Puts stored state where the first release looks for this root's. The daemon goes on running.
+    pub fn use_state(&self, stored: &Path) {
+        let hash = Digest::of(self.root.as_os_str().as_encoded_bytes()).to_string();
+        let folder = self.home().join(&hash[..16]);
+        for replaced in ["history", "plans"] {
+            let _ = fs::remove_dir_all(folder.join(replaced));
+        }
+        for path in Tree::read(stored).0.keys() {
+            let copy = folder.join(path.strip_prefix(stored).unwrap());
+            fs::create_dir_all(copy.parent().unwrap()).unwrap();
+            fs::copy(path, copy).unwrap();
+        }
+    }
+
     pub fn cues(&self) -> Cues {
         Cues(self.aside("cues"))
     }
@@ -140,11 +161,12 @@ impl Project {
     pub fn tool(&self, words: &[impl AsRef<OsStr>]) -> Finished {
         let mut command = self.command(&words[0]);
         command.args(&words[1..]).env("CARGO_TARGET_DIR", self.aside("target"));
+        command.env("SCRATCH", self.scratch.path());
         Running::start(&mut command, b"").finish()
     }
 
     pub fn start(&self, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> Running {
-        let mut command = self.command(REFACTOR);
+        let mut command = self.command(binary());
         command.args(arguments);
         // Privileges belong to a thread, so this one's loss affects no other test.
         let start = || {
@@ -173,7 +195,7 @@ impl Project {
 
 impl Drop for Project {
     fn drop(&mut self) {
-        let _ = self.command(REFACTOR).arg("stop").output();
+        let _ = self.command(binary()).arg("stop").output();
         for folder in &self.sealed {
             let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o755));
         }

@@ -12,7 +12,7 @@ use rustix::process::Signal;
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 
 use crate::processes::{Running, eventually, signal};
-use crate::project::{Project, REFACTOR};
+use crate::project::{Project, binary};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     crate::trials![
@@ -48,7 +48,7 @@ fn a_terminal_gets_progress_and_colour() {
     let dry_run = |no_colour: &str| {
         // Makes the server load again during this very request.
         cues.clear();
-        let mut command = project.command(REFACTOR);
+        let mut command = project.command(binary());
         command.args(["rename", "weigh", "estimate", "-n"]).env("NO_COLOR", no_colour);
         command
     };
@@ -71,7 +71,7 @@ fn a_closed_pipe_is_no_failure() {
     ];
     for (arguments, code) in commands {
         let (_, writer) = std::io::pipe().unwrap();
-        let mut command = project.command(REFACTOR);
+        let mut command = project.command(binary());
         command.args(arguments).stdout(writer.try_clone().unwrap()).stderr(writer);
         Running::start(&mut command, b"").finish().exited(code);
     }
@@ -80,8 +80,8 @@ fn a_closed_pipe_is_no_failure() {
 fn an_argument_that_is_not_utf8_is_a_usage_error() {
     let project = Project::empty("project");
     let arguments = [&b"--json"[..], b"find", b"caf\xe9"].map(OsStr::from_bytes);
-    let report = project.start(&arguments, b"").finish().exited(1).json();
-    assert_eq!(report["error"]["kind"], "usage");
+    let report = project.start(&arguments, b"").finish().refused("usage", 1).json();
+    assert_eq!(report["status"], "failed");
 }
 
 fn exec_passes_signals_to_its_command() {

@@ -46,8 +46,11 @@ impl Tree {
     pub fn restore(&self, folder: &Path) {
         let present = Self::read(folder);
         for path in self.differing_paths(&present) {
-            if present.0.contains_key(path) {
-                remove(path);
+            // A file that stays keeps its folder, in which a daemon may be running.
+            match (self.0.get(path), present.0.get(path)) {
+                (Some(_), Some(Entry::File { .. })) => fs::remove_file(path).unwrap(),
+                (_, Some(_)) => remove(path),
+                (_, None) => {}
             }
         }
         for (path, entry) in self.0.iter().filter(|(path, _)| path.symlink_metadata().is_err()) {

@@ -8,7 +8,7 @@ use rustix::process::Pid;
 use serde_json::{Value, json};
 
 use crate::processes::HANG;
-use crate::project::{Project, REFACTOR};
+use crate::project::{Project, binary};
 
 pub struct Host {
     child: Child,
@@ -24,7 +24,7 @@ pub fn text_of(result: &Value) -> &str {
 
 impl Host {
     pub fn start(project: &Project, flags: &[&str]) -> Self {
-        let mut command = project.command(REFACTOR);
+        let mut command = project.command(binary());
         let mut child = command.arg("mcp").args(flags).stderr(Stdio::inherit()).spawn().unwrap();
         let stdout = BufReader::new(child.stdout.take().unwrap());
         let (sender, lines) = mpsc::channel();

@@ -9,7 +9,7 @@ use tokio::net::unix::pipe;
 
 use super::host::text_of;
 use crate::processes::HANG;
-use crate::project::{Project, REFACTOR};
+use crate::project::{Project, binary};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     crate::trials![a_verified_rename_and_a_refusal_with_and_without_the_handshake]
@@ -21,7 +21,7 @@ fn a_verified_rename_and_a_refusal_with_and_without_the_handshake() {
     let discover =
         ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
     for lifecycle in [ClientLifecycleMode::Initialize, discover] {
-        let mut command = project.command(REFACTOR);
+        let mut command = project.command(binary());
         let mut server = command.arg("mcp").stderr(Stdio::inherit()).spawn().unwrap();
         let (input, output) = (server.stdin.take().unwrap(), server.stdout.take().unwrap());
         let conversation = async {
@@ -62,6 +62,7 @@ async fn converse(
     let broken = json!({"path": "src/lib.rs", "old": "weigh()", "new": "weigh("});
     let refused = call("edit", broken).await;
     assert_eq!(refused["isError"], true);
+    assert_eq!(refused["structuredContent"]["error"]["kind"], "syntax");
     assert!(text_of(&refused).contains(r#"allow: ["syntax"]"#), "{refused}");
 
     let rename = json!({"symbol": "weigh", "new_name": "estimate", "verify": "compile"});

@@ -8,7 +8,8 @@ use std::fs;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use self::host::{Host, text_of};
+pub use self::host::Host;
+use self::host::text_of;
 use crate::processes::{eventually, signal};
 use crate::project::Project;
 
@@ -45,7 +46,7 @@ fn old_and_unknown_protocol_versions_are_served() {
         host.finish();
     }
     Host::start(&project, &[]).finish();
-    let lost = project.run(&["mcp", "--json", "-C", "nowhere"]).exited(1);
+    let lost = project.run(&["mcp", "--json", "-C", "nowhere"]).refused("io", 1);
     assert_eq!(lost.stdout, "");
 }
 

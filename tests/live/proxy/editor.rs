@@ -9,7 +9,7 @@ use tower_lsp::lsp_types::Url;
 
 use super::peer::{Peer, Stage};
 use crate::processes::eventually;
-use crate::project::{Project, REFACTOR};
+use crate::project::{Project, binary};
 
 pub struct Editor {
     peer: Peer,
@@ -29,7 +29,7 @@ impl Editor {
         root: PathBuf,
         capabilities: Value,
     ) -> Self {
-        let mut command = project.command(REFACTOR);
+        let mut command = project.command(binary());
         let mut process =
             command.arg("lsp").args(flags).arg("--stdio").stderr(Stdio::null()).spawn().unwrap();
         let peer = Peer::new(process.stdout.take().unwrap(), process.stdin.take().unwrap());

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::editor::{Editor, assert_fails};
 use super::peer::{Peer, Stage};
 use crate::processes::{descendants, eventually, is_alive};
-use crate::project::{Project, REFACTOR};
+use crate::project::{Project, binary};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     crate::trials![
@@ -139,7 +139,7 @@ fn the_command_line_is_the_servers() {
     let mut project = Project::with_callers(0);
     // A link under the server's name, ahead of the real one, must not find itself.
     let link = project.aside("rust-analyzer");
-    std::os::unix::fs::symlink(REFACTOR, &link).unwrap();
+    std::os::unix::fs::symlink(binary(), &link).unwrap();
     let path = format!("{}:{}", project.aside("").display(), std::env::var("PATH").unwrap());
     project.environment.insert("PATH".into(), path.into());
     let version = project.tool(&[link.to_str().unwrap(), "--version"]).exited(0);
@@ -147,8 +147,11 @@ fn the_command_line_is_the_servers() {
 
     let stage = Stage::of(&project);
     assert_eq!(project.run(&["lsp", "--version"]).exited(0).stdout, "puppet 1.0.0\n");
-    project.run(&["lsp", "--language", "cobol", "--version"]).exited(1).said("no server named");
-    let mut command = project.command(REFACTOR);
+    project
+        .run(&["lsp", "--language", "cobol", "--version"])
+        .refused("usage", 1)
+        .said("no server named");
+    let mut command = project.command(binary());
     let mut proxy = command.args(["lsp", "--stdio", "--log-file", "a b", "-v"]).spawn().unwrap();
     let mut editor = Peer::new(proxy.stdout.take().unwrap(), proxy.stdin.take().unwrap());
     editor.request(1, "initialize", json!({}));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 
 use super::editor::{Editor, assert_fails, range};
-use crate::project::{MANIFEST, Project, REFACTOR};
+use crate::project::{MANIFEST, Project, binary};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     crate::trials![answers_are_fresh_and_renames_are_checked, neovim_renames_through_the_proxy]
@@ -118,7 +118,7 @@ fn neovim_renames_through_the_proxy() {
     let script = project.aside("neovim.lua");
     std::fs::write(&script, include_str!("neovim.lua")).unwrap();
     let (program, run) =
-        (format!("let g:refactor = {REFACTOR:?}"), format!("luafile {}", script.display()));
+        (format!("let g:refactor = {:?}", binary()), format!("luafile {}", script.display()));
     let cache = format!("XDG_CACHE_HOME={}", project.aside("cache").display());
     let state = format!("XDG_STATE_HOME={}", project.aside("state").display());
     let neovim =

@@ -1,4 +1,4 @@
-//! The syntax of an archive: a script of lines, then files.
+//! The syntax of an archive: a script of cases, then files.
 
 use std::collections::BTreeMap;
 
@@ -6,9 +6,17 @@ use anyhow::{Context, Result, ensure};
 
 #[derive(Default)]
 pub struct Archive {
-    pub script: Vec<Line>,
+    /// The name of the root folder, if the archive gives one.
+    pub root: Option<String>,
+    pub cases: Vec<Case>,
     /// Paths and marked texts.
     pub files: Vec<(String, String)>,
+}
+
+pub struct Case {
+    /// `None` for an archive without `case` lines, which is one test.
+    pub name: Option<String>,
+    pub script: Vec<Line>,
 }
 
 pub struct Line {
@@ -23,7 +31,7 @@ pub struct Line {
 
 impl Archive {
     pub fn parse(text: &str) -> Result<Self> {
-        let mut archive = Self::default();
+        let (mut archive, mut script) = (Self::default(), Vec::<Line>::new());
         for (number, line) in (1..).zip(text.lines()) {
             let content = line.trim_start();
             if let Some(path) = file_header(line) {
@@ -31,17 +39,37 @@ impl Archive {
             } else if let Some((_, body)) = archive.files.last_mut() {
                 *body += &format!("{line}\n");
             } else if let Some(text) = content.strip_prefix('|') {
-                let owner = archive.script.last_mut().context("a `|` line follows nothing")?;
+                let owner = script.last_mut().context("a `|` line follows nothing")?;
                 owner.block += &format!("{}\n", text.strip_prefix(' ').unwrap_or(text));
             } else if !content.is_empty() && !content.starts_with('#') {
                 let (verb, rest) = content.split_once(' ').unwrap_or((content, ""));
                 let (verb, rest, indented) = (verb.into(), rest.into(), content != line);
-                archive.script.push(Line { number, indented, verb, rest, block: String::new() });
+                script.push(Line { number, indented, verb, rest, block: String::new() });
             }
         }
-        ensure!(archive.script.iter().any(|line| line.verb == "$"), "the script runs no command");
+        archive.root = script.extract_if(.., |line| line.verb == "root").last().map(|it| it.rest);
+        archive.cases = cases(script)?;
         Ok(archive)
     }
+}
+
+fn cases(script: Vec<Line>) -> Result<Vec<Case>> {
+    let mut cases: Vec<Case> = Vec::new();
+    for line in script {
+        if line.verb == "case" {
+            let is_free = |case: &Case| case.name.as_ref().is_some_and(|it| *it != line.rest);
+            let place = line.place();
+            ensure!(cases.iter().all(is_free), "{place}: it is there twice, or follows a step");
+            cases.push(Case { name: Some(line.rest), script: Vec::new() });
+        } else if let Some(case) = cases.last_mut() {
+            case.script.push(line);
+        } else {
+            cases.push(Case { name: None, script: vec![line] });
+        }
+    }
+    let tests = |case: &Case| case.script.iter().any(|it| it.verb == "$" || it.verb == "run");
+    ensure!(!cases.is_empty() && cases.iter().all(tests), "a case runs no command");
+    Ok(cases)
 }
 
 pub fn file_header(line: &str) -> Option<&str> {

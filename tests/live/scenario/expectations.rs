@@ -6,29 +6,55 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use super::archive::{Line, words};
-use super::marks;
 use super::steps::Scenario;
+use super::{marks, program};
 use crate::processes::{Finished, Running};
 use crate::tree::{Entry, Tree};
 
 const CHANGES: [&str; 4] = ["renamed", "moved", "deleted", "file"];
 
+/// Holds the command to one exit code and, unless that is 0, to one kind of error.
+pub fn check_exit(arguments: &[&str], finished: &Finished, lines: &[Line]) -> Result<()> {
+    let exits = lines.iter().filter(|line| line.verb == "exit");
+    let expected: Vec<_> = exits.flat_map(|line| line.rest.split(' ')).collect();
+    let (code, kind) = match expected[..] {
+        [] => ("0", None),
+        [code, kind] => (code, Some(kind)),
+        // The status of `exec` is its program's.
+        [code] if arguments.contains(&"exec") => (code, None),
+        _ => bail!("`exit` takes one code and one kind, as in `exit 5 conflict`"),
+    };
+    let found_code = finished.status.code().context("it was killed by a signal")?;
+    let found_kind = finished.error_kind().filter(|_| found_code != 0);
+    ensure!(
+        found_code.to_string() == code && found_kind.as_deref() == kind,
+        "expected exit {code} {}, found exit {found_code} {}",
+        kind.unwrap_or_default(),
+        found_kind.unwrap_or_default()
+    );
+    Ok(())
+}
+
+/// The tree with the changes that the lines declare.
+pub fn changed(scenario: &mut Scenario, mut tree: Tree, lines: &[Line]) -> Result<Tree> {
+    for line in lines.iter().filter(|line| CHANGES.contains(&&*line.verb)) {
+        ensure!(lines.iter().all(|it| it.verb != "exit"), "a refusal may change nothing");
+        expect_change(scenario, &mut tree, line).with_context(|| line.place())?;
+    }
+    Ok(tree)
+}
+
 pub fn check(
     scenario: &mut Scenario,
-    mut tree: Tree,
+    tree: Tree,
     finished: &Finished,
     lines: &[Line],
 ) -> Result<()> {
-    let codes = lines.iter().find(|line| line.verb == "exit").map_or("0", |line| &line.rest);
-    let code = finished.status.code().context("it was killed by a signal")?;
-    ensure!(words(codes)?.contains(&&*code.to_string()), "the exit status should be {codes}");
-    for line in lines.iter().filter(|line| line.verb != "exit") {
-        if !CHANGES.contains(&&*line.verb) {
-            check_output(scenario, finished, line).with_context(|| line.place())?;
-        } else if code == 0 {
-            expect_change(scenario, &mut tree, line).with_context(|| line.place())?;
-        }
+    let checked_elsewhere = [&["exit"][..], &CHANGES, &program::VERBS].concat();
+    for line in lines.iter().filter(|line| !checked_elsewhere.contains(&&*line.verb)) {
+        check_output(scenario, finished, line).with_context(|| line.place())?;
     }
+    let tree = changed(scenario, tree, lines)?;
     let differences = tree.differences(&scenario.project.tree());
     ensure!(differences.is_empty(), "the tree is not as expected:\n{differences}");
     Ok(())
@@ -49,6 +75,10 @@ fn check_output(scenario: &mut Scenario, finished: &Finished, line: &Line) -> Re
         "stdout" => stdout.as_bytes() == marks::bytes(&line.block)?,
         "stderr" => stderr.as_bytes() == marks::bytes(&line.block)?,
         "json" => field(first)? == Some(serde_json::from_str(rest)?),
+        "fields" => {
+            let object = field(first.trim_end_matches('/'))?.unwrap_or_default();
+            rest.split(' ').all(|name| object.get(name).is_some())
+        }
         "no-json" => field(first)?.is_none(),
         "check" => {
             let checks = field("/checks")?.unwrap_or_default();
@@ -74,7 +104,7 @@ fn check_output(scenario: &mut Scenario, finished: &Finished, line: &Line) -> Re
 }
 
 fn expect_change(scenario: &mut Scenario, tree: &mut Tree, line: &Line) -> Result<()> {
-    let Scenario { project, marked, variables } = scenario;
+    let Scenario { project, marked, variables, .. } = scenario;
     match (line.verb.as_str(), &words(&line.text(variables))?[..]) {
         ("renamed", [old, new]) => {
             let mut files = 0;

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::archive::{Archive, Line, words};
-use super::{expectations, marks};
+use super::archive::{Archive, Case, Line, words};
+use super::program::{self, Program};
+use super::{FIXTURES, expectations, marks};
 use crate::project::{MANIFEST, Project};
 use crate::tree::{self, Tree};
 
@@ -16,33 +17,26 @@ pub struct Scenario {
     /// The marked text that each file was last given.
     pub marked: BTreeMap<PathBuf, String>,
     pub variables: BTreeMap<String, String>,
+    /// What `reset` goes back to.
+    start: Snapshot,
 }
 
-pub fn run(archive: &Archive) -> Result<()> {
-    let (name, script) = match &archive.script[..] {
-        [first, rest @ ..] if first.verb == "root" => (first.rest.as_str(), rest),
-        script => ("project", script),
-    };
-    let mut scenario = Scenario::new(name, &archive.files)?;
-    let start = (scenario.project.tree(), scenario.marked.clone());
-    for group in script.chunk_by(|_, next| next.indented) {
-        let (step, expected) = (&group[0], &group[1..]);
-        ensure!(!step.indented, "{}: this follows no command", step.place());
-        if step.verb == "$" {
-            scenario.command(step, expected)
-        } else {
-            ensure!(expected.is_empty(), "{}: only a command has expectations", step.place());
-            scenario.outside_step(step, &start)
-        }
-        .with_context(|| step.place())?;
-    }
-    Ok(())
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    tree: Tree,
+    marked: BTreeMap<PathBuf, String>,
+}
+
+/// Each step, with the expectations under it.
+fn steps(case: &Case) -> impl Iterator<Item = (&Line, &[Line])> {
+    case.script.chunk_by(|_, next| next.indented).map(|group| (&group[0], &group[1..]))
 }
 
 impl Scenario {
-    fn new(name: &str, files: &[(String, String)]) -> Result<Self> {
-        let project = Project::empty(name);
-        let mut scenario = Self { project, marked: BTreeMap::new(), variables: BTreeMap::new() };
+    pub fn new(Archive { root, files, .. }: &Archive) -> Result<Self> {
+        let project = Project::empty(root.as_deref().unwrap_or("project"));
+        let (marked, variables, start) = Default::default();
+        let mut scenario = Self { project, marked, variables, start };
         if files.iter().any(|(path, _)| path.starts_with("src/")) {
             scenario.write("Cargo.toml", MANIFEST.to_owned())?;
         }
@@ -52,7 +46,47 @@ impl Scenario {
         if scenario.project.path("Cargo.toml").exists() {
             scenario.project.lock_dependencies();
         }
+        scenario.start = scenario.snapshot();
         Ok(scenario)
+    }
+
+    pub fn run(&mut self, case: &Case) -> Result<()> {
+        self.variables.clear();
+        for (step, expected) in steps(case) {
+            ensure!(!step.indented, "{}: this follows no command", step.place());
+            if step.verb == "$" {
+                self.command(step, expected)
+            } else {
+                ensure!(expected.is_empty(), "{}: only a command has expectations", step.place());
+                self.outside_step(step)
+            }
+            .with_context(|| step.place())?;
+        }
+        Ok(())
+    }
+
+    /// Leaves the project as the case would if it passed, without running its commands.
+    pub fn assume(&mut self, case: &Case) -> Result<()> {
+        for (step, expected) in steps(case) {
+            match step.verb.as_str() {
+                "run" => {}
+                "$" => {
+                    let tree = expectations::changed(self, self.project.tree(), expected)?;
+                    tree.restore(&self.project.world);
+                }
+                _ => self.outside_step(step).with_context(|| step.place())?,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot { tree: self.project.tree(), marked: self.marked.clone() }
+    }
+
+    pub fn restore(&mut self, snapshot: &Snapshot) {
+        snapshot.tree.restore(&self.project.world);
+        self.marked = snapshot.marked.clone();
     }
 
     fn write(&mut self, path: &str, marked: String) -> Result<()> {
@@ -66,18 +100,26 @@ impl Scenario {
     }
 
     fn command(&mut self, line: &Line, expected: &[Line]) -> Result<()> {
-        let before = self.project.tree();
         let text = line.text(&self.variables);
-        let finished = self.project.start(&words(&text)?, &marks::bytes(&line.block)?).finish();
-        let verdict = expectations::check(self, before, &finished, expected);
-        verdict.map_err(|error| anyhow::anyhow!("{error:#}\n{finished}"))
+        let arguments = words(&text)?;
+        let program = expected.iter().find(|it| program::VERBS.contains(&&*it.verb));
+        let program = program.map(|it| Program::run_before(&self.project, it)).transpose()?;
+        let before = self.project.tree();
+        let finished = self.project.start(&arguments, &marks::bytes(&line.block)?).finish();
+        let with_output = |error| anyhow::anyhow!("{error:#}\n{finished}");
+        expectations::check_exit(&arguments, &finished, expected).map_err(with_output)?;
+        expectations::check(self, before.clone(), &finished, expected).map_err(with_output)?;
+        if let Some(program) = program {
+            return program.run_after(&self.project, &finished).map_err(with_output);
+        }
+        let is_action = arguments.contains(&"action") || line.block.contains("\"action\"");
+        let changes =
+            || program::planned_diff(&finished).is_some() || self.project.tree() != before;
+        ensure!(!(is_action && changes()), "an action needs `same-output` or `mended-output`");
+        Ok(())
     }
 
-    fn outside_step(
-        &mut self,
-        line: &Line,
-        start: &(Tree, BTreeMap<PathBuf, String>),
-    ) -> Result<()> {
+    fn outside_step(&mut self, line: &Line) -> Result<()> {
         let (text, block) = (line.text(&self.variables), &line.block);
         match (line.verb.as_str(), &words(&text)?[..]) {
             ("write", [path]) => self.write(path, block.clone())?,
@@ -94,20 +136,18 @@ impl Scenario {
                 self.marked.remove(&self.project.path(path));
                 tree::remove(&self.project.path(path));
             }
-            ("run", command @ [_, ..]) => {
+            ("run" | "prepare", command @ [_, ..]) => {
                 let finished = self.project.tool(command);
                 ensure!(finished.status.success(), "{finished}");
             }
-            ("reset", []) => {
-                start.0.restore(&self.project.world);
-                self.marked = start.1.clone();
-            }
+            ("reset", []) => self.restore(&self.start.clone()),
             ("env", [name, value]) => {
                 self.project.environment.insert((*name).into(), value.into());
             }
             ("server", [behaviour, encoding]) => {
                 self.project.use_server(behaviour, encoding);
             }
+            ("state", [folder]) => self.project.use_state(&Path::new(FIXTURES).join(folder)),
             ("seal", [folder]) => self.project.seal(folder),
             _ => bail!("there is no such step"),
         }
