@@ -122,10 +122,11 @@ fn swapped_operands_keep_the_larger() {
 }
 
 #[test]
-fn invert_if_moves_both_branches() {
+fn invert_if_moves_the_names_of_both_branches() {
     let after = "fn f() { if !c { b(2) } else { a(1) } }";
     let files = [file(Rust, "fn f() { if c { a(1) } else { b(2) } }", after)];
-    assert_eq!([relations(&files, "a(1)"), relations(&files, "b(2)")], [[Some(Moved)]; 2]);
+    // The last bracket is in the common suffix, so the calls match token by token.
+    assert_eq!(["a", "1", "b", "2"].map(|it| relations(&files, it)), [[Some(Moved)]; 4]);
 }
 
 #[test]
