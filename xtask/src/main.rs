@@ -7,6 +7,8 @@ mod corpus;
 mod crates;
 mod demo;
 mod install_check;
+#[cfg(test)]
+mod layers;
 mod python_sdk;
 mod servers;
 mod setup;

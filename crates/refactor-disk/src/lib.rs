@@ -6,11 +6,13 @@
 //!
 //! Internal to `refactor`: this interface may change in any release.
 
+mod attributes;
 mod commit;
 mod error;
 #[cfg(test)]
 mod fault;
 mod lock;
+mod steps;
 mod store;
 mod sys;
 #[cfg(test)]

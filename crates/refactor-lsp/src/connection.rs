@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::time::{Duration, Instant};
 
-use lsp_server::{Message, Notification, Request, RequestId, Response};
+use lsp_server::{Message, Notification, Request, RequestId, Response, ResponseError};
 use refactor_process::{Budget, Group};
 use serde_json::Value;
 
@@ -19,6 +19,8 @@ use crate::{LspError, Profile, frame, handshake};
 const QUEUED_EVENTS: usize = 1024;
 /// How long the status of a process that closed its output, or the output of one that exited, may lag.
 const EXIT_WAIT: Duration = Duration::from_millis(200);
+
+pub(crate) type Answer = Result<Value, ResponseError>;
 
 pub(crate) enum Event {
     /// `epoch` is that of the moment at which the answer was read.

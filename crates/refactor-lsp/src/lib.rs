@@ -29,6 +29,6 @@ pub use actions::CodeAction;
 pub use activity::{Monitor, ServerStatus};
 pub use error::LspError;
 pub use installation::Installation;
-pub use profile::{Checker, Overrides, Profile};
+pub use profile::{Checker, Overrides, Profile, Relay};
 pub use server::{Scene, Server};
 pub use types::{At, Diagnostic, Location, Severity, Span, Step, WorkspaceChange};

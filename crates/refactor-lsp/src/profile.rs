@@ -70,7 +70,7 @@ pub struct Profile {
     #[serde(default)]
     pub(crate) settings: Value,
     #[serde(default)]
-    pub relay: crate::relay::Relay,
+    pub relay: Relay,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -168,6 +168,26 @@ pub(crate) struct Rebuild {
 pub(crate) struct Canary {
     pub text: String,
     pub remedy: String,
+}
+
+/// The part of a [`Profile`] that only a relay reads.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Relay {
+    /// The request that makes the server read the project again. Without one, it is restarted.
+    pub reload: Option<String>,
+    /// The experimental capability with which a client asks for the status.
+    pub status_capability: Option<String>,
+    /// Those of the profile's variables that keep the user's value.
+    pub(crate) user_variables: Vec<String>,
+    /// The titles of tasks that are the work on a request, and no loading.
+    pub request_tasks: Vec<String>,
+    /// Whether the server may find references only in the files that are open.
+    pub searches_open_files: bool,
+    /// Arguments that ask for what the server does anyway.
+    pub idle_arguments: Vec<String>,
+    /// Flags that make the server print something and end.
+    pub query_arguments: Vec<String>,
 }
 
 impl Profile {

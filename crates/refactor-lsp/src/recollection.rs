@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use refactor_text::Digest;
 use serde_json::Value;
 
-use crate::session::Answer;
+use crate::connection::Answer;
 
 const MOST_BYTES: usize = 2 << 20;
 

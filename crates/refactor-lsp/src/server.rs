@@ -10,10 +10,10 @@ use refactor_text::Encoding;
 use serde_json::{Value, json};
 
 pub use self::scenes::Scene;
-use crate::connection::Connection;
+use crate::connection::{Answer, Connection};
 use crate::documents::Documents;
 use crate::profile::Diagnostics;
-use crate::session::{Answer, Backoff, Patience, Session};
+use crate::session::{Backoff, Patience, Session};
 use crate::{Installation, LspError, Monitor, Profile, handshake, uri};
 
 /// One language server for one root. Dropping it ends the process and its descendants.

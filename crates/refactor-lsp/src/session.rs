@@ -3,15 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use lsp_server::{ErrorCode, RequestId, Response, ResponseError};
+use lsp_server::{ErrorCode, RequestId, Response};
 use refactor_process::{Budget, Stopped};
 use serde_json::{Value, json};
 
 use crate::LspError;
-use crate::connection::{Connection, Event};
+use crate::connection::{Answer, Connection, Event};
 use crate::recollection::Recollection;
-
-pub(crate) type Answer = Result<Value, ResponseError>;
 
 /// Requests in flight: enough to keep every worker busy, few enough to cancel at once.
 const WINDOW: usize = 64;

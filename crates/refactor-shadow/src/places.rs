@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use refactor_process::Environment;
+
 #[derive(Debug, Clone)]
 pub struct Places {
     tree: PathBuf,
@@ -67,6 +69,11 @@ pub const SETTINGS: [&str; 4] =
 
 pub fn is_setting(path: &Path) -> bool {
     SETTINGS.iter().any(|name| path.ends_with(name))
+}
+
+pub fn cargo_home(environment: &Environment) -> Option<PathBuf> {
+    let default = || Some(Path::new(environment.get("HOME")?).join(".cargo"));
+    environment.get("CARGO_HOME").map(PathBuf::from).or_else(default)
 }
 
 pub fn parent(path: &Path) -> &Path {

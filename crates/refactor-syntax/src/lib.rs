@@ -15,6 +15,7 @@ pub mod matching;
 mod mentions;
 mod nesting;
 mod outline;
+mod parse;
 mod python;
 mod repair;
 pub mod rust;

@@ -13,7 +13,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use crate::cli::{Cli, Command, Flags};
 use crate::client::Client;
 use crate::terminal::{self, Spinner};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, working_folder};
 use crate::{exec, mcp, outcome, stdin};
 
 pub fn run(Cli { command, flags }: Cli, started: Instant) -> ExitCode {
@@ -54,13 +54,6 @@ pub fn run(Cli { command, flags }: Cli, started: Instant) -> ExitCode {
     };
     spinner.clear();
     terminal::show(&report.unwrap_or_else(outcome::failed), flags.json)
-}
-
-pub fn working_folder(given: Option<&Path>) -> Result<PathBuf, Error> {
-    let folder = given.unwrap_or(Path::new("."));
-    // The trailing dot makes a file an error.
-    let found = folder.join(".").metadata().and_then(|_| folder.canonicalize());
-    found.map_err(|cause| Error::io("work in", folder, &cause))
 }
 
 fn call(

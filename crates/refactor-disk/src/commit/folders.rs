@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Attributes, Folder, Step, Steps, Tree};
+use super::Tree;
+use crate::attributes::Attributes;
 use crate::error::Context;
+use crate::steps::{Folder, Step, Steps};
 use crate::{DiskError, sys};
 
 /// The missing folders. One that `undone` removed gets its attributes back.

@@ -1,11 +1,9 @@
 //! The commit protocol: journal, stage, replace, publish; and the way back from any of them.
 
 mod apply;
-mod attributes;
 mod folders;
 mod prepare;
 mod rollback;
-mod steps;
 mod tree;
 
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -13,11 +11,10 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use refactor_process::Budget;
 use refactor_text::Digest;
 
-pub(crate) use self::attributes::Attributes;
 use self::rollback::Rollback;
-pub(crate) use self::steps::{Folder, Node, Step, Steps, is_temporary};
 use self::tree::Tree;
 use crate::error::Context;
+use crate::steps::{Node, Steps};
 use crate::store::{Heading, Pending, Record};
 use crate::{Committed, DiskError, DiskErrorKind, FileChange, Lock, Recovered, Store, Transaction};
 

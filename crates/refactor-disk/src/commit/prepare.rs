@@ -8,8 +8,10 @@ use std::sync::Arc;
 
 use rustix::fs::Access;
 
-use super::{Attributes, Node, Step, Steps, Tree, folders};
+use super::{Tree, folders};
+use crate::attributes::Attributes;
 use crate::error::Context;
+use crate::steps::{Node, Step, Steps};
 use crate::store::Record;
 use crate::{DiskError, FileChange, FileState, sys};
 

@@ -3,8 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Step, Tree};
+use super::Tree;
 use crate::error::Context;
+use crate::steps::Step;
 use crate::store::Record;
 use crate::{DiskError, sys};
 

@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
-use super::{Attributes, Folder, Node, Steps};
+use crate::attributes::Attributes;
 use crate::error::Context;
+use crate::steps::{Folder, Node, Steps};
 use crate::{DiskError, DiskErrorKind, sys};
 
 pub(super) struct Tree {

@@ -5,7 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::format::{Format, Reader, Unreadable, Writer};
-use crate::commit::{Attributes, Folder, Node, Step, Steps};
+use crate::attributes::Attributes;
+use crate::steps::{Folder, Node, Step, Steps};
 use crate::{FileChange, FileState};
 
 const CHANGE: Format = Format { name: "change", version: 1 };

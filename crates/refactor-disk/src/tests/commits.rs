@@ -3,7 +3,7 @@ use refactor_process::Stopped;
 use rustix::io::Errno;
 
 use super::*;
-use crate::commit::Attributes;
+use crate::attributes::Attributes;
 
 #[test]
 fn folders_come_and_go_with_their_files() {

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use crate::commit::is_temporary;
+use crate::steps::is_temporary;
 
 pub(super) const MANIFEST: &str = "Cargo.toml";
 pub(super) const BUILD_FOLDER: &str = "target";

@@ -7,8 +7,9 @@ use refactor_text::{Digest, Position};
 use serde_json::Value;
 
 use super::Server;
+use crate::connection::Answer;
 use crate::recollection::Recollection;
-use crate::session::{Answer, Session};
+use crate::session::Session;
 use crate::{At, LspError, wire};
 
 const REFERENCES: &str = "textDocument/references";

@@ -7,12 +7,7 @@ use std::path::{Path, PathBuf};
 use refactor_process::Environment;
 use toml::{Table, Value};
 
-use crate::places::{Places, normalize, parent};
-
-pub fn home(environment: &Environment) -> Option<PathBuf> {
-    let default = || Some(Path::new(environment.get("HOME")?).join(".cargo"));
-    environment.get("CARGO_HOME").map(PathBuf::from).or_else(default)
-}
+use crate::places::{Places, cargo_home, normalize, parent};
 
 /// Real paths, by the dotted key that holds them.
 #[derive(Default)]
@@ -25,7 +20,7 @@ impl Config {
     /// What cargo reads when it is started in `cwd`.
     pub fn read(cwd: &Path, environment: &Environment) -> Self {
         let mut config = Self::default();
-        for dir in cwd.ancestors().map(|dir| dir.join(".cargo")).chain(home(environment)) {
+        for dir in cwd.ancestors().map(|dir| dir.join(".cargo")).chain(cargo_home(environment)) {
             let text = ["config", "config.toml"]
                 .iter()
                 .find_map(|name| fs::read_to_string(dir.join(name)).ok());

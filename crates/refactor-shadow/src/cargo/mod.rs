@@ -17,7 +17,7 @@ mod seed;
 mod selection;
 mod workspace;
 
-pub use config::{Config, home};
+pub use config::Config;
 pub use failure::report as report_failure;
 pub use findings::Findings;
 pub use run::check_workspace;

@@ -28,7 +28,7 @@ use self::walk::{Coverage, Walk};
 use crate::Job;
 use crate::error::Result;
 use crate::folder::Folder;
-use crate::places::{Places, SETTINGS, normalize, parent};
+use crate::places::{Places, SETTINGS, cargo_home, normalize, parent};
 
 /// What an update found. All paths are real.
 pub struct Mirror {
@@ -154,7 +154,7 @@ impl Mirror {
 
 /// What tools look for above the root: settings, and the git repository that build scripts ask.
 fn surroundings(folder: &Folder, root: &Path, job: &Job) -> Vec<PathBuf> {
-    let cargo_home = crate::cargo::home(job.environment);
+    let cargo_home = cargo_home(job.environment);
     // Cargo finds these anyway, and would repeat their flags if it found them twice.
     let found_anyway =
         |dir: &Path| folder.dir().starts_with(dir) || Some(dir.join(".cargo")) == cargo_home;

@@ -5,7 +5,7 @@ pub(crate) mod names;
 pub use names::names_in;
 pub use tree_sitter::{Node, Tree};
 
-use crate::language::require_size;
+use crate::parse::require_size;
 use crate::{Language, PastLimit, grammars};
 
 /// `None` for a language without a grammar. Offsets are those of `text`, but its last line is

@@ -3,7 +3,7 @@
 use refactor_text::{TextRange, range_of};
 use tree_sitter::Node;
 
-use crate::language::require_size;
+use crate::parse::require_size;
 use crate::{Language, PastLimit, grammars};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -15,7 +15,7 @@ pub fn select(
     budget: &Budget,
 ) -> Result<PathBuf, Error> {
     let Some(root) = root else { return Ok(home.to_owned()) };
-    let folder = crate::commands::working_folder(Some(&home.join(root)))?;
+    let folder = crate::workspace::working_folder(Some(&home.join(root)))?;
     let allowed = match work_tree(home) {
         Some(own) if work_tree(&folder) == Some(own) => return Ok(folder),
         Some(own) => work_trees(own, environment, budget)?,

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Attributes;
+use crate::attributes::Attributes;
 
 const TEMPORARY_PREFIX: &str = ".refactor-";
 const TEMPORARY_SUFFIX: &str = ".tmp";

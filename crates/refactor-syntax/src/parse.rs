@@ -1,0 +1,77 @@
+//! Sends a text to its language's parser.
+
+use refactor_text::TextRange;
+
+use crate::clean::Clean;
+use crate::data::{self, Document};
+use crate::outline::Outline;
+use crate::rust::{Edition, RustFile};
+use crate::{
+    Declaration, Language, PastLimit, Reading, SyntaxError, grammars, hcl, python, script, sql,
+};
+
+const MAX_BYTES: usize = 32 << 20;
+
+impl Language {
+    pub fn errors(self, text: &str) -> Result<Vec<SyntaxError>, PastLimit> {
+        Ok(self.read(text, None)?.errors)
+    }
+
+    /// `edition` matters to Rust alone, and is the latest unless given.
+    pub fn read(self, text: &str, edition: Option<Edition>) -> Result<Reading, PastLimit> {
+        require_size(text)?;
+        if self == Self::Rust {
+            return Ok(RustFile::errors(text, edition.unwrap_or(Edition::CURRENT))?.into());
+        }
+        let clean = Clean::of(text);
+        let mut reading = self.parse(&clean.text, None)?;
+        for list in [&mut reading.errors, &mut reading.doubts] {
+            list.iter_mut().for_each(|error| error.range = clean.original(error.range));
+            list.sort_by_key(|error| error.range.start());
+            list.dedup_by_key(|error| error.range.start());
+        }
+        Ok(reading)
+    }
+
+    /// In the order of the text. Those of a broken file are as many as its parser recovers.
+    pub fn declarations(self, text: &str) -> Result<Vec<Declaration>, PastLimit> {
+        require_size(text)?;
+        if self == Self::Rust {
+            return Ok(RustFile::parse(text.into(), Edition::CURRENT)?.declarations());
+        }
+        let clean = Clean::of(text);
+        let mut outline = Outline::new(&clean.text);
+        self.parse(&clean.text, Some(&mut outline))?;
+        let mut found = outline.finish();
+        let restore = |range: &mut TextRange| *range = clean.original(*range);
+        for it in &mut found {
+            [&mut it.range, &mut it.name_range].into_iter().chain(&mut it.body).for_each(restore);
+        }
+        Ok(found)
+    }
+
+    /// The values in a data file, or none if it does not parse.
+    pub fn documents(self, text: &str) -> Result<Vec<Document>, PastLimit> {
+        require_size(text)?;
+        data::documents(self, Clean::of(text))
+    }
+
+    fn parse(self, text: &str, outline: Option<&mut Outline>) -> Result<Reading, PastLimit> {
+        use Language::*;
+        match self {
+            Rust => self.read(text, None),
+            Python => python::read(text, outline),
+            TypeScript | TypeScriptDeclarations | Tsx | JavaScript => {
+                script::read(self, text, outline)
+            }
+            Json | JsonWithComments | JsonLines | Yaml | Toml => data::read(self, text, outline),
+            Go | C | Cpp | Java | Shell => grammars::read(self, text, outline),
+            Hcl => hcl::read(text, outline),
+            Sql => sql::read(text, outline),
+        }
+    }
+}
+
+pub(crate) fn require_size(text: &str) -> Result<(), PastLimit> {
+    if text.len() > MAX_BYTES { Err(PastLimit::Large(MAX_BYTES)) } else { Ok(()) }
+}
