@@ -5,16 +5,14 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+
+const ESCAPED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// Not `Url::from_file_path`: it leaves `[` and `]` unescaped too, which a strict peer rejects.
 pub fn from_path(path: &Path) -> String {
-    let mut uri = String::from("file://");
-    for &byte in path.as_os_str().as_bytes() {
-        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-            uri.push(byte.into());
-        } else {
-            uri.push_str(&format!("%{byte:02X}"));
-        }
-    }
-    uri
+    format!("file://{}", percent_encode(path.as_os_str().as_bytes(), ESCAPED))
 }
 
 pub fn to_path(uri: &str) -> Result<PathBuf, String> {
@@ -35,6 +33,11 @@ mod tests {
         for path in ["/my app [é] #1 b%20c/a.rs", "/a?b/c\\d/🦀\n.rs"] {
             assert_eq!(to_path(&from_path(Path::new(path))), Ok(path.into()));
         }
+    }
+
+    #[test]
+    fn reserved_characters_are_escaped() {
+        assert_eq!(from_path(Path::new("/[id]/@a-b_c~.ts")), "file:///%5Bid%5D/%40a-b_c~.ts");
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Real paths and their copies. The copy of `/a/b` is `<tree>/a/b`, so relative paths keep working.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use refactor_process::Environment;
 
@@ -20,7 +20,7 @@ impl Places {
 
     /// The real path of one in the copy, links not followed.
     pub fn real(&self, copy: &Path) -> Option<PathBuf> {
-        Some(Path::new("/").join(normalize(copy).strip_prefix(&self.tree).ok()?))
+        Some(Path::new("/").join(path_clean::clean(copy).strip_prefix(&self.tree).ok()?))
     }
 
     /// The real file behind a path that a tool gave, links followed.
@@ -30,29 +30,14 @@ impl Places {
 
     /// `text` with real paths for those of the copy. Cargo also spells them relative to `cwd`.
     pub fn scrub(&self, text: &str, cwd: &Path) -> String {
-        let shared =
-            self.tree.components().zip(cwd.components()).take_while(|(a, b)| a == b).count();
-        let up = cwd.components().skip(shared).map(|_| Component::ParentDir);
-        let relative: PathBuf = up.chain(self.tree.components().skip(shared)).collect();
         let mut text = text.to_owned();
-        if !cwd.starts_with(&self.tree) {
+        if !cwd.starts_with(&self.tree)
+            && let Some(relative) = pathdiff::diff_paths(&self.tree, cwd)
+        {
             text = text.replace(&format!("--> {}/", relative.display()), "--> /");
         }
         text.replace(&*self.tree.to_string_lossy(), "")
     }
-}
-
-/// Resolves `.` and `..` in an absolute path without looking at the disk.
-pub fn normalize(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(normal.pop()),
-            Component::CurDir => {}
-            other => normal.push(other),
-        }
-    }
-    normal
 }
 
 pub fn is_rust(path: &Path) -> bool {

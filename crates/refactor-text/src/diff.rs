@@ -48,6 +48,8 @@ pub fn unified_diff(before: Option<DiffSide>, after: Option<DiffSide>) -> String
     patch
 }
 
+/// Not `similar`'s own printer: that drops a count of 1 from the header, and takes a final `\r` for
+/// a line ending, which git does not.
 fn write_hunk(patch: &mut String, hunk: &[DiffOp], old: &[&str], new: &[&str]) {
     let span = |side: fn(&DiffOp) -> std::ops::Range<usize>| {
         let count: usize = hunk.iter().map(|op| side(op).len()).sum();

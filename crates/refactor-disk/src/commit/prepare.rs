@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::fs::Access;
@@ -244,8 +244,5 @@ fn contradiction(path: &Path) -> DiskError {
 
 /// The relative target that leads from a link at `link` to `file`.
 fn link_target(link: &Path, file: &Path) -> PathBuf {
-    let folder = link.parent().unwrap_or(link);
-    let shared = folder.components().zip(file.components()).take_while(|(a, b)| a == b).count();
-    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
-    up.chain(file.components().skip(shared)).collect()
+    pathdiff::diff_paths(file, link.parent().unwrap_or(link)).unwrap_or_else(|| file.to_owned())
 }

@@ -1,4 +1,6 @@
 //! The settings in cargo's configuration that point into the real tree.
+//!
+//! They are read here because `cargo-config2` does not read `[patch]`.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,7 +9,7 @@ use std::path::{Path, PathBuf};
 use refactor_process::Environment;
 use toml::{Table, Value};
 
-use crate::places::{Places, cargo_home, normalize, parent};
+use crate::places::{Places, cargo_home, parent};
 
 /// Real paths, by the dotted key that holds them.
 #[derive(Default)]
@@ -34,7 +36,8 @@ impl Config {
     /// Earlier files win.
     fn add(&mut self, base: &Path, table: &Table) {
         let quote = |key: &str| Value::from(key).to_string();
-        let path_at = |entry: &Value, key| Some(normalize(&base.join(entry.get(key)?.as_str()?)));
+        let path_at =
+            |entry: &Value, key| Some(path_clean::clean(base.join(entry.get(key)?.as_str()?)));
         for (registry, patches) in fields(table.get("patch")) {
             for (name, patch) in fields(Some(patches)) {
                 if let Some(path) = path_at(patch, "path") {

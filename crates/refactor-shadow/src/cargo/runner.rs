@@ -125,26 +125,8 @@ impl<'a> Runner<'a> {
     pub fn typed(&self, args: &[String]) -> String {
         let place = ["--manifest-path".to_owned(), self.shown(&self.manifest)];
         let place = place.iter().filter(|_| parent(&self.manifest) != self.root);
-        let words: Vec<_> = args.iter().chain(place).map(|word| quoted(word)).collect();
-        format!("cargo {}", words.join(" "))
-    }
-}
-
-fn quoted(word: &str) -> String {
-    let is_plain =
-        !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_=/.,@:+".contains(c));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn words_are_quoted_where_a_shell_would_need_it() {
-        assert_eq!(
-            ["a/b,c", "a b", "it's", ""].map(quoted),
-            ["a/b,c", "'a b'", r"'it'\''s'", "''"]
-        );
+        let words = args.iter().chain(place).map(String::as_str);
+        // Only a NUL makes this fail, and cargo cannot be started with one either.
+        format!("cargo {}", shlex::try_join(words).unwrap_or_default())
     }
 }

@@ -7,7 +7,7 @@ use cargo_metadata::DependencyKind;
 
 use super::workspace::{Member, Workspace};
 use crate::mirror::{Mirror, mentions};
-use crate::places::{is_manifest, is_rust, is_setting, normalize, parent};
+use crate::places::{is_manifest, is_rust, is_setting, parent};
 
 /// Members, by their index in the workspace.
 pub type Members = BTreeSet<usize>;
@@ -76,7 +76,7 @@ fn with_includers(mirror: &Mirror, changed: &[PathBuf]) -> BTreeSet<PathBuf> {
             file.with_extension("").join("inline"),
         ];
         for base in bases.iter().chain(&package) {
-            let named = normalize(&base.join(mention.trim_start_matches('/')));
+            let named = path_clean::clean(base.join(mention.trim_start_matches('/')));
             // A module brings the modules beside it.
             reaches.push((file, if is_rust(&named) { parent(&named).to_owned() } else { named }));
         }

@@ -28,7 +28,7 @@ use self::walk::{Coverage, Walk};
 use crate::Job;
 use crate::error::Result;
 use crate::folder::Folder;
-use crate::places::{Places, SETTINGS, cargo_home, normalize, parent};
+use crate::places::{Places, SETTINGS, cargo_home, parent};
 
 /// What an update found. All paths are real.
 pub struct Mirror {
@@ -127,7 +127,9 @@ impl Mirror {
         }
 
         let scripts = manifests.iter().map(|(path, manifest)| {
-            normalize(&parent(path).join(manifest.build_script.as_deref().unwrap_or("build.rs")))
+            path_clean::clean(
+                parent(path).join(manifest.build_script.as_deref().unwrap_or("build.rs")),
+            )
         });
         let (copier, coverage, links) = walk.finish()?;
         let (index, tally) = copier.finish(scripts, !memory.has_recalled())?;

@@ -4,8 +4,6 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::places::normalize;
-
 /// The proposed files, by path.
 pub struct Overlay<'a>(BTreeMap<PathBuf, Option<&'a [u8]>>);
 
@@ -14,7 +12,9 @@ impl<'a> Overlay<'a> {
         Self(
             files
                 .iter()
-                .map(|(path, bytes)| (normalize(&Path::new("/").join(path)), bytes.as_deref()))
+                .map(|(path, bytes)| {
+                    (path_clean::clean(Path::new("/").join(path)), bytes.as_deref())
+                })
                 .collect(),
         )
     }

@@ -14,7 +14,7 @@ use super::memory::{Memory, Quiet, Stamps};
 use super::overlay::Overlay;
 use crate::error::{Result, ShadowError};
 use crate::folder::{self, entries};
-use crate::places::{Places, is_manifest, is_rust, normalize, parent};
+use crate::places::{Places, is_manifest, is_rust, parent};
 
 /// A linked folder with more entries is copied only when a build misses it.
 const LINKED_ENTRIES: usize = 5_000;
@@ -112,7 +112,7 @@ impl<'a, 'm> Walk<'a, 'm> {
         let (mut at, mut ahead, mut steps, mut hops) =
             (PathBuf::from("/"), parts(path), Vec::new(), 0);
         while let Some(part) = ahead.pop() {
-            at = normalize(&at.join(part));
+            at = path_clean::clean(at.join(part));
             match self.source(&at, Stat::of(&at)) {
                 _ if at.starts_with(self.shadow_dir) => return None,
                 Source::Link if hops < LINK_HOPS => {
@@ -161,7 +161,7 @@ impl<'a, 'm> Walk<'a, 'm> {
             parts.iter().rposition(|&part| part == Component::ParentDir).map_or(0, |at| at + 1),
         );
         let climb: PathBuf = climb.iter().collect();
-        let mut target = climb.canonicalize().unwrap_or_else(|_| normalize(&climb));
+        let mut target = climb.canonicalize().unwrap_or_else(|_| path_clean::clean(&climb));
         target.extend(rest);
         self.copier.link(path, &target, copy)?;
         self.unfollowed.push((path.to_owned(), target));
