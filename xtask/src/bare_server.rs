@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-const LONGEST_SILENCE: Duration = Duration::from_secs(600);
+const SILENCE_LIMIT: Duration = Duration::from_secs(600);
 const CONTENT_MODIFIED: i64 = -32801;
 const ATTEMPTS: usize = 5;
 
@@ -155,7 +155,7 @@ impl BareServer {
     }
 
     fn receive(&mut self) -> Result<Value> {
-        let message = self.messages.recv_timeout(LONGEST_SILENCE);
+        let message = self.messages.recv_timeout(SILENCE_LIMIT);
         let message = message.context("rust-analyzer ended or fell silent")?;
         if message["method"] == "experimental/serverStatus" {
             self.quiescent = message["params"]["quiescent"] == true;

@@ -1,3 +1,5 @@
+//! `demo`: a verified rename and a refused one, on a copy of a small crate.
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

@@ -10,7 +10,7 @@ use crate::cargo::{self, succeed};
 use crate::{demo, setup};
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub enum Way {
+pub enum Method {
     /// `cargo install --path`
     Path,
     /// `cargo install --git`, of the last commit
@@ -19,7 +19,7 @@ pub enum Way {
     Package,
 }
 
-pub fn run(ways: &[Way]) -> Result<()> {
+pub fn run(ways: &[Method]) -> Result<()> {
     let repository = cargo::repository().canonicalize()?;
     // Debug builds in the usual folder, so that other people's crates are not built again.
     let target = repository.join("target");
@@ -30,11 +30,11 @@ pub fn run(ways: &[Way]) -> Result<()> {
         install.args(["install", "--debug", "--quiet", "--root"]).arg(scratch.path());
         install.arg("--target-dir").arg(&target).arg("--locked");
         match way {
-            Way::Path => install.args(["--path", "crates/refactor"]),
-            Way::Git => {
+            Method::Path => install.args(["--path", "crates/refactor"]),
+            Method::Git => {
                 install.args(["--git", &format!("file://{}", repository.display()), "refactor"])
             }
-            Way::Package => {
+            Method::Package => {
                 install.arg("--path").arg(unpack(&target, &scratch.path().join("crates"))?)
             }
         };

@@ -40,7 +40,7 @@ enum Task {
     /// Install by path, from git and from the packages, and run the demo with each binary
     InstallCheck {
         #[arg(default_values = ["path", "git", "package"])]
-        ways: Vec<install_check::Way>,
+        ways: Vec<install_check::Method>,
     },
     /// Measure refactor side by side with the bare server, cargo and sed
     Bench(bench::Options),

@@ -1,3 +1,5 @@
+//! `test`: installs what the tests need, and runs them.
+
 use std::ffi::OsString;
 
 use anyhow::{Result, ensure};

@@ -1,4 +1,4 @@
-//! What a file has besides its bytes, and how a replacement takes it over.
+//! A file's mode, owner and extended attributes, which its replacement must keep.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -39,13 +39,13 @@ impl Attributes {
         Ok(Self { mode, user, group, extended })
     }
 
-    /// Gives these attributes to `file`, and warns, naming `path`, of those that it may not have.
-    pub fn give(&self, file: &File, path: &Path, warnings: &mut Vec<String>) -> io::Result<()> {
+    /// Sets these attributes on `file`. Each that cannot be set adds a warning about `path`.
+    pub fn apply_to(&self, file: &File, path: &Path, warnings: &mut Vec<String>) -> io::Result<()> {
         let metadata = file.metadata()?;
         let mut mode = self.mode;
         // The owner goes first, since changing it clears mode bits and capabilities.
         if (metadata.uid(), metadata.gid()) != (self.user, self.group)
-            && let Err(cause) = sys::point("chown", path)
+            && let Err(cause) = sys::fault_point("chown", path)
                 .and_then(|()| fchown(file, Some(self.user), Some(self.group)))
         {
             let group_kept = fchown(file, None, Some(self.group)).is_ok();
@@ -68,7 +68,7 @@ impl Attributes {
         }
         // Some file systems have one fixed mode, and refuse even to be asked.
         if file.metadata()?.mode() & 0o7777 != mode {
-            sys::point("chmod", path)?;
+            sys::fault_point("chmod", path)?;
             file.set_permissions(Permissions::from_mode(mode))?;
         }
         Ok(())

@@ -1,3 +1,5 @@
+//! Errors of the tracker, the store and the commit.
+
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -73,11 +75,11 @@ impl From<Stopped> for DiskError {
 
 /// Names the operation and the path in a bare I/O error.
 pub(crate) trait Context<T> {
-    fn doing(self, verb: &str, path: &Path) -> Result<T, DiskError>;
+    fn context(self, verb: &str, path: &Path) -> Result<T, DiskError>;
 }
 
 impl<T> Context<T> for std::io::Result<T> {
-    fn doing(self, verb: &str, path: &Path) -> Result<T, DiskError> {
+    fn context(self, verb: &str, path: &Path) -> Result<T, DiskError> {
         self.map_err(|cause| DiskError::io(verb, path, cause))
     }
 }

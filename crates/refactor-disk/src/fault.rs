@@ -11,7 +11,7 @@ thread_local!(static HOOK: RefCell<Option<Hook>> = const { RefCell::new(None) })
 
 struct Aborted;
 
-pub(crate) fn point(operation: &'static str, path: &Path) -> io::Result<()> {
+pub(crate) fn fault_point(operation: &'static str, path: &Path) -> io::Result<()> {
     HOOK.with_borrow_mut(|hook| hook.as_mut().map_or(Ok(()), |hook| hook(operation, path)))
 }
 

@@ -1,3 +1,5 @@
+//! The lock that lets one process at a time write in a tree.
+
 use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
@@ -20,18 +22,18 @@ impl Lock {
     const QUIET_ATTEMPTS: u64 = 50;
 
     pub fn acquire(root: &Path, budget: &Budget) -> Result<Lock, DiskError> {
-        let own = File::open(root).doing("open", root)?;
-        let real = root.canonicalize().doing("open", root)?;
+        let own = File::open(root).context("open", root)?;
+        let real = root.canonicalize().context("open", root)?;
         let mut lock = Lock(Vec::new());
         // Outermost first, so that no two writers wait for each other.
         for folder in enclosing(&real).into_iter().rev() {
-            // A folder that cannot be opened or locked is no root of ours.
+            // A folder that cannot be opened or locked cannot be another command's root.
             let Ok(folder) = File::open(folder) else { continue };
             if Self::wait(|| folder.try_lock_shared(), budget)?.is_ok() {
                 lock.0.push(folder);
             }
         }
-        Self::wait(|| own.try_lock(), budget)?.doing("lock", root)?;
+        Self::wait(|| own.try_lock(), budget)?.context("lock", root)?;
         lock.0.push(own);
         Ok(lock)
     }

@@ -9,11 +9,11 @@ use rustix::fs::{CWD, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 #[cfg(test)]
-pub(crate) use crate::fault::point;
+pub(crate) use crate::fault::fault_point;
 
 #[cfg(not(test))]
 #[inline(always)]
-pub(crate) fn point(_operation: &'static str, _path: &Path) -> io::Result<()> {
+pub(crate) fn fault_point(_operation: &'static str, _path: &Path) -> io::Result<()> {
     Ok(())
 }
 
@@ -48,7 +48,7 @@ pub(crate) fn open(path: &Path) -> io::Result<File> {
 
 /// Whether `path` leads to a regular file with exactly these bytes.
 pub(crate) fn holds(path: &Path, bytes: &[u8]) -> io::Result<bool> {
-    point("compare", path)?;
+    fault_point("compare", path)?;
     let fits = |found: Metadata| found.is_file() && found.len() == bytes.len() as u64;
     if !if_present(fs::metadata(path))?.is_some_and(fits) {
         return Ok(false);
@@ -61,20 +61,20 @@ pub(crate) fn holds(path: &Path, bytes: &[u8]) -> io::Result<bool> {
 
 /// Writes a file that must not exist yet. The umask applies to `mode`.
 pub(crate) fn create(path: &Path, mode: u32, bytes: &[u8]) -> io::Result<File> {
-    point("create", path)?;
+    fault_point("create", path)?;
     let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(path)?;
-    point("write", path)?;
+    fault_point("write", path)?;
     file.write_all(bytes)?;
     Ok(file)
 }
 
 pub(crate) fn symlink(target: &Path, path: &Path) -> io::Result<()> {
-    point("symlink", path)?;
+    fault_point("symlink", path)?;
     std::os::unix::fs::symlink(target, path)
 }
 
 pub(crate) fn make_folder(path: &Path, mode: u32) -> io::Result<()> {
-    point("mkdir", path)?;
+    fault_point("mkdir", path)?;
     DirBuilder::new().mode(mode).create(path)
 }
 
@@ -92,7 +92,7 @@ pub(crate) fn ensure_private_folder(path: &Path) -> io::Result<()> {
 }
 
 pub(crate) fn sync_file(file: &File, path: &Path) -> io::Result<()> {
-    point("fsync", path)?;
+    fault_point("fsync", path)?;
     file.sync_all()
 }
 
@@ -107,7 +107,7 @@ pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
     if lookup(path)?.is_none() {
         return Ok(());
     }
-    match point("fsync", path).and_then(|()| File::open(path)?.sync_all()) {
+    match fault_point("fsync", path).and_then(|()| File::open(path)?.sync_all()) {
         Err(error) if is_unsupported(&error) => Ok(()),
         Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(()),
         synced => synced,
@@ -115,14 +115,14 @@ pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
 }
 
 pub(crate) fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    point("rename", to)?;
+    fault_point("rename", to)?;
     fs::rename(from, to)
 }
 
 /// Renames, or fails with `AlreadyExists`.
 pub(crate) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
     let rename = || Ok(rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE)?);
-    match point("rename-new", to).and_then(|()| rename()) {
+    match fault_point("rename-new", to).and_then(|()| rename()) {
         // NFS lacks the flag. Linking refuses an existing name just as atomically.
         Err(error) if is_unsupported(&error) => {
             fs::hard_link(from, to)?;
@@ -134,7 +134,7 @@ pub(crate) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Removes a file if it is there.
 pub(crate) fn remove_file(path: &Path) -> io::Result<()> {
-    point("unlink", path)?;
+    fault_point("unlink", path)?;
     match fs::remove_file(path) {
         // A read-only file system refuses before it looks for the name.
         Err(_) if matches!(lookup(path), Ok(None)) => Ok(()),
@@ -144,7 +144,7 @@ pub(crate) fn remove_file(path: &Path) -> io::Result<()> {
 
 /// Removes a folder if it is there and empty.
 pub(crate) fn remove_folder(path: &Path) -> io::Result<()> {
-    point("rmdir", path)?;
+    fault_point("rmdir", path)?;
     match fs::remove_dir(path) {
         Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
         Err(_) if lookup(path).is_ok_and(|found| !found.is_some_and(|it| it.is_dir())) => Ok(()),

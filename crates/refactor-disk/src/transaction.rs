@@ -1,3 +1,5 @@
+//! What callers give to a commit, and what they get back.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 

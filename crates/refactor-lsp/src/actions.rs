@@ -13,7 +13,7 @@ pub struct CodeAction {
     pub title: String,
     pub kind: Option<String>,
     /// As the server sent it, since it must get it back unchanged.
-    whole: Value,
+    raw: Value,
 }
 
 impl Server {
@@ -27,24 +27,25 @@ impl Server {
         const METHOD: &str = "textDocument/codeAction";
         let mut params = wire::document(path);
         params["range"] = wire::range(span);
-        let problems = self.problems_in(path, span, budget)?;
+        let problems = self.diagnostics_in(path, span, budget)?;
         params["context"] = json!({ "diagnostics": problems, "triggerKind": 1 });
         let listed = match self.request(METHOD, params, budget)? {
             Value::Null => Vec::new(),
             Value::Array(listed) => listed,
             _ => return Err(self.unusable(METHOD, "it is not a list".into())),
         };
-        let action = |whole: Value| {
-            let text = |field: &str| whole[field].as_str().map(str::to_owned);
+        let action = |raw: Value| {
+            let text = |field: &str| raw[field].as_str().map(str::to_owned);
             let title = text("title")
                 .ok_or_else(|| self.unusable(METHOD, "an action has no title".into()))?;
-            Ok(CodeAction { title, kind: text("kind"), whole })
+            Ok(CodeAction { title, kind: text("kind"), raw })
         };
         listed.into_iter().filter(|it| it["disabled"].is_null()).map(action).collect()
     }
 
-    /// The diagnostics that touch `span`, in the server's own form. Most servers offer fixes for no others.
-    fn problems_in(
+    /// The diagnostics that touch `span`, as LSP JSON. Most servers offer fixes only for those
+    /// sent.
+    fn diagnostics_in(
         &mut self,
         path: &Path,
         span: Span,
@@ -96,14 +97,14 @@ impl Server {
         budget: &Budget,
     ) -> Result<Option<WorkspaceChange>, LspError> {
         const METHOD: &str = "codeAction/resolve";
-        let mut whole = action.whole.clone();
-        if whole["edit"].is_null() && !whole["data"].is_null() {
-            whole = self.request(METHOD, whole, budget)?;
+        let mut raw = action.raw.clone();
+        if raw["edit"].is_null() && !raw["data"].is_null() {
+            raw = self.request(METHOD, raw, budget)?;
         }
-        let edit = whole.get_mut("edit").map(Value::take).filter(|edit| !edit.is_null());
+        let edit = raw.get_mut("edit").map(Value::take).filter(|edit| !edit.is_null());
         let edit = match edit {
-            None if whole["command"].is_object() => self.edit_of(&whole["command"], budget)?,
-            None => self.edit_of(&whole, budget)?,
+            None if raw["command"].is_object() => self.edit_of(&raw["command"], budget)?,
+            None => self.edit_of(&raw, budget)?,
             edit => edit,
         };
         edit.map(wire::workspace_change).transpose().map_err(|reason| self.unusable(METHOD, reason))
@@ -123,10 +124,10 @@ impl Server {
         if !self.profile.editing_commands.iter().any(|it| it == name) {
             return Ok(None);
         }
-        self.note_offered_edits(true);
+        self.capture_edits(true);
         let answer =
             self.request(METHOD, json!({ "command": name, "arguments": arguments }), budget);
-        match &mut self.note_offered_edits(false)[..] {
+        match &mut self.capture_edits(false)[..] {
             // The command may fail because its edit was declined.
             [edit] => Ok(Some(edit.take())),
             _ => answer.map(|_| None),

@@ -11,11 +11,11 @@ use lsp_server::{Message, Notification, Request, RequestId, Response, ResponseEr
 use refactor_process::{Budget, Group};
 use serde_json::Value;
 
-use crate::activity::{Activity, Shared};
 use crate::log::Log;
+use crate::status::{ProcessState, Shared};
 use crate::{LspError, Profile, frame, handshake};
 
-/// More than can be asked for at once, so that only answers nobody asked for hold up the reader.
+/// More than can be in flight, so that only unsolicited answers can block the reader.
 const QUEUED_EVENTS: usize = 1024;
 /// How long the status of a process that closed its output, or the output of one that exited, may lag.
 const EXIT_WAIT: Duration = Duration::from_millis(200);
@@ -23,7 +23,7 @@ const EXIT_WAIT: Duration = Duration::from_millis(200);
 pub(crate) type Answer = Result<Value, ResponseError>;
 
 pub(crate) enum Event {
-    /// `epoch` is that of the moment at which the answer was read.
+    /// `epoch` is the status epoch when the answer was read.
     Answer {
         response: Response,
         epoch: u64,
@@ -34,7 +34,7 @@ pub(crate) enum Event {
 }
 
 pub(crate) struct Connection {
-    pub activity: Shared<Activity>,
+    pub process_state: Shared<ProcessState>,
     server: String,
     group: Option<Group>,
     outgoing: Sender<Message>,
@@ -54,13 +54,13 @@ impl Connection {
         else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
-        let activity = Shared::<Activity>::default();
-        activity.lock().pid = Some(child.id());
-        activity.lock().ready = profile.methods.status.is_none();
+        let process_state = Shared::<ProcessState>::default();
+        process_state.lock().pid = Some(child.id());
+        process_state.lock().ready = profile.methods.status.is_none();
         let (outgoing, to_write) = mpsc::channel();
         let (event_sender, events) = mpsc::sync_channel(QUEUED_EVENTS);
         let reader = Reader {
-            activity: activity.clone(),
+            process_state: process_state.clone(),
             events: event_sender,
             outgoing: outgoing.clone(),
             status_method: profile.methods.status.clone(),
@@ -71,7 +71,7 @@ impl Connection {
         std::thread::spawn(move || reader.run(stdout));
         let log = Log::record(stderr, log);
         Ok(Self {
-            activity,
+            process_state,
             server: profile.program.clone(),
             group: Some(group),
             outgoing,
@@ -104,7 +104,7 @@ impl Connection {
         };
         match event {
             Event::Ended(Some(what)) => {
-                Err(self.give_up(format!("broke the protocol: it sent {what}")))
+                Err(self.terminate(format!("broke the protocol: it sent {what}")))
             }
             Event::Ended(None) => {
                 let deadline = Instant::now() + EXIT_WAIT;
@@ -112,14 +112,14 @@ impl Connection {
                     std::thread::sleep(Budget::TICK / 10);
                 }
                 let status = self.exit_status().unwrap_or_else(|| "it closed its output".into());
-                Err(self.give_up(format!("stopped unexpectedly ({status})")))
+                Err(self.terminate(format!("stopped unexpectedly ({status})")))
             }
             event => Ok(Some(event)),
         }
     }
 
     /// Ends the process and all its descendants.
-    pub fn give_up(&mut self, reason: String) -> LspError {
+    pub fn terminate(&mut self, reason: String) -> LspError {
         self.group = None;
         LspError::Lost {
             server: self.server.clone(),
@@ -136,7 +136,7 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.activity.lock().pid = None;
+        self.process_state.lock().pid = None;
     }
 }
 
@@ -157,7 +157,7 @@ fn write_all(messages: Receiver<Message>, mut stdin: impl Write) -> io::Result<(
 }
 
 struct Reader {
-    activity: Shared<Activity>,
+    process_state: Shared<ProcessState>,
     events: SyncSender<Event>,
     outgoing: Sender<Message>,
     status_method: Option<String>,
@@ -185,16 +185,16 @@ impl Reader {
                 Ok(None) | Err(_) => break None,
             }
         };
-        self.activity.lock().pid = None;
+        self.process_state.lock().pid = None;
         let _ = self.events.send(Event::Ended(violation));
     }
 
     fn handle(&self, message: Message) {
-        let mut activity = self.activity.lock();
-        activity.probed_at = None;
+        let mut process_state = self.process_state.lock();
+        process_state.probed_at = None;
         match message {
             Message::Request(request) => {
-                if let Some(edits) = &mut activity.offered_edits
+                if let Some(edits) = &mut process_state.captured_edits
                     && request.method == "workspace/applyEdit"
                 {
                     edits.push(request.params["edit"].clone());
@@ -202,21 +202,21 @@ impl Reader {
                 let _ = self.outgoing.send(handshake::answer(request, &self.settings).into());
             }
             Message::Response(response) => {
-                let epoch = activity.epoch;
-                drop(activity);
+                let epoch = process_state.epoch;
+                drop(process_state);
                 let _ = self.events.send(Event::Answer { response, epoch });
             }
             Message::Notification(Notification { method, params }) => {
                 if Some(&method) == self.status_method.as_ref() {
-                    activity.note_status(&params);
+                    process_state.record_status(&params);
                     let _ = self.events.try_send(Event::StatusChanged);
                 } else if method == "$/progress" {
-                    activity.note_progress(&params);
+                    process_state.record_progress(&params);
                     if self.status_method.is_none() {
-                        activity.note_readiness(&self.loading);
+                        process_state.update_readiness(&self.loading);
                     }
                 } else if method == "textDocument/publishDiagnostics" {
-                    activity.note_diagnostics(params);
+                    process_state.record_diagnostics(params);
                 }
             }
         }

@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 
 use crate::{Diagnostic, LspError, Server, Severity, Span, wire};
 
-/// How long a report without a version must stand before it is taken for the last.
-const SETTLED: Duration = Duration::from_millis(500);
+/// A report without a version counts as final once no other has followed for this long.
+const QUIET_PERIOD: Duration = Duration::from_millis(500);
 /// How long a server may take to publish anything about a file that was just opened.
-const SILENCE: Duration = Duration::from_secs(60);
+const PUBLISH_TIMEOUT: Duration = Duration::from_secs(60);
 
 impl Server {
     /// Opens each file anew, and waits for the report on that text.
@@ -29,13 +29,13 @@ impl Server {
             let report = loop {
                 self.listen(budget)?;
                 let version = self.documents.version(path);
-                let is_current = |it: &crate::activity::Published| match it.version {
+                let is_current = |it: &crate::status::Published| match it.version {
                     Some(own) => Some(own) == version,
-                    None => it.at > start && it.at.elapsed() > SETTLED,
+                    None => it.at > start && it.at.elapsed() > QUIET_PERIOD,
                 };
                 match self.published(path).filter(is_current) {
                     Some(published) => break json!({ "kind": "full", "items": published.items }),
-                    None if start.elapsed() > SILENCE => return Err(self.unchecked(path)),
+                    None if start.elapsed() > PUBLISH_TIMEOUT => return Err(self.unchecked(path)),
                     None => {}
                 }
             };
@@ -81,19 +81,19 @@ impl Server {
 
 fn tsserver_report(body: Value) -> serde_json::Result<Vec<Diagnostic>> {
     #[derive(Deserialize)]
-    struct Place {
+    struct TsPosition {
         line: u32,
         offset: u32,
     }
     #[derive(Deserialize)]
     struct Item {
-        start: Place,
-        end: Place,
+        start: TsPosition,
+        end: TsPosition,
         text: String,
         code: Option<u32>,
         category: String,
     }
-    let position = |at: Place| Position {
+    let position = |at: TsPosition| Position {
         line: at.line.saturating_sub(1),
         column: at.offset.saturating_sub(1),
     };

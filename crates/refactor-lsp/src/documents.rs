@@ -1,4 +1,5 @@
-//! What the server must see, what it has been sent, and the notifications between the two.
+//! Tracks the texts that the server should have and has been sent, and builds the notifications
+//! that bring it up to date.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -12,11 +13,11 @@ use crate::{Profile, uri};
 #[derive(Default)]
 pub(crate) struct Documents {
     wanted: BTreeMap<PathBuf, Option<Arc<str>>>,
-    /// What this process has: an open document, or word that there is no such file.
+    /// What this process has been sent: a document's text, or `None` for a deleted file.
     sent: BTreeMap<PathBuf, Option<Arc<str>>>,
     /// Where `sent` may differ from `wanted`.
     dirty: BTreeSet<PathBuf>,
-    /// Files opened or removed, whose presence or absence the server has yet to show.
+    /// Opened or deleted files that the server has not confirmed yet.
     unconfirmed: BTreeSet<PathBuf>,
     /// Open files that are to be closed, and opened again if they are still wanted.
     closing: BTreeSet<PathBuf>,
@@ -43,7 +44,7 @@ impl Documents {
         self.closing.extend(paths.iter().cloned());
     }
 
-    /// Leaves to the disk every file that is as it is there, except these.
+    /// Closes every document that equals its file on disk, except those in `kept`.
     pub fn release_all_but(&mut self, kept: &[PathBuf]) {
         let is_saved = |path: &PathBuf, text: &mut Option<Arc<str>>| {
             !kept.contains(path)
@@ -158,7 +159,8 @@ impl Documents {
         self.unconfirmed.iter().cloned().collect()
     }
 
-    /// Takes note of whether the server has `path`. If it should not, it is told again.
+    /// Records whether the server has `path`. If it still has a deleted file, the deletion is
+    /// resent.
     pub fn observe(&mut self, path: &Path, present: bool) {
         if present == matches!(self.sent.get(path), Some(Some(_))) {
             self.unconfirmed.remove(path);
@@ -170,7 +172,7 @@ impl Documents {
     }
 
     /// Whether no overlay is in place.
-    pub fn match_the_disk(&self) -> bool {
+    pub fn has_no_overlay(&self) -> bool {
         self.wanted.iter().all(|(path, text)| {
             std::fs::read(path).ok().as_deref() == text.as_deref().map(str::as_bytes)
         })

@@ -1,3 +1,5 @@
+//! Why a server gave no usable answer, and what the user can do about it.
+
 use std::io;
 use std::path::PathBuf;
 

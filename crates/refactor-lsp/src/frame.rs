@@ -2,9 +2,9 @@
 
 use std::io::{self, BufRead, Read};
 
-const LONGEST_HEADER: u64 = 8 << 10;
-const USUAL_BODY: u64 = 1 << 20;
-const LONGEST_BODY: u64 = 256 << 20;
+const MAX_HEADER_BYTES: u64 = 8 << 10;
+const PREALLOCATED_BYTES: u64 = 1 << 20;
+const MAX_BODY_BYTES: u64 = 256 << 20;
 
 pub fn encode(body: &[u8]) -> Vec<u8> {
     [format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat()
@@ -16,14 +16,14 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
         return Ok(None);
     }
     let length = read_header(input)?;
-    if length > LONGEST_BODY {
+    if length > MAX_BODY_BYTES {
         return Err(malformed(format!(
             "a frame of {length} bytes, over the limit of {} MiB",
-            LONGEST_BODY >> 20
+            MAX_BODY_BYTES >> 20
         )));
     }
     // Beyond the usual size it grows with the bytes that arrive, not with the claim.
-    let mut body = Vec::with_capacity(length.min(USUAL_BODY) as usize);
+    let mut body = Vec::with_capacity(length.min(PREALLOCATED_BYTES) as usize);
     if (input.take(length).read_to_end(&mut body)? as u64) < length {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
@@ -31,14 +31,14 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
 }
 
 fn read_header(input: &mut impl BufRead) -> io::Result<u64> {
-    let mut header = input.take(LONGEST_HEADER);
+    let mut header = input.take(MAX_HEADER_BYTES);
     let mut length = None;
     loop {
         let mut line = Vec::new();
         header.read_until(b'\n', &mut line)?;
         if !line.ends_with(b"\n") {
             return Err(match header.limit() {
-                0 => malformed(format!("a header of more than {LONGEST_HEADER} bytes")),
+                0 => malformed(format!("a header of more than {MAX_HEADER_BYTES} bytes")),
                 _ => io::ErrorKind::UnexpectedEof.into(),
             });
         }

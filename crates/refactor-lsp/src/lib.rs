@@ -6,7 +6,6 @@
 //! Internal to `refactor`: this interface may change in any release.
 
 mod actions;
-mod activity;
 mod connection;
 mod diagnostics;
 mod documents;
@@ -17,18 +16,19 @@ mod installation;
 mod log;
 mod profile;
 mod queries;
-mod recollection;
 pub mod relay;
+mod response_cache;
 mod server;
 mod session;
+mod status;
 mod types;
 mod uri;
 mod wire;
 
 pub use actions::CodeAction;
-pub use activity::{Monitor, ServerStatus};
 pub use error::LspError;
 pub use installation::Installation;
 pub use profile::{Checker, Overrides, Profile, Relay};
 pub use server::{Scene, Server};
+pub use status::{Monitor, ServerStatus};
 pub use types::{At, Diagnostic, Location, Severity, Span, Step, WorkspaceChange};

@@ -8,7 +8,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 /// A full log replaces the one before it, so at most twice this is kept.
-const LONGEST_FILE: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 const TAIL_BYTES: usize = 2000;
 /// A descendant that left the process group can hold the pipe open.
 const TAIL_WAIT: Duration = Duration::from_secs(1);
@@ -35,7 +35,7 @@ impl Log {
         Self { path, tail }
     }
 
-    /// The last words of a process that has ended.
+    /// The end of the stderr of a process that has exited.
     pub fn tail(&self) -> String {
         String::from_utf8_lossy(&self.tail.recv_timeout(TAIL_WAIT).unwrap_or_default())
             .trim()
@@ -44,7 +44,7 @@ impl Log {
 }
 
 fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if fs::metadata(path).is_ok_and(|file| file.len() + bytes.len() as u64 > LONGEST_FILE) {
+    if fs::metadata(path).is_ok_and(|file| file.len() + bytes.len() as u64 > MAX_FILE_BYTES) {
         fs::rename(path, path.with_added_extension("old"))?;
     }
     File::options().create(true).append(true).open(path)?.write_all(bytes)
@@ -57,10 +57,10 @@ mod tests {
     #[test]
     fn the_file_and_the_tail_are_bounded_and_keep_the_end() {
         let folder = tempfile::tempdir().unwrap();
-        let noise = io::repeat(b'x').take(3 * LONGEST_FILE).chain(&b"the end"[..]);
+        let noise = io::repeat(b'x').take(3 * MAX_FILE_BYTES).chain(&b"the end"[..]);
         let log = Log::record(noise, folder.path().join("a.log"));
         let (tail, kept) = (log.tail.recv().unwrap(), fs::read(&log.path).unwrap());
         assert!(tail.len() == TAIL_BYTES && tail.ends_with(b"the end"));
-        assert!(kept.len() as u64 <= LONGEST_FILE && kept.ends_with(b"the end"));
+        assert!(kept.len() as u64 <= MAX_FILE_BYTES && kept.ends_with(b"the end"));
     }
 }

@@ -1,3 +1,5 @@
+//! Each server's settings: the built-in ones from `profiles/`, and the user's overrides.
+
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -23,7 +25,7 @@ pub struct Profile {
     pub(crate) local_folders: Vec<String>,
     /// Files that mark a project's folder, where that is not the root.
     root_markers: Vec<String>,
-    /// How the titles of the tasks start during which answers cannot be believed.
+    /// Title prefixes of the progress tasks during which answers are incomplete.
     pub(crate) loading: Vec<String>,
     pub(crate) diagnostics: Diagnostics,
     /// Whether open files must be opened anew to see a change in another.
@@ -32,10 +34,10 @@ pub struct Profile {
     pub links_implementations: bool,
     /// Whether the last definition of a called variable is that of the function which it holds.
     pub appends_signatures: bool,
-    /// Files that can use this language's names, but that the server does not answer for. Each ending
-    /// of a file's name comes with the text that stands before a name there.
+    /// Files that can use this language's names but that the server does not analyse. Maps a file
+    /// name's suffix to the text that precedes a name in such a file.
     foreign_files: BTreeMap<String, String>,
-    /// How many files that do not hold a changed member's name are checked, if the usual number is too dear.
+    /// Lowers the limit on dependent files that are checked, for a server that checks them slowly.
     pub most_dependents: Option<usize>,
     /// Part of the error for a file that the project does not build here.
     pub unbuilt_message: Option<String>,
@@ -55,9 +57,9 @@ pub struct Profile {
     /// Set for the server. `{state}` stands for its state folder.
     #[serde(default)]
     pub(crate) variables: BTreeMap<String, String>,
-    /// How the error starts when the server is asked about a file it does not have.
+    /// The prefix of the error for a file that the server does not have.
     unknown_file_message: Option<String>,
-    /// How the paragraphs of a status start that report no failure.
+    /// Prefixes of status paragraphs that are only information.
     #[serde(default)]
     routine_notices: Vec<String>,
     pub(crate) library: Option<Library>,
@@ -130,7 +132,8 @@ pub struct Overrides {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Library {
     pub name: String,
-    /// Names the source, from the user to us and from us to the server.
+    /// The environment variable with the source's path. The user may set it, and the server gets
+    /// it.
     pub variable: String,
     /// Prints the prefix of the project's toolchain.
     pub prefix_command: Vec<String>,
@@ -282,8 +285,9 @@ impl Profile {
             .collect()
     }
 
-    /// Whether an error may stand for "nothing there". Only a server that reports its status is known to tell the two apart.
-    pub(crate) fn fails_for_nothing(&self) -> bool {
+    /// Whether an error may just mean an empty result. Only servers that report a status are known
+    /// to tell the two apart.
+    pub(crate) fn errors_on_empty_result(&self) -> bool {
         self.methods.status.is_none()
     }
 

@@ -1,4 +1,4 @@
-//! The questions that a [`Server`] can be asked.
+//! The queries that a [`Server`] answers: references, definitions, rename and diagnostics.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -26,48 +26,48 @@ impl Server {
 
     pub fn definitions(
         &mut self,
-        places: &[At],
+        positions: &[At],
         budget: &Budget,
     ) -> Result<Vec<Vec<Location>>, LspError> {
-        self.ask_at("textDocument/definition", places, wire::locations, budget)
+        self.ask_at("textDocument/definition", positions, wire::locations, budget)
     }
 
     /// Like [`definitions`](Self::definitions), but an item of a trait's impl leads to the trait's item.
     pub fn declarations(
         &mut self,
-        places: &[At],
+        positions: &[At],
         budget: &Budget,
     ) -> Result<Vec<Vec<Location>>, LspError> {
-        self.ask_at("textDocument/declaration", places, wire::locations, budget)
+        self.ask_at("textDocument/declaration", positions, wire::locations, budget)
     }
 
     /// For a method: those of the interfaces that it satisfies, or of the types that satisfy it.
     pub fn implementations(
         &mut self,
-        places: &[At],
+        positions: &[At],
         budget: &Budget,
     ) -> Result<Vec<Vec<Location>>, LspError> {
-        self.ask_at("textDocument/implementation", places, wire::locations, budget)
+        self.ask_at("textDocument/implementation", positions, wire::locations, budget)
     }
 
     /// Whether the definition of each place is only a guess from its spelling.
-    pub fn guesses(&mut self, places: &[At], budget: &Budget) -> Result<Vec<bool>, LspError> {
+    pub fn guesses(&mut self, positions: &[At], budget: &Budget) -> Result<Vec<bool>, LspError> {
         let is_empty = |answer: Value| Ok(answer.as_array().is_some_and(Vec::is_empty));
         match self.profile.methods.symbol_info.clone() {
-            Some(method) => self.ask_at(&method, places, is_empty, budget),
-            None => Ok(vec![false; places.len()]),
+            Some(method) => self.ask_at(&method, positions, is_empty, budget),
+            None => Ok(vec![false; positions.len()]),
         }
     }
 
     /// The full expansion of the macro call at each place, unformatted.
     pub fn expand_macros(
         &mut self,
-        places: &[At],
+        positions: &[At],
         budget: &Budget,
     ) -> Result<Vec<Option<String>>, LspError> {
         match self.profile.methods.expand_macro.clone() {
-            Some(method) => self.ask_at(&method, places, wire::expansion, budget),
-            None => Ok(vec![None; places.len()]),
+            Some(method) => self.ask_at(&method, positions, wire::expansion, budget),
+            None => Ok(vec![None; positions.len()]),
         }
     }
 
@@ -89,7 +89,7 @@ impl Server {
             }
             Err(error)
                 if FAULTS.contains(&error.code)
-                    && !self.profile.fails_for_nothing()
+                    && !self.profile.errors_on_empty_result()
                     && !self.profile.is_unknown_file(&error.message) =>
             {
                 Err(self.failed(METHOD, error))
@@ -128,7 +128,7 @@ impl Server {
         }
     }
 
-    /// Any request, with the same care for documents and loading as the others.
+    /// Sends any request, after syncing the documents and waiting for the server to load.
     pub fn request(
         &mut self,
         method: &str,
@@ -185,11 +185,11 @@ impl Server {
     fn ask_at<T>(
         &mut self,
         method: &str,
-        places: &[At],
+        positions: &[At],
         decode: fn(Value) -> Result<T, String>,
         budget: &Budget,
     ) -> Result<Vec<T>, LspError> {
-        self.ask_each(method, &places.iter().map(wire::at).collect::<Vec<_>>(), decode, budget)
+        self.ask_each(method, &positions.iter().map(wire::at).collect::<Vec<_>>(), decode, budget)
     }
 
     /// A file that the server does not have reads as `null`.
@@ -206,7 +206,7 @@ impl Server {
                 Ok(value) => value,
                 Err(error)
                     if self.profile.is_unknown_file(&error.message)
-                        || self.profile.fails_for_nothing() =>
+                        || self.profile.errors_on_empty_result() =>
                 {
                     Value::Null
                 }

@@ -1,4 +1,4 @@
-//! What is needed to stand between a server and another client, whose settings then apply.
+//! What the proxy needs to run a server for another client, whose settings then apply.
 
 use std::path::Path;
 use std::process::Command;

@@ -1,6 +1,6 @@
-//! A server across the lives of its processes: starting, keeping in step, restarting.
+//! Starts a server, keeps its documents in sync, and restarts it when it is lost.
 
-mod scenes;
+mod caching;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,11 +9,11 @@ use refactor_process::{Budget, Environment};
 use refactor_text::Encoding;
 use serde_json::{Value, json};
 
-pub use self::scenes::Scene;
+pub use self::caching::Scene;
 use crate::connection::{Answer, Connection};
 use crate::documents::Documents;
 use crate::profile::Diagnostics;
-use crate::session::{Backoff, Patience, Session};
+use crate::session::{Backoff, HangLimits, Session};
 use crate::{Installation, LspError, Monitor, Profile, handshake, uri};
 
 /// One language server for one root. Dropping it ends the process and its descendants.
@@ -30,7 +30,7 @@ pub struct Server {
     state_dir: PathBuf,
     environment: Environment,
     monitor: Monitor,
-    patience: Patience,
+    hang_limits: HangLimits,
     installation: Option<Installation>,
     encoding: Encoding,
     session: Option<Session>,
@@ -52,7 +52,7 @@ impl Server {
             root: root.to_owned(),
             state_dir: state_dir.to_owned(),
             environment,
-            patience: Patience::default(),
+            hang_limits: HangLimits::default(),
             installation: None,
             encoding: Encoding::Utf16,
             session: None,
@@ -98,8 +98,8 @@ impl Server {
 
     /// What the server says it failed to load. Its answers may then be incomplete.
     pub fn health_warning(&self) -> Option<String> {
-        let activity = self.session.as_ref()?.connection.activity.lock();
-        self.profile.failures_in(activity.complaint.as_ref()?)
+        let process_state = self.session.as_ref()?.connection.process_state.lock();
+        self.profile.failures_in(process_state.health_message.as_ref()?)
     }
 
     /// Records what the server must see for `path`, whatever is on disk. `None` is no file; while one
@@ -114,14 +114,14 @@ impl Server {
         matches!(self.documents.get(path), Some(Some(_)))
     }
 
-    /// For a server that pays for every open file at each change: closes the saved ones, except these.
+    /// Closes the saved files not in `kept`, if this server rechecks every open file on a change.
     pub fn release_all_but(&mut self, kept: &[PathBuf]) {
         if self.profile.reopens {
             self.documents.release_all_but(kept);
         }
     }
 
-    /// Sends what was recorded, and gives the server a moment to say something.
+    /// Sends the pending changes, then waits briefly for notifications.
     pub(crate) fn listen(&mut self, budget: &Budget) -> Result<(), LspError> {
         let mut session = self.take_session(budget)?;
         self.send_changes(&session);
@@ -130,19 +130,19 @@ impl Server {
         waited
     }
 
-    pub(crate) fn published(&self, path: &Path) -> Option<crate::activity::Published> {
-        self.session.as_ref()?.connection.activity.lock().published.get(path).cloned()
+    pub(crate) fn published(&self, path: &Path) -> Option<crate::status::Published> {
+        self.session.as_ref()?.connection.process_state.lock().published.get(path).cloned()
     }
 
-    /// Starts or stops noting the edits that the server asks to have applied, and gives those so far.
-    pub(crate) fn note_offered_edits(&self, is_on: bool) -> Vec<Value> {
+    /// Starts or stops capturing `workspace/applyEdit` requests, and returns those captured so far.
+    pub(crate) fn capture_edits(&self, is_on: bool) -> Vec<Value> {
         let Some(session) = &self.session else { return Vec::new() };
-        let offered = &mut session.connection.activity.lock().offered_edits;
+        let offered = &mut session.connection.process_state.lock().captured_edits;
         std::mem::replace(offered, is_on.then(Vec::new)).unwrap_or_default()
     }
 
-    /// Sends what was recorded, and begins any reload, without waiting for either to take effect.
-    /// A server that is not running stays so: it gets everything when it starts.
+    /// Sends the pending changes and starts any reload, without waiting. It does not start a
+    /// stopped server, which gets everything when it next starts.
     pub fn flush(&mut self, budget: &Budget) -> Result<(), LspError> {
         if self.session.is_some() {
             let mut session = self.take_session(budget)?;
@@ -180,14 +180,14 @@ impl Server {
         budget: &Budget,
     ) -> Result<Vec<Answer>, LspError> {
         let mut session = self.take_session(budget)?;
-        let answers = self.recall_or_ask(&mut session, method, params, budget);
+        let answers = self.ask_cached(&mut session, method, params, budget);
         if !matches!(answers, Err(LspError::Lost { .. })) {
             self.session = Some(session);
         }
         answers
     }
 
-    fn ask_in_step(
+    fn ask_synchronized(
         &mut self,
         session: &mut Session,
         method: &str,
@@ -226,7 +226,8 @@ impl Server {
                     Err(error) if self.profile.is_unknown_file(&error.message) => {
                         self.documents.observe(path, false)
                     }
-                    // A stand-in for the server may lack the method, which leaves only the order of messages.
+                    // A wrapper may lack the method. Then only the order of messages can be relied
+                    // on.
                     Err(error) if error.code == lsp_server::ErrorCode::MethodNotFound as i32 => {
                         return Ok(());
                     }
@@ -256,12 +257,12 @@ impl Server {
         };
         let noticed = session
             .connection
-            .activity
+            .process_state
             .lock()
-            .complaint
+            .health_message
             .as_ref()
             .is_some_and(|text| text.contains(&rebuild.notice));
-        if !noticed || !self.documents.match_the_disk() {
+        if !noticed || !self.documents.has_no_overlay() {
             return Ok(false);
         }
         self.edited_since_rebuild = false;
@@ -302,9 +303,9 @@ impl Server {
             action: format!("run `{}`", installation.command.join(" ")),
             error,
         })?;
-        self.monitor.watch(connection.activity.clone());
+        self.monitor.watch(connection.process_state.clone());
 
-        let mut session = Session::new(connection, profile.program.clone(), self.patience);
+        let mut session = Session::new(connection, profile.program.clone(), self.hang_limits);
         let answer = session
             .initialize(handshake::initialize_params(profile, root, &self.folders), budget)?;
         let result = answer.map_err(|error| self.failed("initialize", error))?;

@@ -1,4 +1,4 @@
-//! Requests to one process: when to ask, which answers to believe, and when to stop waiting.
+//! Requests to one process: waiting until it has loaded, retrying, and detecting a hang.
 
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
@@ -9,54 +9,61 @@ use serde_json::{Value, json};
 
 use crate::LspError;
 use crate::connection::{Answer, Connection, Event};
-use crate::recollection::Recollection;
+use crate::response_cache::ResponseCache;
 
 /// Requests in flight: enough to keep every worker busy, few enough to cancel at once.
-const WINDOW: usize = 64;
+const MAX_IN_FLIGHT: usize = 64;
 /// The protocol makes a server refuse an unknown `$/` request, and a refusal is a sign of life.
 const PROBE: &str = "$/refactor/alive";
-const ASK_AGAIN: [ErrorCode; 3] =
+const RETRY_CODES: [ErrorCode; 3] =
     [ErrorCode::ContentModified, ErrorCode::RequestCanceled, ErrorCode::ServerCancelled];
 
 /// When a server counts as hung.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Patience {
+pub(crate) struct HangLimits {
     /// The time between probes during a wait.
     pub probe_interval: Duration,
     /// How long a probe may meet silence.
     pub silence: Duration,
-    /// The same, for a server that has not even acknowledged a cancellation.
-    pub silence_when_owing: Duration,
+    /// The same, while a cancelled request is still unanswered.
+    pub silence_after_cancel: Duration,
 }
 
-impl Default for Patience {
+impl Default for HangLimits {
     fn default() -> Self {
-        let [probe_interval, silence, silence_when_owing] = [5, 30, 2].map(Duration::from_secs);
-        Self { probe_interval, silence, silence_when_owing }
+        let [probe_interval, silence, silence_after_cancel] = [5, 30, 2].map(Duration::from_secs);
+        Self { probe_interval, silence, silence_after_cancel }
     }
 }
 
-/// Pauses that grow, between attempts that nothing announces the time for.
+/// Exponential backoff, for polling.
 #[derive(Default)]
 pub(crate) struct Backoff(Duration);
 
 pub(crate) struct Session {
     pub connection: Connection,
     server: String,
-    pub patience: Patience,
-    pub recollection: Recollection,
+    pub hang_limits: HangLimits,
+    pub response_cache: ResponseCache,
     last_probe: Instant,
     /// Requests that were cancelled and are still unanswered.
-    owed: HashSet<RequestId>,
+    cancelled_requests: HashSet<RequestId>,
 }
 
 impl Session {
-    pub fn new(connection: Connection, server: String, patience: Patience) -> Self {
-        let (recollection, owed) = Default::default();
-        Self { connection, server, patience, recollection, last_probe: Instant::now(), owed }
+    pub fn new(connection: Connection, server: String, hang_limits: HangLimits) -> Self {
+        let (response_cache, cancelled_requests) = Default::default();
+        Self {
+            connection,
+            server,
+            hang_limits,
+            response_cache,
+            last_probe: Instant::now(),
+            cancelled_requests,
+        }
     }
 
-    /// Nothing else may be sent until this is answered, so it stands in for the probe.
+    /// No probe may be sent before this is answered, so its own delay counts as a hang.
     pub fn initialize(&mut self, params: Value, budget: &Budget) -> Result<Answer, LspError> {
         let sent = Instant::now();
         let id = self.connection.request("initialize", params);
@@ -66,28 +73,28 @@ impl Session {
                 Some(Event::Answer { response, .. }) if response.id == id => {
                     return Ok(response.response_result);
                 }
-                _ if sent.elapsed() > self.patience.silence => {
-                    return Err(self.hung(self.patience.silence));
+                _ if sent.elapsed() > self.hang_limits.silence => {
+                    return Err(self.hung(self.hang_limits.silence));
                 }
                 _ => {}
             }
         }
     }
 
-    /// Fails if the server has died since the last query, or hangs on to what that one gave up on.
+    /// Fails if the server has died since the last query, or is stuck on a cancelled request.
     pub fn check_alive(&mut self, budget: &Budget) -> Result<(), LspError> {
         while let Some(event) = self.connection.receive(Duration::ZERO)? {
             budget.check().map_err(|stopped| self.stopped(stopped, "respond"))?;
             if let Event::Answer { response, .. } = event {
-                self.owed.remove(&response.id);
+                self.cancelled_requests.remove(&response.id);
             }
         }
-        if !self.owed.is_empty() {
+        if !self.cancelled_requests.is_empty() {
             self.probe();
-            while self.connection.activity.lock().probed_at.is_some() {
-                self.next_answer(self.patience.silence_when_owing, "respond", budget)?;
+            while self.connection.process_state.lock().probed_at.is_some() {
+                self.next_answer(self.hang_limits.silence_after_cancel, "respond", budget)?;
             }
-            self.owed.clear();
+            self.cancelled_requests.clear();
         }
         Ok(())
     }
@@ -96,18 +103,19 @@ impl Session {
     pub fn wait_until_ready(&mut self, budget: &Budget) -> Result<u64, LspError> {
         let mut reported = String::new();
         loop {
-            let activity = self.connection.activity.lock();
-            if activity.ready {
-                return Ok(activity.epoch);
+            let process_state = self.connection.process_state.lock();
+            if process_state.ready {
+                return Ok(process_state.epoch);
             }
-            let task = activity.current_task().map(|task| format!(": {task}")).unwrap_or_default();
-            drop(activity);
+            let task =
+                process_state.current_task().map(|task| format!(": {task}")).unwrap_or_default();
+            drop(process_state);
             let message = format!("{} is loading{task}", self.server);
             if message != reported {
                 budget.progress(&message);
                 reported = message;
             }
-            self.next_answer(self.patience.silence, "load the project", budget)?;
+            self.next_answer(self.hang_limits.silence, "load the project", budget)?;
         }
     }
 
@@ -127,7 +135,7 @@ impl Session {
             let round = self.ask_round(method, params, epoch, &mut answers, &mut in_flight, budget);
             for id in in_flight.into_keys() {
                 self.connection.notify("$/cancelRequest", json!({ "id": id }));
-                self.owed.insert(id);
+                self.cancelled_requests.insert(id);
             }
             round?;
         }
@@ -149,7 +157,7 @@ impl Session {
             (0..params.len()).rev().filter(|&index| answers[index].is_none()).collect();
         let doing = format!("answer {method}");
         loop {
-            while in_flight.len() < WINDOW
+            while in_flight.len() < MAX_IN_FLIGHT
                 && let Some(index) = unasked.pop()
             {
                 in_flight.insert(self.connection.request(method, params[index].clone()), index);
@@ -158,14 +166,14 @@ impl Session {
                 return Ok(());
             }
             let Some((response, epoch)) =
-                self.next_answer(self.patience.silence, &doing, budget)?
+                self.next_answer(self.hang_limits.silence, &doing, budget)?
             else {
                 continue;
             };
             let Some(index) = in_flight.remove(&response.id) else { continue };
             match response.response_result {
                 _ if epoch != ready_epoch => unasked.clear(),
-                Err(error) if ASK_AGAIN.iter().any(|&code| code as i32 == error.code) => {}
+                Err(error) if RETRY_CODES.iter().any(|&code| code as i32 == error.code) => {}
                 answer => answers[index] = Some(answer),
             }
         }
@@ -177,7 +185,7 @@ impl Session {
         self.ask(PROBE, &[Value::Null], budget).map(drop)
     }
 
-    /// The epoch of a status under which the server has just shown a sign of life.
+    /// The current status epoch, after a round trip that shows the server to be alive.
     pub fn current_epoch(&mut self, budget: &Budget) -> Result<u64, LspError> {
         // Not the probe: some servers drop a `$/` request, and all must refuse another unknown one.
         self.ask("refactor/alive", &[Value::Null], budget)?;
@@ -185,10 +193,10 @@ impl Session {
     }
 
     pub fn idle(&mut self, budget: &Budget) -> Result<(), LspError> {
-        self.next_answer(self.patience.silence, "report its diagnostics", budget).map(drop)
+        self.next_answer(self.hang_limits.silence, "report its diagnostics", budget).map(drop)
     }
 
-    /// The first pause is none.
+    /// Sleeps for the next backoff interval. The first is zero.
     pub fn pause(&self, backoff: &mut Backoff, budget: &Budget) -> Result<(), LspError> {
         budget
             .sleep(backoff.0)
@@ -206,13 +214,13 @@ impl Session {
     ) -> Result<Option<(Response, u64)>, LspError> {
         budget.check().map_err(|stopped| self.stopped(stopped, doing))?;
         if let Some(Event::Answer { response, epoch }) = self.connection.receive(Budget::TICK)? {
-            self.owed.remove(&response.id);
+            self.cancelled_requests.remove(&response.id);
             return Ok(Some((response, epoch)));
         }
-        if self.last_probe.elapsed() > self.patience.probe_interval {
+        if self.last_probe.elapsed() > self.hang_limits.probe_interval {
             self.probe();
         }
-        let probed_at = self.connection.activity.lock().probed_at;
+        let probed_at = self.connection.process_state.lock().probed_at;
         if probed_at.is_some_and(|at| at.elapsed() > silence) {
             Err(self.hung(silence))
         } else {
@@ -223,16 +231,16 @@ impl Session {
     /// A probe that is still unanswered keeps its age, so callers with short budgets add up.
     fn probe(&mut self) {
         self.last_probe = Instant::now();
-        let mut activity = self.connection.activity.lock();
-        if activity.probed_at.is_none() {
-            activity.probed_at = Some(self.last_probe);
-            drop(activity);
+        let mut process_state = self.connection.process_state.lock();
+        if process_state.probed_at.is_none() {
+            process_state.probed_at = Some(self.last_probe);
+            drop(process_state);
             self.connection.request(PROBE, Value::Null);
         }
     }
 
     fn hung(&mut self, silence: Duration) -> LspError {
-        self.connection.give_up(format!("was silent for {silence:?}, and was ended as hung"))
+        self.connection.terminate(format!("was silent for {silence:?}, and was ended as hung"))
     }
 
     fn stopped(&self, stopped: Stopped, doing: &str) -> LspError {

@@ -1,5 +1,5 @@
-//! Questions and answers. Paths are absolute. Positions are in the negotiated encoding, and are the
-//! server's claims: nothing here has compared them with a file.
+//! The types of queries and their results. Paths are absolute. Positions are in the negotiated
+//! encoding, and have not been checked against any file.
 
 use std::path::PathBuf;
 

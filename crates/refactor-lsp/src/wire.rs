@@ -1,5 +1,5 @@
-//! The protocol's shapes, to and from this crate's types. What is not understood is an error, never
-//! skipped. Shapes that hold a URI are declared here, for the reason given in [`crate::uri`].
+//! Converts between LSP JSON and this crate's types. What is not understood is an error, never
+//! skipped. Structures that hold a URI are declared here, for the reason given in [`crate::uri`].
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -24,11 +24,11 @@ impl Budget {
     /// How long a wait may block before it looks at the budget again.
     pub const TICK: Duration = Duration::from_millis(20);
     /// Keeps the deadline within what an `Instant` can hold.
-    const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+    const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
 
     pub fn new(limit: Duration) -> Self {
         Self {
-            deadline: Instant::now() + limit.min(Self::LONGEST),
+            deadline: Instant::now() + limit.min(Self::MAX_DURATION),
             cancelled: Arc::default(),
             progress: Arc::new(|_| {}),
         }

@@ -11,7 +11,8 @@ use crate::{Budget, Stopped};
 /// A child and all its descendants, which end when this is dropped or when this process dies.
 ///
 /// The group's leader is a shell that waits on a pipe from us and then kills the group. That covers
-/// `kill -9` and grandchildren, which a parent-death signal would not, and it works on macOS.
+/// `kill -9` and grandchildren, which a library's kill-on-drop or a parent-death signal would not,
+/// and it works on macOS.
 pub struct Group {
     pub child: Child,
     leader: Child,

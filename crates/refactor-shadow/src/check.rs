@@ -8,30 +8,30 @@ use refactor_process::Budget;
 use crate::cargo::{Config, Findings, Runner, Workspace, check_workspace, report_failure};
 use crate::error::Result;
 use crate::folder::Folder;
-use crate::mirror::{Memory, Mirror, adopt_missing};
-use crate::places::{Places, is_rust, parent};
+use crate::mirror::{FolderCache, Mirror, add_missing_inputs};
+use crate::paths::{PathMap, is_rust, parent};
 use crate::{Job, Verdict};
 
 pub fn verdict(
     folder: &Folder,
-    memory: &mut Memory,
+    cache: &mut FolderCache,
     root: &Path,
     job: &Job,
     budget: &Budget,
 ) -> Result<Verdict> {
     let patches = Config::read(root, job.environment).patches();
-    // Each round after the first has adopted another file, and the budget bounds them all.
+    // The loop repeats only after adding a missing input, and the budget bounds it.
     loop {
         budget.progress("updating the shadow copy");
-        let mirror = Mirror::update(folder, memory, root, job, &patches, budget)?;
+        let mirror = Mirror::update(folder, cache, root, job, &patches, budget)?;
         let mut findings = check_workspaces(folder, root, job, budget, &mirror)?;
-        if !adopt_missing(folder, root, &mirror, &findings.clues)? {
+        if !add_missing_inputs(folder, root, &mirror, &findings.error_texts)? {
             for unmet in job.conditions.iter().filter(|it| !findings.met.contains(it)) {
                 let file = unmet.path.strip_prefix(root).unwrap_or(&unmet.path).display();
                 findings.gaps.insert(format!("{file} was not compiled under cfg({})", unmet.cfg));
             }
-            let places = Places::new(folder.dir());
-            let is_required = |path: &&PathBuf| is_rust(path) && places.copy_of(path).is_file();
+            let path_map = PathMap::new(folder.dir());
+            let is_required = |path: &&PathBuf| is_rust(path) && path_map.copy_of(path).is_file();
             return Ok(findings.into_verdict(job.changed.iter().filter(is_required).collect()));
         }
     }
@@ -56,25 +56,24 @@ fn check_workspaces(
     for file in
         job.changed.iter().filter(|file| topmost.is_empty() && mirror.manifest_of(file).is_none())
     {
-        findings.obstruct(file, "it belongs to no Cargo package".into());
+        findings.mark_unchecked(file, "it belongs to no Cargo package".into());
     }
 
-    let mut settled = BTreeSet::new();
+    let mut done = BTreeSet::new();
     for &manifest in topmost.iter().chain(nearest.difference(&topmost)) {
         let is_top = topmost.contains(manifest);
-        // A dependency that its users have compiled is not judged again by itself.
+        // A dependency that was compiled for its dependents is not checked again by itself.
         let mut files =
             job.changed.iter().filter(|file| mirror.manifest_of(file) == Some(manifest));
         let is_compiled = mirror.dependency_dirs.contains(parent(manifest))
             && files.all(|file| findings.reached.contains(file));
-        if settled.contains(manifest) || (!is_top && is_compiled && job.doc_tests.is_empty()) {
+        if done.contains(manifest) || (!is_top && is_compiled && job.doc_tests.is_empty()) {
             continue;
         }
         let runner = Runner::new(folder, root, job, budget, manifest);
         match Workspace::load(&runner, mirror)? {
-            Ok(workspace) if settled.insert(workspace.manifest.clone()) => {
-                settled
-                    .extend(workspace.members.iter().map(|member| member.dir.join("Cargo.toml")));
+            Ok(workspace) if done.insert(workspace.manifest.clone()) => {
+                done.extend(workspace.members.iter().map(|member| member.dir.join("Cargo.toml")));
                 let runner = Runner::new(folder, root, job, budget, &workspace.manifest);
                 check_workspace(
                     &runner,
@@ -90,13 +89,17 @@ fn check_workspaces(
                     job.changed.iter().filter(|file| file.starts_with(parent(manifest))).collect();
                 let is_open = |file: &&PathBuf| !findings.reached.contains(*file);
                 if parent(manifest) == root || job.changed.is_empty() || files.iter().any(is_open) {
-                    findings.commands.extend(is_top.then(|| runner.typed(&["check".to_owned()])));
-                    findings.clues.push((runner.dir(), stderr.clone()));
+                    findings
+                        .commands
+                        .extend(is_top.then(|| runner.command_line(&["check".to_owned()])));
+                    findings.error_texts.push((runner.dir(), stderr.clone()));
                     let headline =
                         report_failure(&runner, &stderr, false, &mut findings).unwrap_or_default();
                     for file in files {
-                        findings
-                            .obstruct(file, format!("cargo cannot load the workspace: {headline}"));
+                        findings.mark_unchecked(
+                            file,
+                            format!("cargo cannot load the workspace: {headline}"),
+                        );
                     }
                 }
             }

@@ -4,31 +4,31 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use crate::places::Places;
+use crate::paths::PathMap;
 
 /// The real tree with a job's overlay on top, for as long as this lives.
 pub struct Copy {
-    places: Places,
+    path_map: PathMap,
     root: PathBuf,
     borrowed: Vec<PathBuf>,
 }
 
 impl Copy {
-    pub(crate) fn new(places: Places, root: &Path) -> Self {
-        Self { places, root: root.to_owned(), borrowed: Vec::new() }
+    pub(crate) fn new(path_map: PathMap, root: &Path) -> Self {
+        Self { path_map, root: root.to_owned(), borrowed: Vec::new() }
     }
 
     pub fn path_of(&self, real: &Path) -> PathBuf {
-        self.places.copy_of(real)
+        self.path_map.copy_of(real)
     }
 
     /// The real file behind a path that a tool gave.
     pub fn real(&self, path: &Path) -> Option<PathBuf> {
-        self.places.resolve(path)
+        self.path_map.resolve(path)
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        self.places.scrub(text, &self.path_of(&self.root))
+        self.path_map.scrub(text, &self.path_of(&self.root))
     }
 
     /// Makes a folder of installed packages, which is never copied, readable from the copy. Each

@@ -1,3 +1,5 @@
+//! Why a check could not be run.
+
 use std::io;
 use std::path::{Path, PathBuf};
 

@@ -1,3 +1,5 @@
+//! The input of a check.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 

@@ -12,7 +12,7 @@ mod error;
 mod folder;
 mod job;
 mod mirror;
-mod places;
+mod paths;
 mod shadow;
 mod verdict;
 

@@ -1,50 +1,58 @@
+//! The crate's entry point: one root's shadow copy.
+
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use refactor_process::Budget;
 
 use crate::folder::{self, Folder};
-use crate::mirror::{Memory, Mirror};
-use crate::places::Places;
+use crate::mirror::{FolderCache, Mirror};
+use crate::paths::PathMap;
 use crate::{Copy, Job, ShadowError, Verdict, check};
 
 /// The shadow of one root: a copy of its sources, and a build of its own.
 pub struct Shadow {
     dir: PathBuf,
     root: PathBuf,
-    memory: Mutex<Memory>,
+    cache: Mutex<FolderCache>,
 }
 
 impl Shadow {
     /// `dir` belongs to this shadow alone. Nothing is read or written before the first check.
     pub fn new(dir: &Path, root: &Path) -> Self {
-        Self { dir: dir.to_owned(), root: root.to_owned(), memory: Mutex::default() }
+        Self { dir: dir.to_owned(), root: root.to_owned(), cache: Mutex::default() }
     }
 
     /// What cargo says of the real tree with the job's overlay on top. Checks take turns, also
     /// across processes. One that is stopped leaves the shadow usable.
     pub fn check(&self, job: &Job, budget: &Budget) -> Result<Verdict, ShadowError> {
         budget.check()?;
-        let root =
-            self.root.canonicalize().map_err(|error| ShadowError::copy(&self.root, error))?;
-        let folder = Folder::lock(&self.dir, &root, budget)?;
-        let mut memory = budget.lock(&self.memory, |broken| *broken = Memory::default())?;
-        check::verdict(&folder, &mut memory, &root, job, budget)
+        let (root, folder, mut cache) = self.lock(budget)?;
+        check::verdict(&folder, &mut cache, &root, job, budget)
     }
 
-    /// Lends `work` the copy, with the job's overlay in it.
+    /// Updates the copy with the job's overlay, and runs `work` on it.
     pub fn with_copy<T>(
         &self,
         job: &Job,
         budget: &Budget,
         work: impl FnOnce(&mut Copy) -> T,
     ) -> Result<T, ShadowError> {
+        let (root, folder, mut cache) = self.lock(budget)?;
+        Mirror::update(&folder, &mut cache, &root, job, &[], budget)?;
+        Ok(work(&mut Copy::new(PathMap::new(folder.dir()), &root)))
+    }
+
+    /// Waits for exclusive use of the shadow, and also returns the canonical root.
+    fn lock(
+        &self,
+        budget: &Budget,
+    ) -> Result<(PathBuf, Folder, MutexGuard<'_, FolderCache>), ShadowError> {
         let root =
             self.root.canonicalize().map_err(|error| ShadowError::copy(&self.root, error))?;
         let folder = Folder::lock(&self.dir, &root, budget)?;
-        let mut memory = budget.lock(&self.memory, |broken| *broken = Memory::default())?;
-        Mirror::update(&folder, &mut memory, &root, job, &[], budget)?;
-        Ok(work(&mut Copy::new(Places::new(folder.dir()), &root)))
+        let cache = budget.lock(&self.cache, |broken| *broken = FolderCache::default())?;
+        Ok((root, folder, cache))
     }
 
     /// The bytes in the shadow's files, or `None` if there is no shadow.

@@ -1,3 +1,5 @@
+//! The result of a check.
+
 use std::path::PathBuf;
 
 use refactor_text::TextRange;

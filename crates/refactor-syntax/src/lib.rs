@@ -2,11 +2,9 @@
 //!
 //! Internal to `refactor`: this interface may change in any release.
 
-mod clean;
 mod data;
 mod declaration;
 mod detect;
-mod gate;
 mod grammars;
 mod hcl;
 mod language;
@@ -14,6 +12,8 @@ mod lexer;
 pub mod matching;
 mod mentions;
 mod nesting;
+mod new_errors;
+mod normalized;
 mod outline;
 mod parse;
 mod python;
@@ -27,9 +27,9 @@ pub mod tree;
 
 pub use data::Document;
 pub use declaration::{Container, Declaration, Kind, Namespace};
-pub use gate::{Verdict, judge};
 pub use language::{Language, Reading};
 pub use mentions::{Hazard, Inheritance, Mention, Removal, Role, Usage};
+pub use new_errors::{Verdict, judge};
 use refactor_text::TextRange;
 pub use template::is_among_templates;
 pub use tree::names::NameRole;

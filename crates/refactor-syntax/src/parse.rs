@@ -2,8 +2,8 @@
 
 use refactor_text::TextRange;
 
-use crate::clean::Clean;
 use crate::data::{self, Document};
+use crate::normalized::Normalized;
 use crate::outline::Outline;
 use crate::rust::{Edition, RustFile};
 use crate::{
@@ -23,10 +23,10 @@ impl Language {
         if self == Self::Rust {
             return Ok(RustFile::errors(text, edition.unwrap_or(Edition::CURRENT))?.into());
         }
-        let clean = Clean::of(text);
-        let mut reading = self.parse(&clean.text, None)?;
+        let normalized = Normalized::of(text);
+        let mut reading = self.parse(&normalized.text, None)?;
         for list in [&mut reading.errors, &mut reading.doubts] {
-            list.iter_mut().for_each(|error| error.range = clean.original(error.range));
+            list.iter_mut().for_each(|error| error.range = normalized.original(error.range));
             list.sort_by_key(|error| error.range.start());
             list.dedup_by_key(|error| error.range.start());
         }
@@ -39,11 +39,11 @@ impl Language {
         if self == Self::Rust {
             return Ok(RustFile::parse(text.into(), Edition::CURRENT)?.declarations());
         }
-        let clean = Clean::of(text);
-        let mut outline = Outline::new(&clean.text);
-        self.parse(&clean.text, Some(&mut outline))?;
+        let normalized = Normalized::of(text);
+        let mut outline = Outline::new(&normalized.text);
+        self.parse(&normalized.text, Some(&mut outline))?;
         let mut found = outline.finish();
-        let restore = |range: &mut TextRange| *range = clean.original(*range);
+        let restore = |range: &mut TextRange| *range = normalized.original(*range);
         for it in &mut found {
             [&mut it.range, &mut it.name_range].into_iter().chain(&mut it.body).for_each(restore);
         }
@@ -53,7 +53,7 @@ impl Language {
     /// The values in a data file, or none if it does not parse.
     pub fn documents(self, text: &str) -> Result<Vec<Document>, PastLimit> {
         require_size(text)?;
-        data::documents(self, Clean::of(text))
+        data::documents(self, Normalized::of(text))
     }
 
     fn parse(self, text: &str, outline: Option<&mut Outline>) -> Result<Reading, PastLimit> {

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use refactor_text::{Edit, EditSet, TextRange, TextSize, range_of, size_of};
 
 use crate::SyntaxError;
-use crate::clean::{line_at, line_before};
+use crate::normalized::{line_at, line_before};
 
-const MOST_REPAIRS: usize = 8;
-const PATIENCE: Duration = Duration::from_secs(2);
+const MAX_REPAIRS: usize = 8;
+const TIME_LIMIT: Duration = Duration::from_secs(2);
 
 /// The errors of a text, or nothing if it is past a limit.
 pub(crate) type Errors<'a> = &'a dyn Fn(&str) -> Option<Vec<SyntaxError>>;
@@ -20,10 +20,10 @@ pub(crate) type Errors<'a> = &'a dyn Fn(&str) -> Option<Vec<SyntaxError>>;
 pub(crate) fn find(text: &str, errors: Errors) -> Option<Vec<Edit>> {
     let (start, mut repairs) = (Instant::now(), Vec::new());
     let Some(mut stuck) = first_error(text, &repairs, errors)? else { return Some(repairs) };
-    while repairs.len() < MOST_REPAIRS {
-        let mut best = None::<(Stuck, Edit)>;
+    while repairs.len() < MAX_REPAIRS {
+        let mut best = None::<(ParserProgress, Edit)>;
         for candidate in candidates(text, stuck.at.into()) {
-            if start.elapsed() > PATIENCE {
+            if start.elapsed() > TIME_LIMIT {
                 return None;
             }
             let tried = [&repairs[..], std::slice::from_ref(&candidate)].concat();
@@ -44,13 +44,13 @@ pub(crate) fn find(text: &str, errors: Errors) -> Option<Vec<Edit>> {
 
 /// How far a parser came. Later is greater.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Stuck {
+struct ParserProgress {
     at: TextSize,
     /// How far into the text that repairs added there.
     beyond: TextSize,
 }
 
-fn first_error(text: &str, repairs: &[Edit], errors: Errors) -> Option<Option<Stuck>> {
+fn first_error(text: &str, repairs: &[Edit], errors: Errors) -> Option<Option<ParserProgress>> {
     let repairs = EditSet::new(repairs.to_vec()).ok()?;
     let first = errors(&repairs.apply(text))?.into_iter().map(|it| it.range.start()).min();
     Some(first.map(|offset| {
@@ -59,7 +59,7 @@ fn first_error(text: &str, repairs: &[Edit], errors: Errors) -> Option<Option<St
             .results()
             .iter()
             .filter(|it| it.end() <= offset && origin(&repairs, it.end()) == at);
-        Stuck { at, beyond: added.map(|it| it.len()).sum() }
+        ParserProgress { at, beyond: added.map(|it| it.len()).sum() }
     }))
 }
 

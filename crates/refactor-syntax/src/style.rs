@@ -1,4 +1,4 @@
-//! What placing text in a file needs to know of its language.
+//! The comment, comma and indentation rules that inserting text must follow in each language.
 
 use refactor_text::{TextRange, range_of};
 use ruff_python_ast::PySourceType;
@@ -10,7 +10,7 @@ use crate::rust::{Edition, RustFile};
 use crate::{Kind, Language};
 
 /// How many `#` of one line are tried as the start of a comment.
-const MOST_HASHES: usize = 100;
+const MAX_HASHES: usize = 100;
 
 impl Language {
     /// The usual extensions of programming languages other than Rust.
@@ -128,7 +128,7 @@ fn length_before_hash_comments(text: &str) -> usize {
             let is_quoted = ['"', '\''].iter().any(|it| line[..*at].matches(*it).count() % 2 == 1);
             !is_quoted && (*at == 0 || line[..*at].ends_with([' ', '\t']))
         };
-        match line.match_indices('#').map(|(at, _)| at).take(MOST_HASHES).find(is_comment) {
+        match line.match_indices('#').map(|(at, _)| at).take(MAX_HASHES).find(is_comment) {
             Some(at) => code = code[..line_start + at].trim_end(),
             None => return code.len(),
         }

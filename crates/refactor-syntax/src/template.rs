@@ -1,9 +1,9 @@
-//! Files that are named like a language, but are only in it once a template engine has run.
+//! Detects templates: files with a language's extension that are valid only after expansion.
 
 use std::path::Path;
 
 use crate::Language;
-use crate::clean::{line_at, line_before};
+use crate::normalized::{line_at, line_before};
 
 const DELIMITERS: [(&str, &str); 4] = [("{{", "}}"), ("{%", "%}"), ("<%", "%>"), ("{#", "#}")];
 

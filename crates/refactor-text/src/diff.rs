@@ -6,7 +6,7 @@ use similar::{Algorithm, DiffOp, DiffTag};
 use crate::{Edit, EditSet, is_word_char, range_of};
 
 /// Past this, a diff settles for a longer but still correct answer.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIME_LIMIT: Duration = Duration::from_secs(1);
 const CONTEXT_LINES: usize = 3;
 
 /// One side of a file's diff. A side that does not exist is `None`.
@@ -128,7 +128,7 @@ fn compare(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
         Algorithm::Myers,
         old,
         new,
-        Some(Instant::now() + PATIENCE),
+        Some(Instant::now() + TIME_LIMIT),
     )
 }
 

@@ -1,4 +1,4 @@
-//! The command line's grammar, and what is said when it is not followed.
+//! The command line's arguments, and its usage errors.
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! `refactor exec`: runs a command as if we were not there, then says what it changed.
+//! `refactor exec`: runs a command with the caller's stdio and signals, then lists what it changed.
 
 use std::ffi::OsString;
 use std::io;

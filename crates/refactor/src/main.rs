@@ -1,4 +1,5 @@
-//! The `refactor` command. It parses, carries and prints; the engine does the work.
+//! The `refactor` command: the command line, the daemon, the MCP server and the LSP proxy. The
+//! engine does the work.
 
 mod cli;
 mod client;

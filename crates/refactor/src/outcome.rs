@@ -1,4 +1,4 @@
-//! Gives every request a true report, even one whose engine panicked or whose daemon died.
+//! Reports what a request really did, even if the engine panicked or the daemon died.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;

@@ -90,7 +90,7 @@ impl<'a> Bench<'a> {
         })?;
         table.times("`refs` right after a dry run", on, [&after, &settled], Some(2.0));
 
-        // Any change on disk makes the daemon forget its answers, and this one leaves the server be.
+        // Any change on disk clears the daemon's cache, and this one gives the server no work.
         let forget = || fs::write(tool.root.join("notes.txt"), format!("{:?}", SystemTime::now()));
         let [settled, after, later] = in_turns(self.samples.div_ceil(2), |round| {
             let refs = || forget().map_err(Into::into).and_then(|()| tool.refs(&function));

@@ -20,7 +20,7 @@ impl Table {
         self.line(measure, on, sides, sides[0].median() / sides[1].median(), bar);
     }
 
-    /// A line without a bar is there to be known, and cannot miss.
+    /// A line without a target is only informative, and cannot fail.
     pub fn line(
         &mut self,
         measure: &str,

@@ -1,11 +1,11 @@
-//! What came of a pick.
+//! The outcome of one picked refactoring.
 
 use super::change::Change;
 use super::picks::Pick;
 use super::tree::Tree;
 
 pub enum Outcome {
-    /// Made, and not found wrong so far.
+    /// Applied, and not found to be wrong so far.
     Done(Change),
     Refused {
         cause: String,

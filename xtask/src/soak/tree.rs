@@ -1,4 +1,4 @@
-//! A folder's files as a value.
+//! An in-memory snapshot of a folder's files.
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -1,4 +1,4 @@
-//! The forward half of a commit. The journal is already written.
+//! Writes a commit's files, once its journal is on disk.
 
 use refactor_process::{Budget, Stopped};
 
@@ -6,12 +6,12 @@ use super::tree::{Staging, Tree};
 use crate::store::Record;
 use crate::{DiskError, DiskErrorKind};
 
-/// Each holds a file descriptor.
+/// Each staged file keeps a descriptor open until it is synced.
 const STAGED_AT_ONCE: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Progress {
-    /// How many steps may have changed their path. Whatever the others hold is not our doing.
+    /// How many steps may have changed their path. A rollback leaves the later ones alone.
     pub begun: usize,
     pub warnings: Vec<String>,
 }
@@ -22,7 +22,7 @@ pub(super) fn apply(
     budget: &Budget,
     progress: &mut Progress,
 ) -> Result<(), DiskError> {
-    let (id, steps) = (&record.heading.id, &record.steps);
+    let (id, steps) = (&record.header.id, &record.steps);
     let check_cancelled = || if budget.is_cancelled() { Err(Stopped::Cancelled) } else { Ok(()) };
 
     // Everything that needs space happens before the first file is replaced.
@@ -44,7 +44,7 @@ pub(super) fn apply(
             }
         }
         if begun.len() > 1 {
-            begun.iter().for_each(Staging::hasten);
+            begun.iter().for_each(Staging::start_flushing);
         }
         begun.into_iter().try_for_each(Staging::finish)?;
     }
@@ -52,7 +52,7 @@ pub(super) fn apply(
     for (index, step) in steps.files.iter().enumerate() {
         check_cancelled()?;
         let (old, new) = (step.old.as_ref(), step.new.as_ref());
-        // Editors ignore the lock.
+        // Editors ignore the lock, so check again just before replacing.
         if !tree.holds(&step.path, old)? {
             return Err(match old {
                 Some(_) => DiskError::stale(vec![step.path.clone()], "being read"),

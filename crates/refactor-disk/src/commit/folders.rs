@@ -19,7 +19,7 @@ pub(super) fn to_make(
     let filled = paths_where(files, |step| step.new.is_some());
     let mut made = Vec::new();
     for path in folders_of(&filled) {
-        match sys::lstat(&tree.at(path)).doing("reach", path)? {
+        match sys::lstat(&tree.at(path)).context("reach", path)? {
             Some(found) if found.is_dir() => {}
             None if !filled.contains(path) => {
                 let mut removed = undone.iter().flat_map(|steps| &steps.emptied);
@@ -32,29 +32,29 @@ pub(super) fn to_make(
     Ok(made)
 }
 
-/// The folders above `vacated` that will hold nothing. An undo removes only those that `undone`
+/// The folders above `removed_paths` that will hold nothing. An undo removes only those that `undone`
 /// made, so that a folder that was empty before is empty again.
 pub(super) fn emptied(
     tree: &Tree,
     files: &[Step],
-    vacated: &BTreeSet<&Path>,
+    removed_paths: &BTreeSet<&Path>,
     undone: Option<&Steps>,
 ) -> Result<Vec<Folder>, DiskError> {
     let removed = paths_where(files, |step| step.new.is_none());
     let needed = folders_of(&paths_where(files, |step| step.new.is_some()));
-    let candidates = folders_of(&removed.intersection(vacated).copied().collect());
+    let candidates = folders_of(&removed.intersection(removed_paths).copied().collect());
     let mut gone: BTreeSet<PathBuf> = removed.into_iter().map(Path::to_owned).collect();
     let mut emptied = Vec::new();
     for &path in candidates.iter().rev().filter(|path| !needed.contains(*path)) {
         if undone.is_some_and(|steps| steps.made.iter().all(|made| made.path != path)) {
             continue;
         }
-        let place = tree.at(path);
-        let Ok(mut entries) = fs::read_dir(&place) else { continue };
+        let full_path = tree.at(path);
+        let Ok(mut entries) = fs::read_dir(&full_path) else { continue };
         if entries
             .all(|entry| entry.is_ok_and(|entry| gone.contains(&path.join(entry.file_name()))))
         {
-            let attributes = Some(Attributes::read(&place).doing("read", path)?);
+            let attributes = Some(Attributes::read(&full_path).context("read", path)?);
             emptied.push(Folder { path: path.to_owned(), attributes });
             gone.insert(path.to_owned());
         }

@@ -1,4 +1,4 @@
-//! The commit protocol: journal, stage, replace, publish; and the way back from any of them.
+//! The commit: write the journal, stage, replace, publish. Also rollback and crash recovery.
 
 mod apply;
 mod folders;
@@ -15,7 +15,7 @@ use self::rollback::Rollback;
 use self::tree::Tree;
 use crate::error::Context;
 use crate::steps::{Node, Steps};
-use crate::store::{Heading, Pending, Record};
+use crate::store::{Header, Pending, Record};
 use crate::{Committed, DiskError, DiskErrorKind, FileChange, Lock, Recovered, Store, Transaction};
 
 impl Store {
@@ -39,14 +39,14 @@ impl Store {
         let undone = transaction.undoes.as_deref().map(|id| history.find(id)).transpose()?;
         let prepared = prepare::prepare(&tree, &transaction.files, undone.flatten().as_ref())?;
         self.ensure_dir()?;
-        let tally = history.tally()?;
-        let record = record_of(transaction, prepared.changes, prepared.steps, tally.next);
+        let totals = history.totals()?;
+        let record = record_of(transaction, prepared.changes, prepared.steps, totals.next);
         budget.check()?;
 
         let size = history.begin(&record)?;
         let mut progress = apply::Progress::default();
         let written = apply::apply(&tree, &record, budget, &mut progress)
-            .and_then(|()| history.publish(&tally));
+            .and_then(|()| history.publish(&totals));
         if let Err(cause) = written {
             let rollback = Rollback::run(&tree, &record, progress.begun);
             let mut notes = Vec::new();
@@ -58,10 +58,10 @@ impl Store {
 
         let mut warnings: Vec<_> = prepared.broken_links.into_values().collect();
         warnings.extend(progress.warnings);
-        if let Err(error) = history.settle(tally, size, &record) {
+        if let Err(error) = history.finish_publish(totals, size, &record) {
             warnings.push(format!("the change was written, but the history is untidy: {error}"));
         }
-        Ok(Committed { id: record.heading.id, warnings })
+        Ok(Committed { id: record.header.id, warnings })
     }
 
     /// Whether a commit is under way or was interrupted. Under the lock, it is the latter.
@@ -76,32 +76,32 @@ impl Store {
         let (record, size) = match history.pending().map_err(unrecovered)? {
             Pending::Nothing => return Ok(None),
             Pending::Damaged => return Err(self.set_damaged_journal_aside()),
-            Pending::Whole { record, size } => (record, size),
+            Pending::Complete { record, size } => (record, size),
         };
         let tree = Tree::open(self.root()).map_err(unrecovered)?;
         if self.publish_if_done(&tree, &record, size).map_err(unrecovered)? {
             return Ok(None);
         }
         let rollback = Rollback::run(&tree, &record, record.steps.files.len());
-        let summary = record.heading.summary.clone();
-        let opening = format!("an interrupted change ({summary}) could not be undone in full");
-        self.conclude(&record, &rollback, &opening)?;
+        let summary = record.header.summary.clone();
+        let headline = format!("an interrupted change ({summary}) could not be undone in full");
+        self.finish_rollback(&record, &rollback, &headline)?;
         Ok(Some(Recovered { summary, restored: rollback.restored }))
     }
 
-    /// The end of a one-rename commit is not synced, so its journal can reappear after a power cut
-    /// although the caller was told of success. Such a change must stand.
+    /// A commit of one rename is not synced, so after a power cut its journal can reappear even
+    /// though the caller was told of success. That change must not be rolled back.
     fn publish_if_done(&self, tree: &Tree, record: &Record, size: u64) -> Result<bool, DiskError> {
         let Some(step) = record.steps.single() else { return Ok(false) };
         if !tree.holds(&step.path, step.new.as_ref())? {
             return Ok(false);
         }
-        let temporary = step.temporary(&record.heading.id, 0);
-        crate::sys::remove_file(&tree.at(&temporary)).doing("remove", &temporary)?;
+        let temporary = step.temporary(&record.header.id, 0);
+        crate::sys::remove_file(&tree.at(&temporary)).context("remove", &temporary)?;
         let history = self.history();
-        let tally = history.tally()?;
-        history.publish(&tally)?;
-        history.settle(tally, size, record)?;
+        let totals = history.totals()?;
+        history.publish(&totals)?;
+        history.finish_publish(totals, size, record)?;
         Ok(true)
     }
 
@@ -113,24 +113,29 @@ impl Store {
         rollback: Rollback,
         notes: Vec<String>,
     ) -> DiskError {
-        let opening = format!("the edit failed partway ({cause}) and could not be undone in full");
-        if let Err(error) = self.conclude(record, &rollback, &opening) {
+        let headline = format!("the edit failed partway ({cause}) and could not be undone in full");
+        if let Err(error) = self.finish_rollback(record, &rollback, &headline) {
             return error;
         }
         if rollback.restored.is_empty() {
             return cause;
         }
-        let mut clauses = vec![cause.to_string(), rollback.tally()];
+        let mut clauses = vec![cause.to_string(), rollback.summary()];
         clauses.extend(notes.into_iter().chain(rollback.warnings));
         let message = format!("the edit failed partway and was undone: {}", clauses.join("; "));
         DiskError::new(cause.kind(), message, cause.paths())
     }
 
-    /// Closes the journal after a rollback, or says what is left. The journal stays whenever a
-    /// later attempt could do better.
-    fn conclude(&self, record: &Record, done: &Rollback, opening: &str) -> Result<(), DiskError> {
+    /// Removes the journal after a full rollback, or else reports what was not restored. The
+    /// journal stays if another attempt could restore more.
+    fn finish_rollback(
+        &self,
+        record: &Record,
+        done: &Rollback,
+        headline: &str,
+    ) -> Result<(), DiskError> {
         let history = self.history();
-        let mut clauses = vec![done.tally()];
+        let mut clauses = vec![done.summary()];
         let mut retry = !done.errors.is_empty();
         clauses.extend(done.errors.iter().map(DiskError::to_string));
         for (step, why) in &done.left {
@@ -138,15 +143,15 @@ impl Store {
                 None => "it did not exist before".to_owned(),
                 Some(Node::Link(target)) => format!("it was a link to {}", target.display()),
                 Some(Node::File { bytes, .. }) => {
-                    let kept = self.keep(&record.heading.id, &step.path, bytes);
+                    let kept = self.save_unrestored(&record.header.id, &step.path, bytes);
                     retry |= kept.is_err();
-                    let place = kept.unwrap_or_else(|_| history.journal());
-                    format!("its old bytes are in {}", place.display())
+                    let full_path = kept.unwrap_or_else(|_| history.journal());
+                    format!("its old bytes are in {}", full_path.display())
                 }
             };
             clauses.push(format!("{} {why}, and {old}", step.path.display()));
         }
-        if !retry && let Err(error) = history.abandon() {
+        if !retry && let Err(error) = history.remove_journal() {
             clauses.push(error.to_string());
             retry = true;
         }
@@ -156,22 +161,23 @@ impl Store {
             return Ok(());
         }
         let paths = done.left.iter().map(|(step, _)| step.path.clone()).collect();
-        let message = format!("{opening}: {}", clauses.join("; "));
+        let message = format!("{headline}: {}", clauses.join("; "));
         Err(DiskError::new(DiskErrorKind::Recovery, message, paths))
     }
 
     fn set_damaged_journal_aside(&self) -> DiskError {
         let history = self.history();
         let journal = history.journal();
-        let kept = std::fs::read(&journal).doing("read", &journal).and_then(|bytes| {
-            let kept = self.keep(&Digest::of(&bytes).short(), "journal".as_ref(), &bytes)?;
-            history.abandon().map(|()| kept)
+        let kept = std::fs::read(&journal).context("read", &journal).and_then(|bytes| {
+            let kept =
+                self.save_unrestored(&Digest::of(&bytes).short(), "journal".as_ref(), &bytes)?;
+            history.remove_journal().map(|()| kept)
         });
-        let place = kept.unwrap_or(journal);
+        let full_path = kept.unwrap_or(journal);
         let message = format!(
             "a change was interrupted and its journal is damaged, so its outcome is unknown: \
              check the files last edited; what remains of the journal is in {}",
-            place.display()
+            full_path.display()
         );
         DiskError::new(DiskErrorKind::Recovery, message, Vec::new())
     }
@@ -189,16 +195,16 @@ fn record_of(
     sequence: u64,
 ) -> Record {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    let noise = Digest::of(format!("{now:?} {}", std::process::id())).short();
+    let salt = Digest::of(format!("{now:?} {}", std::process::id())).short();
     let named = changes.iter().filter_map(|file| file.after.as_ref().or(file.before.as_ref()));
-    let heading = Heading {
-        // The sequence keeps ids apart within a history, and the noise across histories.
-        id: format!("{}{:03x}", &noise[..5], sequence % 0x1000),
+    let header = Header {
+        // The sequence makes ids unique within a history, and the salt across histories.
+        id: format!("{}{:03x}", &salt[..5], sequence % 0x1000),
         summary: transaction.summary.clone(),
         author: transaction.author.clone(),
         time: now.as_secs(),
         files: named.map(|state| state.path.clone()).collect(),
         undoes: transaction.undoes.clone(),
     };
-    Record { heading, changes, steps }
+    Record { header, changes, steps }
 }

@@ -19,7 +19,7 @@ pub(super) struct Prepared {
     pub steps: Steps,
     /// The changes that have an effect, each with the bytes that its file ends up with.
     pub changes: Vec<FileChange>,
-    /// A warning for each path that will be parted from its hard links.
+    /// A warning for each file whose hard links will keep the old bytes.
     pub broken_links: BTreeMap<PathBuf, String>,
 }
 
@@ -33,32 +33,32 @@ struct Source<'a> {
     destination: Option<PathBuf>,
 }
 
-/// What the transaction asks for, by real path. Several names of one file meet here.
+/// The transaction by real path, so that changes to several names of one file are merged.
 #[derive(Default)]
-struct Intent<'a> {
+struct ResolvedChanges<'a> {
     sources: Vec<Source<'a>>,
     created: Vec<(PathBuf, &'a FileState)>,
     new_bytes: BTreeMap<PathBuf, &'a Arc<[u8]>>,
-    /// Where each entry goes that does not stay; `None` is a deletion.
-    departures: BTreeMap<PathBuf, Option<PathBuf>>,
+    /// The new path of each moved entry, or `None` for a deleted one.
+    destinations: BTreeMap<PathBuf, Option<PathBuf>>,
 }
 
-/// `undone` is the change that `changes` take back: it knows what deleted files and folders were like.
+/// For an undo, `undone` is the original change. It has the attributes of what was deleted.
 pub(super) fn prepare(
     tree: &Tree,
     changes: &[FileChange],
     undone: Option<&Record>,
 ) -> Result<Prepared, DiskError> {
-    let intent = Intent::resolve(tree, changes)?;
+    let resolved = ResolvedChanges::resolve(tree, changes)?;
     let earlier_steps = undone.iter().flat_map(|record| &record.steps.files);
     let former: BTreeMap<_, _> =
         earlier_steps.filter_map(|step| Some((&step.path, step.old.as_ref()?))).collect();
     let mut builder = Builder { tree, steps: BTreeMap::new(), broken_links: BTreeMap::new() };
 
-    for source in &intent.sources {
-        let file_goes = intent.departures.get(&source.file);
+    for source in &resolved.sources {
+        let file_goes = resolved.destinations.get(&source.file);
         let file_ends_at = file_goes.map_or(Some(&source.file), Option::as_ref);
-        let new_bytes = intent.new_bytes.get(&source.file).copied();
+        let new_bytes = resolved.new_bytes.get(&source.file).copied();
         if new_bytes.is_some() || file_goes.is_some() {
             let attributes = builder.take_file(source)?;
             let bytes = Arc::clone(new_bytes.unwrap_or(&source.before.bytes));
@@ -68,7 +68,7 @@ pub(super) fn prepare(
                 None => {}
             }
         }
-        let link_goes = intent.departures.get(&source.entry);
+        let link_goes = resolved.destinations.get(&source.entry);
         if source.entry != source.file && (link_goes.is_some() || file_goes.is_some()) {
             let target = builder.take_link(&source.entry)?;
             let Some(path) = link_goes.map_or(Some(&source.entry), Option::as_ref) else {
@@ -85,7 +85,7 @@ pub(super) fn prepare(
             builder.put(path, Node::Link(target), &source.entry)?;
         }
     }
-    for (path, after) in &intent.created {
+    for (path, after) in &resolved.created {
         let node = match former.get(path) {
             Some(Node::Link(target)) => Node::Link(target.clone()),
             Some(Node::File { attributes, .. }) => {
@@ -99,41 +99,41 @@ pub(super) fn prepare(
     let broken_links = std::mem::take(&mut builder.broken_links);
     let files = builder.finish()?;
     // A folder reached through a symlink stays, or the link would dangle.
-    let direct = intent.sources.iter().filter(|source| source.entry == source.before.path);
-    let vacated: BTreeSet<_> = direct.map(|source| source.entry.as_path()).collect();
+    let direct = resolved.sources.iter().filter(|source| source.entry == source.before.path);
+    let removed_paths: BTreeSet<_> = direct.map(|source| source.entry.as_path()).collect();
     let earlier = undone.map(|record| &record.steps);
     let made = folders::to_make(tree, &files, earlier)?;
-    let emptied = folders::emptied(tree, &files, &vacated, earlier)?;
+    let emptied = folders::emptied(tree, &files, &removed_paths, earlier)?;
     Ok(Prepared {
         steps: Steps { made, files, emptied },
-        changes: intent.effective_changes(),
+        changes: resolved.effective_changes(),
         broken_links,
     })
 }
 
-impl<'a> Intent<'a> {
+impl<'a> ResolvedChanges<'a> {
     fn resolve(tree: &Tree, changes: &'a [FileChange]) -> Result<Self, DiskError> {
-        let mut intent = Self::default();
+        let mut resolved = Self::default();
         let mut stale = Vec::new();
         for FileChange { before, after } in changes {
             let destination = after.as_ref().map(|after| tree.entry(&after.path)).transpose()?;
             let Some(before) = before else {
-                intent.created.extend(destination.zip(after.as_ref()));
+                resolved.created.extend(destination.zip(after.as_ref()));
                 continue;
             };
             let entry = tree.entry(&before.path)?;
             match tree.file(&before.path)? {
                 Some(file)
                     if sys::holds(&tree.at(&file), &before.bytes)
-                        .doing("read", &before.path)? =>
+                        .context("read", &before.path)? =>
                 {
                     let after = after.as_ref();
-                    intent.add(Source { before, after, entry, file, destination })?;
+                    resolved.add(Source { before, after, entry, file, destination })?;
                 }
                 _ => stale.push(before.path.clone()),
             }
         }
-        if stale.is_empty() { Ok(intent) } else { Err(DiskError::stale(stale, "being read")) }
+        if stale.is_empty() { Ok(resolved) } else { Err(DiskError::stale(stale, "being read")) }
     }
 
     fn add(&mut self, source: Source<'a>) -> Result<(), DiskError> {
@@ -143,7 +143,7 @@ impl<'a> Intent<'a> {
             agrees &= other.is_none_or(|other| *other == after.bytes);
         }
         if source.destination.as_ref() != Some(&source.entry) {
-            let other = self.departures.insert(source.entry.clone(), source.destination.clone());
+            let other = self.destinations.insert(source.entry.clone(), source.destination.clone());
             agrees &= other.is_none_or(|other| other == source.destination);
         }
         if !agrees {
@@ -156,7 +156,7 @@ impl<'a> Intent<'a> {
     /// An edit through one name of a file shows under all of them, and undo must expect that.
     fn effective_changes(&self) -> Vec<FileChange> {
         let has_effect = |source: &&Source| {
-            source.after != Some(source.before) || self.departures.contains_key(&source.file)
+            source.after != Some(source.before) || self.destinations.contains_key(&source.file)
         };
         let existing = self.sources.iter().filter(has_effect).map(|source| {
             let bytes = self.new_bytes.get(&source.file).copied().unwrap_or(&source.before.bytes);
@@ -188,15 +188,15 @@ impl Builder<'_> {
     }
 
     fn take_file(&mut self, source: &Source) -> Result<Option<Attributes>, DiskError> {
-        let (place, named) = (self.tree.at(&source.file), &source.before.path);
-        let metadata = fs::metadata(&place).doing("read", named)?;
+        let (full_path, named) = (self.tree.at(&source.file), &source.before.path);
+        let metadata = fs::metadata(&full_path).context("read", named)?;
         // A rename would replace it regardless, and root passes the access check.
         if metadata.permissions().readonly() {
             return Err(DiskError::io("write", named, "the file is read-only"));
         }
-        sys::point("access", &place)
-            .and_then(|()| Ok(rustix::fs::access(&place, Access::WRITE_OK)?))
-            .doing("write", named)?;
+        sys::fault_point("access", &full_path)
+            .and_then(|()| Ok(rustix::fs::access(&full_path, Access::WRITE_OK)?))
+            .context("write", named)?;
         if metadata.nlink() > 1 {
             let warning = format!(
                 "{} was parted from its other hard links, which keep the old bytes",
@@ -204,14 +204,14 @@ impl Builder<'_> {
             );
             self.broken_links.insert(source.file.clone(), warning);
         }
-        let attributes = Some(Attributes::read(&place).doing("read", named)?);
+        let attributes = Some(Attributes::read(&full_path).context("read", named)?);
         let bytes = Arc::clone(&source.before.bytes);
         self.step(&source.file).0.old = Some(Node::File { bytes, attributes: attributes.clone() });
         Ok(attributes)
     }
 
     fn take_link(&mut self, entry: &Path) -> Result<PathBuf, DiskError> {
-        let target = fs::read_link(self.tree.at(entry)).doing("read", entry)?;
+        let target = fs::read_link(self.tree.at(entry)).context("read", entry)?;
         self.step(entry).0.old = Some(Node::Link(target.clone()));
         Ok(target)
     }
@@ -228,7 +228,7 @@ impl Builder<'_> {
     fn finish(self) -> Result<Vec<Step>, DiskError> {
         let mut steps: Vec<_> = self.steps.into_values().map(|(step, _)| step).collect();
         for step in steps.iter().filter(|step| step.old.is_none()) {
-            if sys::lstat(&self.tree.at(&step.path)).doing("write", &step.path)?.is_some() {
+            if sys::lstat(&self.tree.at(&step.path)).context("write", &step.path)?.is_some() {
                 return Err(DiskError::exists(&step.path));
             }
         }

@@ -1,4 +1,4 @@
-//! Takes a commit back from wherever it stopped. It goes by what each path holds, so it can itself
+//! Rolls back a commit from wherever it stopped. It looks at each path's current content, so it can
 //! be interrupted and run again.
 
 use std::path::{Path, PathBuf};
@@ -12,16 +12,17 @@ use crate::{DiskError, sys};
 #[derive(Default)]
 pub(super) struct Rollback<'a> {
     pub restored: Vec<PathBuf>,
-    /// The steps that were not taken back, each with the reason as a predicate.
+    /// The steps that were not rolled back, each with a reason that can follow its path in a
+    /// sentence.
     pub left: Vec<(&'a Step, &'static str)>,
     pub errors: Vec<DiskError>,
     pub warnings: Vec<String>,
 }
 
 impl<'a> Rollback<'a> {
-    /// Takes back the first `begun` steps, and goes on after an error to restore all that it can.
+    /// Rolls back the first `begun` steps. It goes on after an error, to restore all that it can.
     pub fn run(tree: &Tree, record: &'a Record, begun: usize) -> Self {
-        let (id, steps) = (&record.heading.id, &record.steps);
+        let (id, steps) = (&record.header.id, &record.steps);
         let mut rollback = Self::default();
         for (index, step) in steps.files.iter().enumerate() {
             rollback.discard(tree, &step.temporary(id, index));
@@ -45,7 +46,7 @@ impl<'a> Rollback<'a> {
         rollback
     }
 
-    pub fn tally(&self) -> String {
+    pub fn summary(&self) -> String {
         match self.restored.len() {
             1 => "1 file was restored".to_owned(),
             count => format!("{count} files were restored"),
@@ -60,7 +61,7 @@ impl<'a> Rollback<'a> {
         let mut ours = tree.holds(&step.path, new)?;
         if ours && let Some(node) = old {
             let folder = step.path.parent().unwrap_or(&step.path);
-            std::fs::create_dir_all(tree.at(folder)).doing("create the folder", folder)?;
+            std::fs::create_dir_all(tree.at(folder)).context("create the folder", folder)?;
             tree.stage(node, temporary, &step.path, &mut self.warnings)?;
             // Staging waits for the disk, which is time enough for an editor to save.
             ours = tree.holds(&step.path, new)?;
@@ -76,7 +77,7 @@ impl<'a> Rollback<'a> {
     }
 
     fn discard(&mut self, tree: &Tree, temporary: &Path) {
-        let remove = || sys::remove_file(&tree.at(temporary)).doing("remove", temporary);
+        let remove = || sys::remove_file(&tree.at(temporary)).context("remove", temporary);
         self.attempt(tree, temporary, |_| remove());
     }
 

@@ -1,4 +1,4 @@
-//! The user's tree: where a path really leads, what is there, and how one entry is replaced.
+//! Resolves paths in the user's tree, compares their content, and replaces single entries.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -16,24 +16,24 @@ pub(super) struct Tree {
 /// A temporary that is written, but not yet durable.
 pub(super) struct Staging<'a> {
     file: Option<File>,
-    place: PathBuf,
+    full_path: PathBuf,
     path: &'a Path,
 }
 
 impl Staging<'_> {
-    pub fn hasten(&self) {
+    pub fn start_flushing(&self) {
         self.file.iter().for_each(sys::start_flushing);
     }
 
     pub fn finish(self) -> Result<(), DiskError> {
-        let synced = self.file.map_or(Ok(()), |file| sys::sync_file(&file, &self.place));
-        synced.doing("write", self.path)
+        let synced = self.file.map_or(Ok(()), |file| sys::sync_file(&file, &self.full_path));
+        synced.context("write", self.path)
     }
 }
 
 impl Tree {
     pub fn open(root: &Path) -> Result<Self, DiskError> {
-        Ok(Self { root: fs::canonicalize(root).doing("open", root)? })
+        Ok(Self { root: fs::canonicalize(root).context("open", root)? })
     }
 
     pub fn at(&self, path: &Path) -> PathBuf {
@@ -50,9 +50,9 @@ impl Tree {
             if is_name && parts.peek().is_none() {
                 break;
             }
-            match sys::lstat(&resolved).doing("reach", path)? {
+            match sys::lstat(&resolved).context("reach", path)? {
                 Some(found) if is_name && found.is_dir() => {}
-                Some(_) => resolved = fs::canonicalize(&resolved).doing("reach", path)?,
+                Some(_) => resolved = fs::canonicalize(&resolved).context("reach", path)?,
                 None if is_name => {}
                 None => return Err(DiskError::io("reach", path, "a folder on the way is missing")),
             }
@@ -62,7 +62,7 @@ impl Tree {
 
     /// The file that `path` leads to, through every symlink.
     pub fn file(&self, path: &Path) -> Result<Option<PathBuf>, DiskError> {
-        let real = sys::if_present(fs::canonicalize(self.at(path))).doing("reach", path)?;
+        let real = sys::if_present(fs::canonicalize(self.at(path))).context("reach", path)?;
         real.map(|real| self.confine(&real, path)).transpose()
     }
 
@@ -76,7 +76,7 @@ impl Tree {
     /// Whether the folders on `path` are still free of symlinks, as they were when it was resolved.
     pub fn is_direct(&self, path: &Path) -> Result<bool, DiskError> {
         for folder in path.ancestors().skip(1) {
-            let found = sys::lookup(&self.at(folder)).doing("reach", path)?;
+            let found = sys::lookup(&self.at(folder)).context("reach", path)?;
             if found.is_some_and(|found| found.is_symlink()) {
                 return Ok(false);
             }
@@ -89,18 +89,18 @@ impl Tree {
         if !self.is_direct(path)? {
             return Ok(false);
         }
-        let place = self.at(path);
-        let same = match (sys::lookup(&place).doing("read", path)?, node) {
+        let full_path = self.at(path);
+        let same = match (sys::lookup(&full_path).context("read", path)?, node) {
             (None, None) => Ok(true),
             (Some(found), Some(Node::File { bytes, .. })) if found.is_file() => {
-                sys::holds(&place, bytes)
+                sys::holds(&full_path, bytes)
             }
             (Some(found), Some(Node::Link(target))) if found.is_symlink() => {
-                fs::read_link(&place).map(|found| found == *target)
+                fs::read_link(&full_path).map(|found| found == *target)
             }
             _ => Ok(false),
         };
-        same.doing("read", path)
+        same.context("read", path)
     }
 
     /// Writes `node` durably at `temporary`, ready to become `path`.
@@ -114,7 +114,7 @@ impl Tree {
         self.begin_staging(node, temporary, path, warnings)?.finish()
     }
 
-    /// The first half of `stage`. Files that are begun together reach the disk together.
+    /// `stage` without the sync, so that several files can be synced together.
     pub fn begin_staging<'a>(
         &self,
         node: &Node,
@@ -122,20 +122,20 @@ impl Tree {
         path: &'a Path,
         warnings: &mut Vec<String>,
     ) -> Result<Staging<'a>, DiskError> {
-        let place = self.at(temporary);
+        let full_path = self.at(temporary);
         let mut write = || match node {
-            Node::Link(target) => sys::symlink(target, &place).map(|()| None),
+            Node::Link(target) => sys::symlink(target, &full_path).map(|()| None),
             Node::File { bytes, attributes } => {
                 // A private file's bytes must not be readable by others, even briefly.
                 let mode = if attributes.is_some() { 0o600 } else { 0o666 };
-                let file = sys::create(&place, mode, bytes)?;
+                let file = sys::create(&full_path, mode, bytes)?;
                 if let Some(attributes) = attributes {
-                    attributes.give(&file, path, warnings)?;
+                    attributes.apply_to(&file, path, warnings)?;
                 }
                 Ok(Some(file))
             }
         };
-        Ok(Staging { file: write().doing("write", path)?, place, path })
+        Ok(Staging { file: write().context("write", path)?, full_path, path })
     }
 
     /// Turns `path` from `from` into `to`, which is staged at `temporary`.
@@ -146,42 +146,42 @@ impl Tree {
         to: Option<&Node>,
         temporary: &Path,
     ) -> Result<(), DiskError> {
-        let (place, staged) = (self.at(path), self.at(temporary));
+        let (full_path, staged) = (self.at(path), self.at(temporary));
         match (from, to) {
-            (_, None) => sys::remove_file(&place).doing("remove", path),
-            (Some(_), Some(_)) => sys::rename(&staged, &place).doing("write", path),
-            (None, Some(_)) => match sys::rename_new(&staged, &place) {
+            (_, None) => sys::remove_file(&full_path).context("remove", path),
+            (Some(_), Some(_)) => sys::rename(&staged, &full_path).context("write", path),
+            (None, Some(_)) => match sys::rename_new(&staged, &full_path) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                     Err(DiskError::exists(path))
                 }
-                renamed => renamed.doing("write", path),
+                renamed => renamed.context("write", path),
             },
         }
     }
 
     /// Makes `folder` if it is missing, and gives it its attributes.
     pub fn make(&self, folder: &Folder, warnings: &mut Vec<String>) -> Result<(), DiskError> {
-        let place = self.at(&folder.path);
+        let full_path = self.at(&folder.path);
         let mut make = || -> io::Result<()> {
-            if !sys::lstat(&place)?.is_some_and(|found| found.is_dir()) {
-                sys::make_folder(&place, 0o777)?;
+            if !sys::lstat(&full_path)?.is_some_and(|found| found.is_dir()) {
+                sys::make_folder(&full_path, 0o777)?;
             }
             match &folder.attributes {
-                Some(wanted) if Attributes::read(&place)? != *wanted => {
-                    wanted.give(&File::open(&place)?, &folder.path, warnings)
+                Some(wanted) if Attributes::read(&full_path)? != *wanted => {
+                    wanted.apply_to(&File::open(&full_path)?, &folder.path, warnings)
                 }
                 _ => Ok(()),
             }
         };
-        make().doing("create the folder", &folder.path)
+        make().context("create the folder", &folder.path)
     }
 
     pub fn remove_if_empty(&self, folder: &Folder) -> Result<(), DiskError> {
-        sys::remove_folder(&self.at(&folder.path)).doing("remove the folder", &folder.path)
+        sys::remove_folder(&self.at(&folder.path)).context("remove the folder", &folder.path)
     }
 
     pub fn sync(&self, steps: &Steps) -> Result<(), DiskError> {
         let mut places = steps.parents().into_iter().map(|parent| self.at(parent));
-        places.try_for_each(|place| sys::sync_folder(&place).doing("sync", &place))
+        places.try_for_each(|full_path| sys::sync_folder(&full_path).context("sync", &full_path))
     }
 }

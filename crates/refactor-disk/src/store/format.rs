@@ -1,4 +1,4 @@
-//! The envelope of every stored file: a line with its kind and version, then checksummed sections.
+//! The layout of every stored file: a line with its kind and version, then checksummed sections.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -10,7 +10,7 @@ use refactor_text::Digest;
 
 use crate::{DiskError, sys};
 
-const LONGEST_FIRST_LINE: u64 = 64;
+const MAX_FIRST_LINE_BYTES: u64 = 64;
 
 pub(super) struct Format {
     pub name: &'static str,
@@ -45,7 +45,7 @@ impl From<io::Error> for Unreadable {
 }
 
 impl Format {
-    pub fn seal(&self, sections: &[&[u8]]) -> Vec<u8> {
+    pub fn encode(&self, sections: &[&[u8]]) -> Vec<u8> {
         let mut out = Writer(format!("refactor {} {}\n", self.name, self.version).into_bytes());
         for section in sections {
             out.bytes(section);
@@ -59,7 +59,7 @@ impl Format {
         let Some(file) = sys::if_present(File::open(path))? else { return Ok(None) };
         let mut input = BufReader::new(file);
         let mut line = Vec::new();
-        (&mut input).take(LONGEST_FIRST_LINE).read_until(b'\n', &mut line)?;
+        (&mut input).take(MAX_FIRST_LINE_BYTES).read_until(b'\n', &mut line)?;
         let prefix = format!("refactor {} ", self.name);
         let digits = str::from_utf8(&line).ok().and_then(|line| line.strip_prefix(&prefix));
         match digits.and_then(|digits| digits.strip_suffix('\n')?.parse().ok()) {
@@ -122,7 +122,7 @@ impl Writer {
     }
 }
 
-/// Takes a section apart. `None` means that it is malformed.
+/// Reads a section. `None` means that it is malformed.
 pub(super) struct Reader<'a>(pub &'a [u8]);
 
 impl<'a> Reader<'a> {

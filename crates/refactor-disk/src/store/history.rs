@@ -1,15 +1,15 @@
-//! The folder of numbered changes, and the journal that becomes the next of them.
+//! The history folder: one numbered file for each change, and the journal of the one in progress.
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::format::{Format, Reader, Unreadable, Writer};
-use super::{Heading, Record};
+use super::{Header, Record};
 use crate::error::Context;
 use crate::{DiskError, sys};
 
-const TALLY: Format = Format { name: "tally", version: 1 };
+const TOTALS: Format = Format { name: "tally", version: 1 };
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Limits {
@@ -23,7 +23,7 @@ impl Limits {
 }
 
 /// A summary of the folder, cached so that a commit need not list it.
-pub(crate) struct Tally {
+pub(crate) struct Totals {
     /// The sequence number of the next change.
     pub next: u64,
     changes: u64,
@@ -33,7 +33,7 @@ pub(crate) struct Tally {
 pub(crate) enum Pending {
     Nothing,
     Damaged,
-    Whole { record: Box<Record>, size: u64 },
+    Complete { record: Box<Record>, size: u64 },
 }
 
 pub(crate) struct History {
@@ -55,8 +55,8 @@ impl History {
         self.dir.join(format!("{sequence:012}"))
     }
 
-    /// Writes the journal and gives its size. A change of one rename cannot be torn by a power cut,
-    /// so its journal has only to outlive the process, and is not synced.
+    /// Writes the journal and returns its size. A single rename is atomic even in a power cut, so
+    /// its journal only has to survive a killed process, and is not synced.
     pub fn begin(&self, record: &Record) -> Result<u64, DiskError> {
         let (draft, journal, bytes) = (self.dir.join("draft"), self.journal(), record.encode());
         let durable = record.steps.single().is_none();
@@ -83,8 +83,8 @@ impl History {
         match Record::load(&journal) {
             Ok(None) => Ok(Pending::Nothing),
             Ok(Some(record)) => {
-                let size = fs::metadata(&journal).doing("read", &journal)?.len();
-                Ok(Pending::Whole { record: Box::new(record), size })
+                let size = fs::metadata(&journal).context("read", &journal)?.len();
+                Ok(Pending::Complete { record: Box::new(record), size })
             }
             Err(Unreadable::Damaged) => Ok(Pending::Damaged),
             Err(other) => Err(other.at(&journal)),
@@ -92,45 +92,50 @@ impl History {
     }
 
     /// Drops the journal of a change that was rolled back.
-    pub fn abandon(&self) -> Result<(), DiskError> {
+    pub fn remove_journal(&self) -> Result<(), DiskError> {
         let journal = self.journal();
         let removed = sys::remove_file(&journal).and_then(|()| sys::sync_folder(&self.dir));
-        removed.doing("remove the journal", &journal)
+        removed.context("remove the journal", &journal)
     }
 
     /// The commit point: the journal becomes the newest entry.
-    pub fn publish(&self, tally: &Tally) -> Result<(), DiskError> {
-        let entry = self.entry(tally.next);
-        sys::rename(&self.journal(), &entry).doing("record the change in", &entry)
+    pub fn publish(&self, totals: &Totals) -> Result<(), DiskError> {
+        let entry = self.entry(totals.next);
+        sys::rename(&self.journal(), &entry).context("record the change in", &entry)
     }
 
-    /// What follows `publish`: makes it durable, prunes, and brings the tally up to date.
-    pub fn settle(&self, tally: Tally, size: u64, record: &Record) -> Result<(), DiskError> {
+    /// After `publish`: syncs the folder, prunes old changes and updates the totals.
+    pub fn finish_publish(
+        &self,
+        totals: Totals,
+        size: u64,
+        record: &Record,
+    ) -> Result<(), DiskError> {
         if record.steps.single().is_none() {
-            sys::sync_folder(&self.dir).doing("sync", &self.dir)?;
+            sys::sync_folder(&self.dir).context("sync", &self.dir)?;
         }
-        let mut tally = Tally {
-            next: tally.next.saturating_add(1),
-            changes: tally.changes.saturating_add(1),
-            bytes: tally.bytes.saturating_add(size),
+        let mut totals = Totals {
+            next: totals.next.saturating_add(1),
+            changes: totals.changes.saturating_add(1),
+            bytes: totals.bytes.saturating_add(size),
         };
-        if tally.changes > self.limits.changes || tally.bytes > self.limits.bytes {
-            tally = self.prune().doing("prune", &self.dir)?;
+        if totals.changes > self.limits.changes || totals.bytes > self.limits.bytes {
+            totals = self.prune().context("prune", &self.dir)?;
         }
         let mut section = Writer::default();
-        [tally.next, tally.changes, tally.bytes].into_iter().for_each(|n| section.number(n));
+        [totals.next, totals.changes, totals.bytes].into_iter().for_each(|n| section.number(n));
         // Overwritten in place, since truncating or replacing a file makes ext4 flush it.
         let path = self.dir.join("tally");
-        sys::point("tally", &path)
+        sys::fault_point("tally", &path)
             .and_then(|()| OpenOptions::new().write(true).create(true).truncate(false).open(&path))
-            .and_then(|mut file| file.write_all(&TALLY.seal(&[&section.0])))
-            .doing("write", &path)
+            .and_then(|mut file| file.write_all(&TOTALS.encode(&[&section.0])))
+            .context("write", &path)
     }
 
-    /// The cached tally if the folder bears it out, else a fresh count.
-    pub fn tally(&self) -> Result<Tally, DiskError> {
+    /// The cached totals if they agree with the folder, else a fresh count.
+    pub fn totals(&self) -> Result<Totals, DiskError> {
         let path = self.dir.join("tally");
-        let section = match TALLY.load(&path) {
+        let section = match TOTALS.load(&path) {
             Ok(section) => section.unwrap_or_default(),
             Err(Unreadable::Damaged) => Vec::new(),
             Err(other) => return Err(other.at(&path)),
@@ -141,29 +146,29 @@ impl History {
             && next.checked_sub(1).is_some_and(|newest| self.entry(newest).exists())
             && !self.entry(next).exists()
         {
-            return Ok(Tally { next, changes, bytes });
+            return Ok(Totals { next, changes, bytes });
         }
-        Ok(Self::count(&self.sizes().doing("read", &self.dir)?))
+        Ok(Self::count(&self.sizes().context("read", &self.dir)?))
     }
 
     /// Goes down to three quarters of the limits, so that few commits pay for the listing.
-    fn prune(&self) -> io::Result<Tally> {
+    fn prune(&self) -> io::Result<Totals> {
         let sizes = self.sizes()?;
-        let mut tally = Self::count(&sizes);
+        let mut totals = Self::count(&sizes);
         let (changes, bytes) = (self.limits.changes, self.limits.bytes);
         for &(sequence, size) in sizes.iter().skip(1).rev() {
-            if tally.changes <= changes - changes / 4 && tally.bytes <= bytes - bytes / 4 {
+            if totals.changes <= changes - changes / 4 && totals.bytes <= bytes - bytes / 4 {
                 break;
             }
             sys::remove_file(&self.entry(sequence))?;
-            tally.changes -= 1;
-            tally.bytes -= size;
+            totals.changes -= 1;
+            totals.bytes -= size;
         }
-        Ok(tally)
+        Ok(totals)
     }
 
-    fn count(sizes: &[(u64, u64)]) -> Tally {
-        Tally {
+    fn count(sizes: &[(u64, u64)]) -> Totals {
+        Totals {
             next: sizes.first().map_or(0, |(newest, _)| newest.saturating_add(1)),
             changes: sizes.len() as u64,
             bytes: sizes.iter().map(|(_, size)| size).sum(),
@@ -179,7 +184,7 @@ impl History {
 
     /// Newest first.
     fn sequences(&self) -> io::Result<Vec<u64>> {
-        sys::point("list", &self.dir)?;
+        sys::fault_point("list", &self.dir)?;
         let mut sequences = Vec::new();
         for entry in sys::if_present(fs::read_dir(&self.dir))?.into_iter().flatten() {
             let name = entry?.file_name();
@@ -189,16 +194,16 @@ impl History {
         Ok(sequences)
     }
 
-    /// The headings with their sequence numbers, newest first. An entry that a power cut left
-    /// incomplete is passed over.
-    pub fn headings(
+    /// The headers with their sequence numbers, newest first. Entries that a power cut left
+    /// incomplete are skipped.
+    pub fn headers(
         &self,
-    ) -> Result<impl Iterator<Item = Result<(u64, Heading), DiskError>>, DiskError> {
-        let sequences = self.sequences().doing("read", &self.dir)?;
+    ) -> Result<impl Iterator<Item = Result<(u64, Header), DiskError>>, DiskError> {
+        let sequences = self.sequences().context("read", &self.dir)?;
         Ok(sequences.into_iter().filter_map(|sequence| {
             let path = self.entry(sequence);
-            match Heading::load(&path) {
-                Ok(heading) => heading.map(|heading| Ok((sequence, heading))),
+            match Header::load(&path) {
+                Ok(header) => header.map(|header| Ok((sequence, header))),
                 Err(Unreadable::Damaged) => None,
                 Err(other) => Some(Err(other.at(&path))),
             }
@@ -206,9 +211,9 @@ impl History {
     }
 
     pub fn find(&self, id: &str) -> Result<Option<Record>, DiskError> {
-        for heading in self.headings()? {
-            let (sequence, heading) = heading?;
-            if heading.id == id {
+        for header in self.headers()? {
+            let (sequence, header) = header?;
+            if header.id == id {
                 let path = self.entry(sequence);
                 return Record::load(&path).map_err(|why| why.at(&path));
             }

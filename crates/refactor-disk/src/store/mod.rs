@@ -15,12 +15,12 @@ use refactor_text::Digest;
 
 use self::format::{Format, Unreadable};
 pub(crate) use self::history::{History, Limits, Pending};
-pub(crate) use self::record::{Heading, Record};
+pub(crate) use self::record::{Header, Record};
 use crate::error::Context;
 use crate::{DiskError, sys};
 
 const ROOT: Format = Format { name: "root", version: 1 };
-/// Keeps the state out of a tracker's sight when the home lies inside a root.
+/// Makes trackers skip the state folder when it lies inside a root.
 const CACHE_TAG: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55\n";
 
 /// The journal, history and saved plans of one root.
@@ -47,15 +47,15 @@ impl Store {
 
     /// Creates the state folder, for its owner only, with a record of its root.
     pub fn ensure_dir(&self) -> Result<&Path, DiskError> {
-        sys::ensure_private_folder(&self.dir).doing("create the state folder", &self.dir)?;
+        sys::ensure_private_folder(&self.dir).context("create the state folder", &self.dir)?;
         self.make_private(rustix::process::geteuid().as_raw())?;
         let path = self.dir.join("root");
         match ROOT.load(&path) {
             Ok(Some(_)) => {}
             Ok(None) | Err(Unreadable::Damaged) => {
-                let record = ROOT.seal(&[self.root.as_os_str().as_encoded_bytes()]);
-                self.write_whole(&self.dir.join("CACHEDIR.TAG"), CACHE_TAG)?;
-                self.write_whole(&path, &record)?;
+                let record = ROOT.encode(&[self.root.as_os_str().as_encoded_bytes()]);
+                self.write_atomically(&self.dir.join("CACHEDIR.TAG"), CACHE_TAG)?;
+                self.write_atomically(&path, &record)?;
             }
             Err(other) => return Err(other.at(&path)),
         }
@@ -65,12 +65,13 @@ impl Store {
     /// The folder holds copies of source files, and a journal that recovery obeys.
     pub(crate) fn make_private(&self, user: u32) -> Result<(), DiskError> {
         let verb = "use the state folder";
-        let found = fs::metadata(&self.dir).doing(verb, &self.dir)?;
+        let found = fs::metadata(&self.dir).context(verb, &self.dir)?;
         if found.uid() != user {
             return Err(DiskError::io(verb, &self.dir, "it belongs to another user"));
         }
         if found.mode() & 0o077 != 0 {
-            fs::set_permissions(&self.dir, Permissions::from_mode(0o700)).doing(verb, &self.dir)?;
+            fs::set_permissions(&self.dir, Permissions::from_mode(0o700))
+                .context(verb, &self.dir)?;
         }
         Ok(())
     }
@@ -83,22 +84,27 @@ impl Store {
         History::new(self.dir.join("history"), self.limits)
     }
 
-    /// Saves bytes that a recovery could not put back, durably, and says where.
-    pub(crate) fn keep(&self, id: &str, path: &Path, bytes: &[u8]) -> Result<PathBuf, DiskError> {
-        let place = self.dir.join("kept").join(id).join(path);
-        let folder = place.parent().unwrap_or(&self.dir);
+    /// Durably saves bytes that a recovery could not restore, and returns their path.
+    pub(crate) fn save_unrestored(
+        &self,
+        id: &str,
+        path: &Path,
+        bytes: &[u8],
+    ) -> Result<PathBuf, DiskError> {
+        let full_path = self.dir.join("kept").join(id).join(path);
+        let folder = full_path.parent().unwrap_or(&self.dir);
         let write = || {
             sys::ensure_private_folder(folder)?;
-            sys::remove_file(&place)?;
-            sys::sync_file(&sys::create(&place, 0o600, bytes)?, &place)?;
+            sys::remove_file(&full_path)?;
+            sys::sync_file(&sys::create(&full_path, 0o600, bytes)?, &full_path)?;
             sys::sync_folder(folder)
         };
-        write().doing("write", &place)?;
-        Ok(place)
+        write().context("write", &full_path)?;
+        Ok(full_path)
     }
 
     /// Needs no lock: a reader sees all of the file or none.
-    fn write_whole(&self, path: &Path, bytes: &[u8]) -> Result<(), DiskError> {
+    fn write_atomically(&self, path: &Path, bytes: &[u8]) -> Result<(), DiskError> {
         let write = || -> io::Result<()> {
             let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&self.dir))?;
             file.write_all(bytes)?;
@@ -106,6 +112,6 @@ impl Store {
             file.as_file().set_modified(std::time::SystemTime::now())?;
             file.persist(path).map(drop).map_err(|failure| failure.error)
         };
-        write().doing("write", path)
+        write().context("write", path)
     }
 }

@@ -11,7 +11,7 @@ use crate::error::Context;
 use crate::{DiskError, sys};
 
 const PLAN: Format = Format { name: "plan", version: 1 };
-const LONGEST_ID: usize = 64;
+const MAX_ID_BYTES: usize = 64;
 
 impl Store {
     /// Keeps `body` under `id`, which is 1 to 64 ASCII letters, digits, `-` and `_`. The oldest
@@ -20,9 +20,9 @@ impl Store {
         let invalid = || DiskError::io("save the plan", id.as_ref(), "that is not a valid id");
         let path = self.plan_path(id).ok_or_else(invalid)?;
         let folder = self.ensure_dir()?.join("plans");
-        sys::ensure_private_folder(&folder).doing("create", &folder)?;
-        self.write_whole(&path, &PLAN.seal(&[body]))?;
-        self.prune_plans(&folder, &path).doing("prune", &folder)
+        sys::ensure_private_folder(&folder).context("create", &folder)?;
+        self.write_atomically(&path, &PLAN.encode(&[body]))?;
+        self.prune_plans(&folder, &path).context("prune", &folder)
     }
 
     /// `None` means that no plan has this id, or could have.
@@ -33,7 +33,7 @@ impl Store {
 
     fn plan_path(&self, id: &str) -> Option<PathBuf> {
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
-        let valid = (1..=LONGEST_ID).contains(&id.len()) && id.bytes().all(is_plain);
+        let valid = (1..=MAX_ID_BYTES).contains(&id.len()) && id.bytes().all(is_plain);
         valid.then(|| self.dir.join("plans").join(id))
     }
 

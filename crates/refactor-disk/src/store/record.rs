@@ -15,7 +15,7 @@ const LINK: u64 = 1;
 
 /// What the log shows. It has its own section, so that listing reads no file contents.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Heading {
+pub(crate) struct Header {
     pub id: String,
     pub summary: String,
     pub author: Option<String>,
@@ -26,14 +26,14 @@ pub(crate) struct Heading {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Record {
-    pub heading: Heading,
+    pub header: Header,
     /// As the caller gave them, for undo.
     pub changes: Vec<FileChange>,
     /// As they were carried out, for recovery.
     pub steps: Steps,
 }
 
-impl Heading {
+impl Header {
     pub(super) fn load(path: &Path) -> Result<Option<Self>, Unreadable> {
         let decode = |section: Vec<u8>| Self::decode(&section).ok_or(Unreadable::Damaged);
         CHANGE.load(path)?.map(decode).transpose()
@@ -85,16 +85,16 @@ impl Record {
         body.list(&self.steps.emptied, write_folder);
         let mut table = Writer::default();
         table.list(contents.all, Writer::bytes);
-        CHANGE.seal(&[&self.heading.encode(), &table.0, &body.0])
+        CHANGE.encode(&[&self.header.encode(), &table.0, &body.0])
     }
 
     pub(super) fn load(path: &Path) -> Result<Option<Self>, Unreadable> {
         let Some(mut sections) = CHANGE.open(path)? else { return Ok(None) };
-        let (heading, table, body) = (sections.read()?, sections.read()?, sections.read()?);
-        Self::decode(&heading, &table, &body).map(Some).ok_or(Unreadable::Damaged)
+        let (header, table, body) = (sections.read()?, sections.read()?, sections.read()?);
+        Self::decode(&header, &table, &body).map(Some).ok_or(Unreadable::Damaged)
     }
 
-    fn decode(heading: &[u8], table: &[u8], body: &[u8]) -> Option<Self> {
+    fn decode(header: &[u8], table: &[u8], body: &[u8]) -> Option<Self> {
         let contents = Reader(table).list(|input| input.bytes().map(Arc::from))?;
         let state = |input: &mut Reader| {
             Some(FileState { path: input.path()?, bytes: read_content(input, &contents)? })
@@ -110,11 +110,11 @@ impl Record {
             Some(Step { path, old: input.option(node)?, new: input.option(node)? })
         })?;
         let steps = Steps { made, files, emptied: input.list(read_folder)? };
-        Some(Self { heading: Heading::decode(heading)?, changes, steps })
+        Some(Self { header: Header::decode(header)?, changes, steps })
     }
 }
 
-/// Stores once the bytes that a change and its steps share.
+/// Deduplicates the file contents that a change and its steps share.
 #[derive(Default)]
 struct Contents<'a> {
     all: Vec<&'a [u8]>,

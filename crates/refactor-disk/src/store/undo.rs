@@ -1,9 +1,9 @@
-//! Reading the history, and turning one of its changes around.
+//! Lists the history, and builds the transaction that undoes a change.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::{Heading, Store};
+use super::{Header, Store};
 use crate::error::Context;
 use crate::{DiskError, DiskErrorKind, FileChange, LogEntry, Transaction, sys};
 
@@ -12,8 +12,8 @@ impl Store {
     pub fn log(&self) -> Result<Vec<LogEntry>, DiskError> {
         let history = self.history();
         let (mut log, mut taken_back) = (Vec::new(), HashSet::new());
-        for heading in history.headings()? {
-            let (_, Heading { id, summary, author, time, files, undoes }) = heading?;
+        for header in history.headers()? {
+            let (_, Header { id, summary, author, time, files, undoes }) = header?;
             let undone = taken_back.contains(&id);
             // An undo that was itself undone no longer counts.
             if !undone {
@@ -76,14 +76,14 @@ impl Store {
         let mut occupied = HashSet::new();
         for before in files.iter().flat_map(|file| &file.before) {
             occupied.insert(&before.path);
-            let place = self.root.join(&before.path);
-            if !sys::holds(&place, &before.bytes).doing("read", &before.path)? {
+            let full_path = self.root.join(&before.path);
+            if !sys::holds(&full_path, &before.bytes).context("read", &before.path)? {
                 changed.push(before.path.clone());
             }
         }
         for after in files.iter().flat_map(|file| &file.after) {
             if !occupied.contains(&after.path)
-                && sys::lstat(&self.root.join(&after.path)).doing("read", &after.path)?.is_some()
+                && sys::lstat(&self.root.join(&after.path)).context("read", &after.path)?.is_some()
             {
                 changed.push(after.path.clone());
             }

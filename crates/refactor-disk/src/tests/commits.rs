@@ -43,16 +43,16 @@ fn an_owner_is_kept_or_reported() {
     let file = fs::File::open(project.at("a")).unwrap();
     let ours = Attributes::read(&project.at("a")).unwrap();
     let theirs = Attributes { user: ours.user + 1, mode: 0o4755, ..ours };
-    let give = || {
+    let apply_to = || {
         let mut warnings = Vec::new();
-        theirs.give(&file, Path::new("a"), &mut warnings).unwrap();
+        theirs.apply_to(&file, Path::new("a"), &mut warnings).unwrap();
         warnings
     };
-    let refused = fault::with_hook(once_at("chown", "a", injected), give).unwrap();
+    let refused = fault::with_hook(once_at("chown", "a", injected), apply_to).unwrap();
     assert_eq!(refused, ["a did not keep its owner: injected"]);
     assert_eq!(project.mode("a"), 0o755, "set-user-id must not pass to another owner");
 
-    let kept = give().is_empty();
+    let kept = apply_to().is_empty();
     assert_eq!(kept, rustix::process::geteuid().is_root());
     assert_eq!(kept, Attributes::read(&project.at("a")).unwrap() == theirs);
 }
@@ -63,7 +63,7 @@ fn an_attribute_that_cannot_be_set_is_reported() {
     let mut attributes = Attributes::read(&project.at("a")).unwrap();
     attributes.extended.insert(format!("user.{}", "n".repeat(300)).into(), vec![1]);
     let (file, mut warnings) = (fs::File::open(project.at("a")).unwrap(), Vec::new());
-    attributes.give(&file, Path::new("a"), &mut warnings).unwrap();
+    attributes.apply_to(&file, Path::new("a"), &mut warnings).unwrap();
     assert!(warnings[0].starts_with("a did not keep its attribute user.n"));
 }
 
@@ -252,7 +252,7 @@ fn each_write_is_durable_before_anything_depends_on_it() {
         let kept = seen.iter().filter(|(op, _)| ["fsync", "rename", "list"].contains(op));
         let words = kept.map(|(operation, path)| {
             let name = path.file_name().unwrap();
-            let name = if commit::is_temporary(name) { "staged".as_ref() } else { name };
+            let name = if steps::is_temporary(name) { "staged".as_ref() } else { name };
             format!("{operation} {}", name.display())
         });
         words.collect::<Vec<_>>().join(", ")

@@ -42,7 +42,7 @@ fn version_1_state_can_be_listed_and_undone() {
     assert_eq!((&*entry.summary, entry.author.as_deref()), ("rename net wire", Some("ann")));
     assert_eq!(entry.files, paths(&["lib", "wire/tcp", "link"]));
     assert_eq!(project.store.load_plan("p").unwrap().unwrap(), b"a plan");
-    assert_eq!(trace(|| drop(project.store.history().tally())), [], "the tally was not believed");
+    assert_eq!(trace(|| drop(project.store.history().totals())), [], "the tally was not believed");
     project.undo(None).unwrap();
     assert_taken_back(&project);
     assert_eq!(fs::read(project.store.dir().join("root")).unwrap(), ROOT_V1);
@@ -93,10 +93,12 @@ fn no_cut_or_altered_record_is_believed() {
 fn a_record_holds_any_name_and_each_content_once() {
     let project = with_state(&[("history/journal", CHANGE_V1)]);
     let history = project.store.history();
-    let Ok(Pending::Whole { mut record, .. }) = history.pending() else { panic!() };
+    let Ok(Pending::Complete { mut record, .. }) = history.pending() else { panic!() };
     record.steps.files[0].path = OsStr::from_bytes(b"caf\xe9\n").into();
     let bytes = record.encode();
     assert_eq!(bytes.windows(8).filter(|window| window == b"mod wire").count(), 1);
     fs::write(history.journal(), bytes).unwrap();
-    assert!(matches!(history.pending(), Ok(Pending::Whole { record: read, .. }) if read == record));
+    assert!(
+        matches!(history.pending(), Ok(Pending::Complete { record: read, .. }) if read == record)
+    );
 }

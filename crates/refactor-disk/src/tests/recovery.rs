@@ -104,8 +104,8 @@ fn a_journal_that_names_a_place_outside_the_root_is_damaged() {
         let project = two_edits();
         project.write("../outside", "2");
         let history = project.store.history();
-        let Ok(store::Pending::Whole { mut record, .. }) = history.pending() else { panic!() };
-        (record.steps.files[0].path, record.heading.id) = (path.into(), id.to_owned());
+        let Ok(store::Pending::Complete { mut record, .. }) = history.pending() else { panic!() };
+        (record.steps.files[0].path, record.header.id) = (path.into(), id.to_owned());
         fs::write(history.journal(), record.encode()).unwrap();
         assert!(project.recover().unwrap_err().to_string().contains("damaged"));
         assert_eq!(project.read("../outside"), "2");
@@ -117,7 +117,7 @@ fn a_file_linked_into_place_loses_its_staged_name() {
     let project = Project::new(&[]);
     let without_the_rename_flag = |operation, path: &Path| match operation {
         "rename-new" => Err(rustix::io::Errno::INVAL.into()),
-        "unlink" if commit::is_temporary(path.file_name().unwrap()) => fault::abort(),
+        "unlink" if steps::is_temporary(path.file_name().unwrap()) => fault::abort(),
         _ => Ok(()),
     };
     fault::with_hook(without_the_rename_flag, || project.commit(vec![create("a", "1")]));

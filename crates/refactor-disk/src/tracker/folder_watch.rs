@@ -1,4 +1,4 @@
-//! Single folders under watch, for a caller that walks a tree by rules of its own.
+//! Watches single folders, for a caller that walks the tree itself.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -20,7 +20,7 @@ pub struct FolderWatch {
 
 #[cfg(target_os = "linux")]
 impl FolderWatch {
-    /// `None` if the folder cannot be watched, or its file system cannot be trusted to tell.
+    /// `None` if the folder cannot be watched, or its file system may not report every change.
     pub fn add(&mut self, folder: &Path) -> Option<WatchId> {
         self.queue = self.queue.take().or_else(Queue::new);
         self.queue.as_ref()?.add(folder).ok().map(WatchId)
@@ -30,11 +30,12 @@ impl FolderWatch {
         self.queue.iter().for_each(|queue| queue.remove(watch));
     }
 
-    /// The folders with a change that ended before this call and after the last. `None` if any may be.
-    pub fn disturbed(&mut self) -> Option<HashSet<WatchId>> {
-        let mut disturbed = HashSet::new();
-        let is_whole = self.queue.as_ref()?.drain(|event| disturbed.extend([WatchId(event.wd())]));
-        is_whole.then_some(disturbed)
+    /// The folders that changed since the last call. `None` if events were lost, so any may have.
+    pub fn changed_folders(&mut self) -> Option<HashSet<WatchId>> {
+        let mut changed_folders = HashSet::new();
+        let is_complete =
+            self.queue.as_ref()?.drain(|event| changed_folders.extend([WatchId(event.wd())]));
+        is_complete.then_some(changed_folders)
     }
 }
 
@@ -46,7 +47,7 @@ impl FolderWatch {
 
     pub fn remove(&mut self, _: WatchId) {}
 
-    pub fn disturbed(&mut self) -> Option<HashSet<WatchId>> {
+    pub fn changed_folders(&mut self) -> Option<HashSet<WatchId>> {
         None
     }
 }

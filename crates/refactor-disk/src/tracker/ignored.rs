@@ -19,18 +19,19 @@ impl IgnoreRules {
     pub fn exclude(&self, root: &Path, path: &Path) -> bool {
         let outer = self.outer.get_or_init(|| outer_rules(root));
         let mut inner = self.inner.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut place = root.to_owned();
+        let mut full_path = root.to_owned();
         let mut parts = path.components().peekable();
         // From the top down, since nothing under an excluded folder can be included again.
         while let Some(part) = parts.next() {
-            if !inner.contains_key(&place) {
-                inner.insert(place.clone(), read(&place, &place.join(".gitignore")));
+            if !inner.contains_key(&full_path) {
+                inner.insert(full_path.clone(), read(&full_path, &full_path.join(".gitignore")));
             }
-            place.push(part);
+            full_path.push(part);
             let is_folder = parts.peek().is_some();
-            let nearest_first = place.ancestors().skip(1).filter_map(|folder| inner.get(folder));
+            let nearest_first =
+                full_path.ancestors().skip(1).filter_map(|folder| inner.get(folder));
             let mut verdicts =
-                nearest_first.chain(outer).map(|rules| rules.matched(&place, is_folder));
+                nearest_first.chain(outer).map(|rules| rules.matched(&full_path, is_folder));
             if verdicts
                 .find(|verdict| !verdict.is_none())
                 .is_some_and(|verdict| verdict.is_ignore())

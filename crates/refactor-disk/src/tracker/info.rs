@@ -1,4 +1,4 @@
-//! What is remembered of a file, and whether that still describes it.
+//! A file's size, timestamps and digest, from which a change is detected.
 
 use std::fs::Metadata;
 use std::io::Read;
@@ -13,7 +13,7 @@ use crate::sys;
 
 /// Longer than the coarsest timestamp tick, which is FAT's two seconds.
 const RECENT_SECONDS: u64 = 3;
-const LARGEST_DIGESTED: u64 = 16 << 20;
+const MAX_DIGESTED_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FileInfo {
@@ -21,7 +21,7 @@ pub struct FileInfo {
     /// The absolute, resolved path of a file that is reached through a symlink.
     pub real: Option<PathBuf>,
     stamp: Stamp,
-    /// Held while another write could still get the same timestamps.
+    /// Kept only while the file is so recent that another write could get the same timestamps.
     digest: Option<Digest>,
 }
 
@@ -33,10 +33,10 @@ struct Stamp {
 }
 
 impl FileInfo {
-    /// Describes the file at `place`, and says how it differs from `known`. `now` must be from
+    /// Describes the file at `full_path`, and says how it differs from `known`. `now` must be from
     /// before `metadata` was read.
     pub(super) fn observe(
-        place: &Path,
+        full_path: &Path,
         metadata: &Metadata,
         real: Option<PathBuf>,
         known: Option<&FileInfo>,
@@ -53,8 +53,8 @@ impl FileInfo {
         let alike =
             known.filter(|known| (known.len, known.stamp, &known.real) == (len, stamp, &real));
         let earlier_digest = alike.and_then(|known| known.digest);
-        let wanted = (recent || earlier_digest.is_some()) && len <= LARGEST_DIGESTED;
-        let digest = wanted.then(|| digest_of(place, len)).flatten();
+        let wanted = (recent || earlier_digest.is_some()) && len <= MAX_DIGESTED_BYTES;
+        let digest = wanted.then(|| digest_of(full_path, len)).flatten();
         let rewritten = earlier_digest.is_some() && earlier_digest != digest;
         let kind = match known {
             None => Some(ChangeKind::Created),
@@ -68,9 +68,9 @@ impl FileInfo {
     }
 }
 
-fn digest_of(place: &Path, len: u64) -> Option<Digest> {
+fn digest_of(full_path: &Path, len: u64) -> Option<Digest> {
     let mut bytes = Vec::with_capacity(len as usize);
-    sys::open(place).ok()?.take(len).read_to_end(&mut bytes).ok()?;
+    sys::open(full_path).ok()?.take(len).read_to_end(&mut bytes).ok()?;
     Some(Digest::of(bytes))
 }
 
@@ -84,18 +84,18 @@ mod tests {
     #[test]
     fn a_write_within_one_tick_is_seen_however_late_we_look() {
         let folder = tempfile::tempdir().unwrap();
-        let place = folder.path().join("a");
+        let full_path = folder.path().join("a");
         let then = SystemTime::now();
         let later = then + Duration::from_secs(3600);
-        fs::write(&place, "one").unwrap();
+        fs::write(&full_path, "one").unwrap();
         // Reusing the metadata stands for a clock that did not tick.
-        let metadata = fs::metadata(&place).unwrap();
-        let observe = |known, now| FileInfo::observe(&place, &metadata, None, known, now);
+        let metadata = fs::metadata(&full_path).unwrap();
+        let observe = |known, now| FileInfo::observe(&full_path, &metadata, None, known, now);
         let (first, _) = observe(None, then);
         let (settled, kind) = observe(Some(&first), later);
         assert_eq!((settled.digest, kind), (None, None));
 
-        fs::write(&place, "two").unwrap();
+        fs::write(&full_path, "two").unwrap();
         assert_eq!(observe(Some(&first), then).1, Some(ChangeKind::Modified));
         assert_eq!(observe(Some(&first), later).1, Some(ChangeKind::Modified));
     }
@@ -103,7 +103,7 @@ mod tests {
     #[test]
     fn a_huge_file_is_not_read() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        file.as_file().set_len(LARGEST_DIGESTED + 1).unwrap();
+        file.as_file().set_len(MAX_DIGESTED_BYTES + 1).unwrap();
         let metadata = file.as_file().metadata().unwrap();
         let (info, _) = FileInfo::observe(file.path(), &metadata, None, None, UNIX_EPOCH);
         assert_eq!(info.digest, None);
@@ -112,17 +112,17 @@ mod tests {
     #[test]
     fn an_old_file_is_judged_by_its_change_time_and_inode() {
         let folder = tempfile::tempdir().unwrap();
-        let place = folder.path().join("a");
-        fs::write(&place, "one").unwrap();
-        let metadata = fs::metadata(&place).unwrap();
+        let full_path = folder.path().join("a");
+        fs::write(&full_path, "one").unwrap();
+        let metadata = fs::metadata(&full_path).unwrap();
         let later = SystemTime::now() + Duration::from_secs(3600);
-        let (info, _) = FileInfo::observe(&place, &metadata, None, None, later);
+        let (info, _) = FileInfo::observe(&full_path, &metadata, None, None, later);
         assert_eq!(info.stamp.changed, (metadata.ctime(), metadata.ctime_nsec()));
         for stamp in
             [Stamp { changed: (1, 0), ..info.stamp }, Stamp { inode: (0, 0), ..info.stamp }]
         {
             let known = FileInfo { stamp, ..info.clone() };
-            let (_, kind) = FileInfo::observe(&place, &metadata, None, Some(&known), later);
+            let (_, kind) = FileInfo::observe(&full_path, &metadata, None, Some(&known), later);
             assert_eq!(kind, Some(ChangeKind::Modified));
         }
     }

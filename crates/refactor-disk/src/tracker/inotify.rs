@@ -1,8 +1,8 @@
 //! The watcher on Linux.
 //!
-//! The kernel queues an event inside the system call that makes the change. Reading the queue
-//! until it is empty is therefore a barrier: every change that finished before is accounted for,
-//! and no marker file has to be written.
+//! The kernel queues an event inside the system call that makes the change, so reading the queue
+//! until it is empty is a barrier: it covers every change that has finished. Watcher libraries
+//! deliver events from a thread and offer no such barrier, so this uses inotify directly.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
@@ -29,10 +29,10 @@ const EVENTS: WatchFlags = WatchFlags::MODIFY
     .union(WatchFlags::ONLYDIR)
     .union(WatchFlags::DONT_FOLLOW);
 
-const LOSSES: ReadFlags = ReadFlags::QUEUE_OVERFLOW.union(ReadFlags::UNMOUNT);
+const EVENTS_LOST: ReadFlags = ReadFlags::QUEUE_OVERFLOW.union(ReadFlags::UNMOUNT);
 
-/// A writer that never rests must not keep a refresh reading forever.
-const MOST_EVENTS: usize = 100_000;
+/// Keeps a process that writes continuously from blocking a refresh forever.
+const MAX_EVENTS: usize = 100_000;
 
 /// File systems that change only through this kernel, by their `statfs` magic number.
 const LOCAL: [u32; 9] = [
@@ -54,12 +54,12 @@ impl Queue {
         inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok().map(Self)
     }
 
-    pub fn add(&self, place: &Path) -> io::Result<i32> {
-        sys::point("watch", place)?;
-        if !LOCAL.contains(&(rustix::fs::statfs(place)?.f_type as u32)) {
+    pub fn add(&self, full_path: &Path) -> io::Result<i32> {
+        sys::fault_point("watch", full_path)?;
+        if !LOCAL.contains(&(rustix::fs::statfs(full_path)?.f_type as u32)) {
             return Err(io::ErrorKind::Unsupported.into());
         }
-        Ok(inotify::add_watch(&self.0, place, EVENTS)?)
+        Ok(inotify::add_watch(&self.0, full_path, EVENTS)?)
     }
 
     pub fn remove(&self, watch: i32) {
@@ -70,12 +70,12 @@ impl Queue {
     /// Reads until the queue is empty. False if some event may have been lost.
     pub fn drain(&self, mut note: impl FnMut(&inotify::Event)) -> bool {
         let mut buffer = [MaybeUninit::uninit(); 16 << 10];
-        let (mut events, mut is_whole) = (inotify::Reader::new(&self.0, &mut buffer), true);
-        for _ in 0..MOST_EVENTS {
+        let (mut events, mut is_complete) = (inotify::Reader::new(&self.0, &mut buffer), true);
+        for _ in 0..MAX_EVENTS {
             match events.next() {
-                Ok(event) if event.events().intersects(LOSSES) => is_whole = false,
+                Ok(event) if event.events().intersects(EVENTS_LOST) => is_complete = false,
                 Ok(event) => note(&event),
-                Err(Errno::AGAIN) => return is_whole,
+                Err(Errno::AGAIN) => return is_complete,
                 Err(_) => break,
             }
         }
@@ -86,13 +86,13 @@ impl Queue {
 pub(super) struct Inotify {
     queue: Queue,
     folders: HashMap<i32, PathBuf>,
-    /// The other way round, so that a scan of one file need not look at every folder.
+    /// The reverse of `folders`, so that a scan of one file need not look at every folder.
     watches: BTreeMap<PathBuf, BTreeSet<i32>>,
     muted: HashSet<PathBuf>,
-    /// Watches that end with the current scan unless it meets their folders again.
-    retired: HashSet<i32>,
+    /// Watches to remove after the current scan, unless it finds their folders again.
+    stale_watches: HashSet<i32>,
     /// One folder was met under two paths, so events may be credited to the wrong one.
-    confused: bool,
+    has_aliased_watch: bool,
     /// Some folder cannot be watched.
     failed: bool,
 }
@@ -100,8 +100,9 @@ pub(super) struct Inotify {
 impl Inotify {
     pub fn new() -> Option<Self> {
         let queue = Queue::new()?;
-        let (folders, watches, muted, retired, confused, failed) = Default::default();
-        Some(Self { queue, folders, watches, muted, retired, confused, failed })
+        let (folders, watches, muted, stale_watches, has_aliased_watch, failed) =
+            Default::default();
+        Some(Self { queue, folders, watches, muted, stale_watches, has_aliased_watch, failed })
     }
 
     fn note(&self, event: &inotify::Event, touched: &mut BTreeSet<PathBuf>) {
@@ -126,10 +127,13 @@ impl Inotify {
 
 impl Watcher for Inotify {
     fn touched(&mut self) -> BTreeSet<PathBuf> {
-        let mut touched =
-            if std::mem::take(&mut self.confused) { everything() } else { BTreeSet::new() };
-        let is_whole = self.queue.drain(|event| self.note(event, &mut touched));
-        if is_whole { touched } else { everything() }
+        let mut touched = if std::mem::take(&mut self.has_aliased_watch) {
+            everything()
+        } else {
+            BTreeSet::new()
+        };
+        let is_complete = self.queue.drain(|event| self.note(event, &mut touched));
+        if is_complete { touched } else { everything() }
     }
 
     fn begin_scan(&mut self, scopes: &BTreeSet<PathBuf>) {
@@ -141,7 +145,7 @@ impl Watcher for Inotify {
                     // It may have been met under another path since.
                     if self.folders.get(&watch) == Some(&folder) {
                         self.folders.remove(&watch);
-                        self.retired.insert(watch);
+                        self.stale_watches.insert(watch);
                     }
                 }
             }
@@ -158,10 +162,10 @@ impl Watcher for Inotify {
         let is_root = folder.as_os_str().is_empty();
         match self.queue.add(&root.join(folder)) {
             Ok(watch) => {
-                self.retired.remove(&watch);
+                self.stale_watches.remove(&watch);
                 self.watches.entry(folder.to_owned()).or_default().insert(watch);
                 let other = self.folders.insert(watch, folder.to_owned());
-                self.confused |= other.is_some_and(|other| other != folder);
+                self.has_aliased_watch |= other.is_some_and(|other| other != folder);
             }
             // The parent's watch tells when such a folder comes within reach.
             Err(error) if !is_root && sys::is_absent(&error) => {}
@@ -175,7 +179,7 @@ impl Watcher for Inotify {
     }
 
     fn end_scan(&mut self) -> bool {
-        self.retired.drain().for_each(|watch| self.queue.remove(watch));
+        self.stale_watches.drain().for_each(|watch| self.queue.remove(watch));
         !self.failed
     }
 }

@@ -43,7 +43,7 @@ trait Watcher: Send + Sync {
     fn begin_scan(&mut self, scopes: &BTreeSet<PathBuf>);
     /// Called before `folder` is listed, so that no change falls between the two.
     fn watch(&mut self, root: &Path, folder: &Path);
-    /// Only the marker that keeps `folder` out of the tree matters there.
+    /// Ignores events in an excluded `folder`, except for the marker file that excludes it.
     fn mute(&mut self, folder: &Path);
     /// Returns whether every folder is watched.
     fn end_scan(&mut self) -> bool;
@@ -97,8 +97,8 @@ impl Tracker {
     pub fn refresh(&mut self, budget: &Budget) -> Result<Vec<TreeChange>, DiskError> {
         self.ignore_rules = IgnoreRules::default();
         let last_identity = self.identity.take();
-        let root = fs::canonicalize(&self.root).doing("scan", &self.root)?;
-        let found = fs::metadata(&root).doing("scan", &root)?;
+        let root = fs::canonicalize(&self.root).context("scan", &self.root)?;
+        let found = fs::metadata(&root).context("scan", &root)?;
         let identity = (root.clone(), found.dev(), found.ino());
 
         let mut scopes = self.watcher.as_mut().map_or_else(everything, |watcher| watcher.touched());
@@ -114,8 +114,8 @@ impl Tracker {
             Scan::new(&root, &self.files, &self.unfollowed, self.watcher.as_mut(), budget);
         let scanned = scan.cover(outermost(scopes)).and_then(|()| {
             // A new hard link gives no event for the file's older names.
-            let older_names = older_names(&scan, &self.files, &self.unwatchable);
-            scan.cover(older_names)
+            let other_hard_links = other_hard_links(&scan, &self.files, &self.unwatchable);
+            scan.cover(other_hard_links)
         });
         let Scan { covered, files, unwatchable, unfollowed, .. } = scan;
         self.watcher.take_if(|watcher| !watcher.end_scan());
@@ -189,7 +189,7 @@ fn is_within(scopes: &BTreeSet<PathBuf>, path: &Path) -> bool {
 }
 
 /// The known files outside `scan` that share an inode with a link that it found for the first time.
-fn older_names(
+fn other_hard_links(
     scan: &Scan,
     known: &BTreeMap<PathBuf, FileInfo>,
     known_links: &BTreeSet<PathBuf>,

@@ -1,4 +1,4 @@
-//! What is no part of the tree: version control, build output, dependencies and other work trees.
+//! What the tracker skips: version control, build output, dependencies and other work trees.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -13,17 +13,17 @@ pub(super) fn excludes_name(name: &OsStr) -> bool {
     matches!(name.to_str(), Some(".git" | ".hg" | ".jj")) || is_temporary(name)
 }
 
-/// Whether the folder at `place` is left out without a look inside.
-pub(super) fn excludes_folder(place: &Path) -> bool {
-    match place.file_name().and_then(OsStr::to_str) {
+/// Whether the folder at `full_path` is left out without a look inside.
+pub(super) fn excludes_folder(full_path: &Path) -> bool {
+    match full_path.file_name().and_then(OsStr::to_str) {
         Some("node_modules" | "__pycache__") => true,
         // By name alone, since a linked manifest can come and go with no event here.
-        Some(BUILD_FOLDER) => place.with_file_name(MANIFEST).symlink_metadata().is_ok(),
+        Some(BUILD_FOLDER) => full_path.with_file_name(MANIFEST).symlink_metadata().is_ok(),
         _ => false,
     }
 }
 
-/// Whether an entry of this name leaves out the folder that holds it, unless that is the root.
+/// Whether this is a marker file, which excludes the folder that it is in (but never the root).
 pub(super) fn is_marker(name: &OsStr) -> bool {
     matches!(name.to_str(), Some("CACHEDIR.TAG" | "pyvenv.cfg" | ".git"))
 }

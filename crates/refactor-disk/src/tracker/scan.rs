@@ -21,7 +21,7 @@ pub(super) struct Scan<'a> {
     watcher: Option<&'a mut Box<dyn Watcher>>,
     budget: &'a Budget,
     /// How many entries were met behind each link that leaves the root.
-    behind_exits: HashMap<PathBuf, usize>,
+    entries_behind_link: HashMap<PathBuf, usize>,
     began: SystemTime,
     unlisted: Vec<Folder>,
     /// The paths that were scanned, each with all that is under it.
@@ -35,14 +35,14 @@ struct Folder {
     path: PathBuf,
     real: PathBuf,
     /// The real folders in which a symlink was followed on the way here.
-    left_from: Vec<PathBuf>,
-    /// The link by which the way here left the root, and its target.
-    exit: Option<(PathBuf, PathBuf)>,
+    link_parents: Vec<PathBuf>,
+    /// The link through which this path leaves the root, and its target.
+    outside_link: Option<(PathBuf, PathBuf)>,
 }
 
 impl Folder {
     fn is_behind_link(&self) -> bool {
-        !self.left_from.is_empty()
+        !self.link_parents.is_empty()
     }
 }
 
@@ -55,7 +55,8 @@ impl<'a> Scan<'a> {
         watcher: Option<&'a mut Box<dyn Watcher>>,
         budget: &'a Budget,
     ) -> Self {
-        let (behind_exits, unlisted, covered, files, unwatchable, unfollowed) = Default::default();
+        let (entries_behind_link, unlisted, covered, files, unwatchable, unfollowed) =
+            Default::default();
         let began = SystemTime::now();
         Self {
             root,
@@ -63,7 +64,7 @@ impl<'a> Scan<'a> {
             known_unfollowed,
             watcher,
             budget,
-            behind_exits,
+            entries_behind_link,
             began,
             unlisted,
             covered,
@@ -77,17 +78,21 @@ impl<'a> Scan<'a> {
     pub fn cover(&mut self, scopes: BTreeSet<PathBuf>) -> Result<(), DiskError> {
         for scope in scopes {
             let path = scope.parent().unwrap_or(&scope).to_owned();
-            let parent =
-                Folder { real: self.root.join(&path), path, left_from: Vec::new(), exit: None };
+            let parent = Folder {
+                real: self.root.join(&path),
+                path,
+                link_parents: Vec::new(),
+                outside_link: None,
+            };
             match scope.file_name() {
                 Some(name) => self
                     .visit(&parent, name, || fs::symlink_metadata(parent.real.join(name)))
-                    .doing("scan", &scope)?,
+                    .context("scan", &scope)?,
                 None => self.unlisted.push(parent),
             }
             while let Some(folder) = self.unlisted.pop() {
                 self.budget.check()?;
-                self.list(&folder).doing("scan", &folder.real)?;
+                self.list(&folder).context("scan", &folder.real)?;
             }
             self.covered.insert(scope);
         }
@@ -99,8 +104,9 @@ impl<'a> Scan<'a> {
         if let Some(watcher) = &mut watcher {
             watcher.watch(self.root, &folder.path);
         }
-        let most = if folder.exit.is_some() { Tracker::MOST_BEHIND_LINK + 1 } else { usize::MAX };
-        let listing = sys::point("list", &folder.real)
+        let most =
+            if folder.outside_link.is_some() { Tracker::MOST_BEHIND_LINK + 1 } else { usize::MAX };
+        let listing = sys::fault_point("list", &folder.real)
             .and_then(|()| fs::read_dir(&folder.real)?.take(most).collect::<io::Result<Vec<_>>>());
         let entries = if_visible(listing)?.unwrap_or_default();
         let is_root = folder.path.as_os_str().is_empty();
@@ -110,8 +116,8 @@ impl<'a> Scan<'a> {
             }
             return Ok(());
         }
-        if let Some((link, target)) = &folder.exit {
-            let met = self.behind_exits.entry(link.clone()).or_default();
+        if let Some((link, target)) = &folder.outside_link {
+            let met = self.entries_behind_link.entry(link.clone()).or_default();
             *met += entries.len();
             if *met > Tracker::MOST_BEHIND_LINK {
                 self.give_up_on(link, target);
@@ -123,7 +129,7 @@ impl<'a> Scan<'a> {
             .try_for_each(|entry| self.visit(folder, &entry.file_name(), || entry.metadata()))
     }
 
-    /// Drops all that lies behind `link`: a part would differ from one scan to the next.
+    /// Stops tracking everything behind `link`, since a subset would differ from scan to scan.
     fn give_up_on(&mut self, link: &Path, target: &Path) {
         self.unlisted.retain(|folder| !folder.path.starts_with(link));
         self.files.retain(|path, _| !path.starts_with(link));
@@ -140,31 +146,33 @@ impl<'a> Scan<'a> {
             return Ok(());
         }
         let Some(mut metadata) = if_visible(lstat())? else { return Ok(()) };
-        let (path, place) = (parent.path.join(name), parent.real.join(name));
+        let (path, full_path) = (parent.path.join(name), parent.real.join(name));
         let is_link = metadata.is_symlink();
         if !parent.is_behind_link() && (is_link || metadata.is_file() && metadata.nlink() > 1) {
             self.unwatchable.insert(path.clone());
         }
-        let mut real = place.clone();
+        let mut real = full_path.clone();
         if is_link {
-            let follow = fs::canonicalize(&place).and_then(|real| Ok((fs::metadata(&real)?, real)));
+            let follow =
+                fs::canonicalize(&full_path).and_then(|real| Ok((fs::metadata(&real)?, real)));
             let Some(target) = if_visible(follow)? else { return Ok(()) };
             (metadata, real) = target;
         }
         if metadata.is_file() {
             let real = (is_link || parent.is_behind_link()).then_some(real);
             let known = self.known.get(&path);
-            self.files.insert(path, FileInfo::observe(&place, &metadata, real, known, self.began));
-        } else if metadata.is_dir() && !prune::excludes_folder(&place) {
-            let mut left_from = parent.left_from.clone();
-            left_from.extend(is_link.then(|| parent.real.clone()));
-            let loops = left_from.iter().any(|earlier| earlier.starts_with(&real));
+            self.files
+                .insert(path, FileInfo::observe(&full_path, &metadata, real, known, self.began));
+        } else if metadata.is_dir() && !prune::excludes_folder(&full_path) {
+            let mut link_parents = parent.link_parents.clone();
+            link_parents.extend(is_link.then(|| parent.real.clone()));
+            let loops = link_parents.iter().any(|earlier| earlier.starts_with(&real));
             let leaves = || (!real.starts_with(self.root)).then(|| (path.clone(), real.clone()));
-            let exit = parent.exit.clone().or_else(leaves);
+            let outside_link = parent.outside_link.clone().or_else(leaves);
             if self.known_unfollowed.get(&path) == Some(&real) {
                 self.unfollowed.insert(path, real);
             } else if !loops {
-                self.unlisted.push(Folder { path, real, left_from, exit });
+                self.unlisted.push(Folder { path, real, link_parents, outside_link });
             }
         }
         Ok(())

@@ -104,7 +104,8 @@ fn what_is_no_message_ends_the_server_with_a_clear_error() {
 #[test]
 fn a_silent_server_is_replaced_even_with_a_write_stuck_in_its_pipe() {
     let (mut server, root) = scripted("status true");
-    server.patience = Patience { probe_interval: SHORT, silence: SHORT, ..Patience::default() };
+    server.hang_limits =
+        HangLimits { probe_interval: SHORT, silence: SHORT, ..HangLimits::default() };
     server.set_text(&root.path().join("a.rs"), Some("x".repeat(1 << 20).into()));
     let error = ask(&mut server).unwrap_err().to_string();
     assert!(error.contains("ended as hung"), "{error}");
@@ -115,20 +116,23 @@ fn a_slow_server_is_probed_and_waited_for() {
     let (mut server, _root) =
         scripted("status true; next; asked=$id; next; fail -32601 no; id=$asked; answer $life");
     ready(&mut server);
-    server.session.as_mut().unwrap().patience.probe_interval = SHORT;
+    server.session.as_mut().unwrap().hang_limits.probe_interval = SHORT;
     assert_eq!(ask(&mut server).unwrap(), 1);
 }
 
 #[test]
 fn a_server_that_owes_an_answer_is_kept_only_if_it_shows_life() {
-    for (then, silence_when_owing, life) in
+    for (then, silence_after_cancel, life) in
         [("hang", SHORT, 2), ("next; fail -32601 no", Duration::MAX, 1)]
     {
         let (mut server, root) = scripted(&format!(
             "status true; [ $life = 1 ] && {{ next; touch asked; {then}; }}; next; answer $life"
         ));
-        server.patience =
-            Patience { probe_interval: Duration::MAX, silence: Duration::MAX, silence_when_owing };
+        server.hang_limits = HangLimits {
+            probe_interval: Duration::MAX,
+            silence: Duration::MAX,
+            silence_after_cancel,
+        };
         let (first, asked) = (budget(), root.path().join("asked"));
         std::thread::scope(|scope| {
             scope.spawn(|| {
@@ -187,8 +191,8 @@ fn an_answer_is_remembered_only_for_its_scene_and_status() {
     };
     let [disk, overlay] = [("", false), ("new", true)]
         .map(|(text, is_proposed)| Scene { texts: refactor_text::Digest::of(text), is_proposed });
-    let scenes = [disk, overlay, disk, overlay];
-    assert_eq!(scenes.map(|scene| ask_in(&mut server, scene)), [1, 2, 1, 2]);
+    let caching = [disk, overlay, disk, overlay];
+    assert_eq!(caching.map(|scene| ask_in(&mut server, scene)), [1, 2, 1, 2]);
     server.forget_answers();
     assert_eq!(ask_in(&mut server, disk), 3);
     std::fs::write(server.root.join("reload"), "").unwrap();

@@ -7,12 +7,12 @@ use cargo_metadata::Edition;
 use super::Workspace;
 use super::selection::Members;
 use crate::FeatureSet;
-use crate::places::parent;
+use crate::paths::parent;
 
 pub enum Choice<'a> {
-    Own(Members, FeatureSet),
+    Automatic(Members, FeatureSet),
     /// The user's arguments. They may name any member's features or targets, so all are selected.
-    Given(&'a [String]),
+    UserArguments(&'a [String]),
 }
 
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl Arguments {
         }
     }
 
-    fn add_own(&mut self, workspace: &Workspace, members: &Members, features: &FeatureSet) {
+    fn add_automatic(&mut self, workspace: &Workspace, members: &Members, features: &FeatureSet) {
         if members.len() == workspace.members.len() {
             self.add((members.len() > 1).then_some("--workspace"));
         } else {
@@ -57,7 +57,7 @@ impl Arguments {
         }
     }
 
-    fn add_given(&mut self, args: &[&str]) {
+    fn add_user_arguments(&mut self, args: &[&str]) {
         let selects = |arg: &&str| {
             matches!(flag(arg), "--package" | "--workspace" | "--all") || arg.starts_with("-p")
         };
@@ -71,12 +71,12 @@ impl Choice<'_> {
         let mut arguments = Arguments::default();
         arguments.add(["check"]);
         match self {
-            Self::Own(members, features) => {
-                arguments.add_own(workspace, members, features);
+            Self::Automatic(members, features) => {
+                arguments.add_automatic(workspace, members, features);
                 arguments.add(["--all-targets"]);
             }
-            Self::Given(args) => {
-                arguments.add_given(&args.iter().map(String::as_str).collect::<Vec<_>>())
+            Self::UserArguments(args) => {
+                arguments.add_user_arguments(&args.iter().map(String::as_str).collect::<Vec<_>>())
             }
         }
         arguments.add(["--keep-going"]);
@@ -87,8 +87,10 @@ impl Choice<'_> {
         let mut arguments = Arguments::default();
         arguments.add(["test", "--doc"]);
         match self {
-            Self::Own(_, features) => arguments.add_own(workspace, &documented, features),
-            Self::Given(args) => arguments.add_given(&without_targets(args)),
+            Self::Automatic(_, features) => {
+                arguments.add_automatic(workspace, &documented, features)
+            }
+            Self::UserArguments(args) => arguments.add_user_arguments(&without_targets(args)),
         }
         arguments.add(["--no-fail-fast"]);
         arguments
@@ -161,7 +163,7 @@ mod tests {
     #[test]
     fn the_users_own_packages_and_flags_are_not_repeated() {
         let mut arguments = Arguments::default();
-        arguments.add_given(&["-p", "a", "--keep-going"]);
+        arguments.add_user_arguments(&["-p", "a", "--keep-going"]);
         assert_eq!(arguments.exact, ["-p", "a"]);
     }
 }

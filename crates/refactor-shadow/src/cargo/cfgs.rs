@@ -1,16 +1,17 @@
-//! Whether a `cfg` held when a unit was compiled. rustc reads code that it then throws away.
+//! Evaluates a `cfg` for a compiled unit. That rustc read a file does not mean it checked all of
+//! it.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
 
+use super::coverage::Unit;
 use super::messages::Messages;
-use super::reach::Unit;
 use super::{Runner, dep_info};
 use crate::error::Result;
 use crate::folder::entries;
-use crate::places::parent;
+use crate::paths::parent;
 
 /// The configurations of the units of one run.
 pub struct Cfgs<'a> {
@@ -25,7 +26,7 @@ impl<'a> Cfgs<'a> {
         Self { runner, messages, of_compiler: HashMap::new() }
     }
 
-    /// Cargo names no features for a unit that failed, so those cannot rule its code out.
+    /// Cargo does not report the features of a unit that failed, so any of them may have been on.
     pub fn may_hold(&mut self, unit: &Unit, condition: &str) -> Result<bool> {
         let Ok(condition) = condition.parse() else { return Ok(true) };
         let by_cargo = |cfg: &Cfg| match cfg {

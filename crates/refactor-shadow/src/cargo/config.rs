@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use refactor_process::Environment;
 use toml::{Table, Value};
 
-use crate::places::{Places, cargo_home, parent};
+use crate::paths::{PathMap, cargo_home, parent};
 
 /// Real paths, by the dotted key that holds them.
 #[derive(Default)]
@@ -61,9 +61,9 @@ impl Config {
     }
 
     /// Values for `--config` that turn these paths to their copies, where there are copies.
-    pub fn overrides(&self, places: &Places) -> Vec<String> {
+    pub fn overrides(&self, path_map: &PathMap) -> Vec<String> {
         let all = self.patches.iter().chain(&self.relative_variables);
-        all.map(|(key, real)| (key, places.copy_of(real), real))
+        all.map(|(key, real)| (key, path_map.copy_of(real), real))
             .filter(|(_, copy, real)| copy.exists() || !real.exists())
             .map(|(key, copy, _)| format!("{key}={}", Value::from(copy.to_string_lossy().as_ref())))
             .collect()

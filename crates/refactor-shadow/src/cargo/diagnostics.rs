@@ -1,4 +1,4 @@
-//! rustc's diagnostics, moved to the real tree.
+//! Converts rustc's diagnostics, with real paths in place of the copy's.
 
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use refactor_text::range_of;
@@ -18,17 +18,18 @@ pub fn report(runner: &Runner, diagnostic: &Diagnostic, findings: &mut Findings)
     let dir = runner.dir();
     let primary = diagnostic.spans.iter().filter(|span| span.is_primary);
     let spans = primary.clone().chain(diagnostic.spans.iter().filter(|span| !span.is_primary));
-    let places: Vec<_> = spans
+    let locations: Vec<_> = spans
         .flat_map(with_call_sites)
         .filter_map(|span| {
-            Some((runner.places.real(&dir.join(&span.file_name).canonicalize().ok()?)?, span))
+            Some((runner.path_map.real(&dir.join(&span.file_name).canonicalize().ok()?)?, span))
         })
         .collect();
-    let place = places.iter().find(|(path, _)| path.starts_with(runner.root)).or(places.first());
+    let location =
+        locations.iter().find(|(path, _)| path.starts_with(runner.root)).or(locations.first());
 
     let mut rendered = diagnostic.rendered.clone().unwrap_or_else(|| diagnostic.message.clone());
     // rustc's paths start at the workspace and may pass through `..` or a link.
-    for (path, span) in &places {
+    for (path, span) in &locations {
         for arrow in ["-->", ":::"] {
             rendered = rendered.replace(
                 &format!("{arrow} {}:", span.file_name),
@@ -42,8 +43,8 @@ pub fn report(runner: &Runner, diagnostic: &Diagnostic, findings: &mut Findings)
         .map(|span| (span.file_name.clone(), span.byte_start));
     let found = CompilerDiagnostic {
         is_error: is_error(diagnostic),
-        path: place.map(|(path, _)| path.clone()),
-        range: place.map(|(_, span)| range_of(span.byte_start as usize..span.byte_end as usize)),
+        path: location.map(|(path, _)| path.clone()),
+        range: location.map(|(_, span)| range_of(span.byte_start as usize..span.byte_end as usize)),
         code: diagnostic.code.as_ref().map(|code| code.code.clone()),
         message: runner.scrub(&diagnostic.message),
         rendered: runner.scrub(&rendered),

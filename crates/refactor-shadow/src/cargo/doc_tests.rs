@@ -13,7 +13,7 @@ use super::seed::{self, Purpose};
 use super::{Findings, Runner};
 use crate::CompilerDiagnostic;
 use crate::error::{Result, ShadowError};
-use crate::places::is_rust;
+use crate::paths::is_rust;
 
 /// Cargo refuses `--doc --no-run`, and rustdoc's own flag is unstable. Unlocking it for rustdoc
 /// alone leaves the build and the user's flags as they are.
@@ -45,9 +45,9 @@ pub fn compile(
             files.iter().filter_map(|file| file.file_name()?.to_str()?.rsplit([' ', '-']).next());
         command.arg("--").args(names.collect::<BTreeSet<_>>());
     }
-    let typed = format!("{} # compiled, not run", runner.typed(&arguments.shown));
-    runner.budget.progress(&typed);
-    findings.commands.push(typed);
+    let command_line = format!("{} # compiled, not run", runner.command_line(&arguments.shown));
+    runner.budget.progress(&command_line);
+    findings.commands.push(command_line);
 
     let output = runner.run(&mut command)?;
     let stdout = String::from_utf8_lossy(&output.stdout);
@@ -143,8 +143,9 @@ fn parse(stdout: &str) -> Vec<Failure<'_>> {
 /// rustdoc's line is often one off, and for included Markdown its file may be too, so the quoted
 /// code decides. Without any, the place is the opening fence.
 fn locate(runner: &Runner, failure: &Failure) -> Option<(PathBuf, u32, Option<TextRange>)> {
-    let named = runner.places.resolve(&runner.dir().join(failure.file))?;
-    let read = |file: &PathBuf| fs::read_to_string(runner.places.copy_of(file)).unwrap_or_default();
+    let named = runner.path_map.resolve(&runner.dir().join(failure.file))?;
+    let read =
+        |file: &PathBuf| fs::read_to_string(runner.path_map.copy_of(file)).unwrap_or_default();
     let reckoned = failure.line.unwrap_or(failure.fence) as usize;
     let quoted_in = |file: &PathBuf| {
         let (text, quoted) = (read(file), failure.quoted.filter(|quoted| !quoted.is_empty())?);

@@ -3,8 +3,8 @@
 use super::{Findings, Runner};
 use crate::CompilerDiagnostic;
 
-/// Reports the failures in `stderr`, and gives the first one's headline. Unless the run is already
-/// `explained` by an error, there is always one.
+/// Records the failures in `stderr`, and returns the first one's headline. It records at least one,
+/// unless `explained` says that an error is known already.
 pub fn report(
     runner: &Runner,
     stderr: &str,

@@ -1,3 +1,5 @@
+//! Collects the results of a check's cargo runs into a verdict.
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -5,7 +7,7 @@ use refactor_text::TextRange;
 
 use crate::{CompilerDiagnostic, Condition, Unreached, Verdict};
 
-/// What the runs of one check have shown so far. Paths are real unless said.
+/// The results of one check's runs so far. Paths are real unless noted.
 #[derive(Default)]
 pub struct Findings {
     diagnostics: Vec<CompilerDiagnostic>,
@@ -18,9 +20,10 @@ pub struct Findings {
     pub unbuilt: BTreeSet<PathBuf>,
     pub gaps: BTreeSet<String>,
     /// Why a file was not checked in some run.
-    pub obstacles: BTreeMap<PathBuf, String>,
-    /// Text that may name a missing input, with the folder in the copy that it is relative to.
-    pub clues: Vec<(PathBuf, String)>,
+    pub unchecked_reasons: BTreeMap<PathBuf, String>,
+    /// Errors and build scripts that may name a file which the copy lacks, each with the folder in
+    /// the copy that its paths are relative to.
+    pub error_texts: Vec<(PathBuf, String)>,
 }
 
 /// A diagnostic without its rendering, which varies between targets, but with the macro call that
@@ -36,9 +39,9 @@ impl Findings {
         }
     }
 
-    /// The first reason given for a file stands.
-    pub fn obstruct(&mut self, file: &Path, reason: String) {
-        self.obstacles.entry(file.to_owned()).or_insert(reason);
+    /// Only the first reason for a file is kept.
+    pub fn mark_unchecked(&mut self, file: &Path, reason: String) {
+        self.unchecked_reasons.entry(file.to_owned()).or_insert(reason);
     }
 
     /// `required` are the files that had to be checked.
@@ -47,7 +50,7 @@ impl Findings {
             (found.path.clone(), found.range.map(TextRange::start), found.message.clone())
         });
         let unreached = required.into_iter().filter(|&path| !self.reached.contains(path)).map(|path| {
-            let reason = self.obstacles.remove(path).unwrap_or_else(|| {
+            let reason = self.unchecked_reasons.remove(path).unwrap_or_else(|| {
                 "no target that was built includes it: no module declares it, or a `cfg` leaves it out".to_owned()
             });
             Unreached { path: path.clone(), reason }

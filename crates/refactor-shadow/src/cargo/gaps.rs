@@ -1,12 +1,12 @@
-//! What the errors of a failed run kept rustc from judging, beyond the changed files.
+//! Records the targets and doc tests that a failed run left unchecked.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use cargo_metadata::{CompilerMessage, Target};
 
+use super::coverage::Unit;
 use super::messages::Messages;
-use super::reach::Unit;
 use super::workspace::Member;
 use super::{Findings, Runner};
 

@@ -1,3 +1,5 @@
+//! Parses cargo's JSON output.
+
 use std::path::Path;
 use std::process::Output;
 
@@ -46,8 +48,8 @@ impl Messages {
                     notes.chain([found.message.message.as_str()]).collect::<Vec<_>>().join("\n");
                 let first: &Path = found.target.src_path.as_ref();
                 let package = first.ancestors().find(|dir| dir.join("Cargo.toml").is_file());
-                findings.clues.extend(package.map(|dir| (dir.to_owned(), text.clone())));
-                findings.clues.push((runner.dir(), text));
+                findings.error_texts.extend(package.map(|dir| (dir.to_owned(), text.clone())));
+                findings.error_texts.push((runner.dir(), text));
             }
         }
         if output.status.success() {

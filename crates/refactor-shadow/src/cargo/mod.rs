@@ -3,6 +3,7 @@
 mod arguments;
 mod cfgs;
 mod config;
+mod coverage;
 mod dep_info;
 mod diagnostics;
 mod doc_tests;
@@ -10,7 +11,6 @@ mod failure;
 mod findings;
 mod gaps;
 mod messages;
-mod reach;
 mod run;
 mod runner;
 mod seed;

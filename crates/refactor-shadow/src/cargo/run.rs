@@ -9,12 +9,12 @@ use cargo_metadata::CompilerMessage;
 use super::arguments::{Choice, profile_folder};
 use super::messages::Messages;
 use super::seed::{self, Purpose};
-use super::selection::{Members, with_feature_givers};
-use super::{Findings, Runner, Selection, Workspace, diagnostics, doc_tests, gaps, reach};
+use super::selection::{Members, with_feature_enablers};
+use super::{Findings, Runner, Selection, Workspace, coverage, diagnostics, doc_tests, gaps};
 use crate::FeatureSet;
 use crate::error::Result;
 use crate::mirror::Mirror;
-use crate::places::{is_rust, parent};
+use crate::paths::{is_rust, parent};
 
 /// `args` replace the choice of features and targets.
 pub fn check_workspace(
@@ -35,7 +35,7 @@ pub fn check_workspace(
     let mut runs =
         Runs { runner, mirror, workspace, selection: &selection, findings, done: BTreeSet::new() };
     if let Some(args) = args {
-        return runs.check(&Choice::Given(args)).map(drop);
+        return runs.check(&Choice::UserArguments(args)).map(drop);
     }
     let defaults = [FeatureSet::default()];
     for features in if job.feature_sets.is_empty() { &defaults } else { job.feature_sets } {
@@ -60,8 +60,8 @@ impl Runs<'_> {
         chosen.extend(
             features.enable.iter().filter_map(|(package, _)| workspace.member_named(package)),
         );
-        let chosen = with_feature_givers(&chosen, workspace);
-        let mut built = self.check(&Choice::Own(chosen.clone(), features.clone()))?;
+        let chosen = with_feature_enablers(&chosen, workspace);
+        let mut built = self.check(&Choice::Automatic(chosen.clone(), features.clone()))?;
 
         for &owner in &selection.owners {
             let member = &workspace.members[owner];
@@ -69,7 +69,9 @@ impl Runs<'_> {
                 || chosen.iter().any(|&other| workspace.members[other].uses.contains(&member.dir));
             // A dependent turns the default features on again.
             if features.no_default && member.package.features.contains_key("default") && is_used() {
-                built.extend(self.check(&Choice::Own(Members::from([owner]), features.clone()))?);
+                built.extend(
+                    self.check(&Choice::Automatic(Members::from([owner]), features.clone()))?,
+                );
             }
             let libraries: Vec<_> =
                 member.targets.iter().filter(|(_, target)| is_library(target)).collect();
@@ -96,7 +98,7 @@ impl Runs<'_> {
                             .iter()
                             .map(|feature| (name.to_owned(), feature.clone())),
                     );
-                    built.extend(self.check(&Choice::Own(Members::from([owner]), features))?);
+                    built.extend(self.check(&Choice::Automatic(Members::from([owner]), features))?);
                 }
             }
         }
@@ -111,26 +113,26 @@ impl Runs<'_> {
         if !self.done.insert(arguments.exact.clone()) {
             return Ok(BTreeSet::new());
         }
-        let typed = runner.typed(&arguments.shown);
-        runner.budget.progress(&typed);
-        self.findings.commands.push(typed);
+        let command_line = runner.command_line(&arguments.shown);
+        runner.budget.progress(&command_line);
+        self.findings.commands.push(command_line);
         let start = runner.folder.tick(runner.budget)?;
         let output = runner.run(&mut runner.build(&arguments.exact, &runner.check_target()))?;
         let messages = Messages::parse(&output);
         let headline = messages.report(runner, &output, false, self.findings);
-        let units = reach::units(runner, self.mirror, &messages, start);
-        reach::record(runner, &units, &messages, self.findings)?;
+        let units = coverage::units(runner, self.mirror, &messages, start);
+        coverage::record(runner, &units, &messages, self.findings)?;
         let targets = messages.artifacts.iter().map(|artifact| &artifact.target);
         let targets = targets.chain(messages.diagnostics.iter().map(|found| &found.target));
         let built = targets.map(|target| target.src_path.clone().into()).collect();
         if !output.status.success() {
             let is_asked_for =
-                |it: &&usize| matches!(choice, Choice::Own(own, _) if own.contains(it));
+                |it: &&usize| matches!(choice, Choice::Automatic(own, _) if own.contains(it));
             let asked_for = self.selection.affected.iter().filter(is_asked_for);
             let members = asked_for.map(|it| &self.workspace.members[*it]);
             gaps::record(runner, members, &built, (&messages, &units), self.findings);
             self.explain(&messages, headline);
-            self.gather_script_clues(&output);
+            self.collect_build_script_texts(&output);
         }
 
         let mut documented: BTreeMap<usize, BTreeSet<&PathBuf>> = BTreeMap::new();
@@ -163,7 +165,7 @@ impl Runs<'_> {
         Ok(built)
     }
 
-    /// Names what kept a failed run from the changed files.
+    /// Records why a failed run did not check each changed file.
     fn explain(&mut self, messages: &Messages, headline: Option<String>) {
         let errors: Vec<_> = messages
             .diagnostics
@@ -171,7 +173,7 @@ impl Runs<'_> {
             .filter(|found| diagnostics::is_error(&found.message))
             .collect();
         let real =
-            |error: &CompilerMessage| self.runner.places.resolve(error.target.src_path.as_ref());
+            |error: &CompilerMessage| self.runner.path_map.resolve(error.target.src_path.as_ref());
         for file in self.runner.job.changed {
             let is_beside = |error: &&&CompilerMessage| {
                 real(error).is_some_and(|first| file.starts_with(parent(&first)))
@@ -195,16 +197,16 @@ impl Runs<'_> {
                 (None, Some(headline)) => format!("it was never built: {headline}"),
                 (None, None) => continue,
             };
-            self.findings.obstruct(file, reason);
+            self.findings.mark_unchecked(file, reason);
         }
     }
 
-    /// A build script that misses a file often does not say which, but its source may.
-    fn gather_script_clues(&mut self, output: &Output) {
+    /// A build script that lacks a file often does not say which, so its source is searched too.
+    fn collect_build_script_texts(&mut self, output: &Output) {
         let stderr = String::from_utf8_lossy(&output.stderr);
-        let places = &self.runner.places;
+        let path_map = &self.runner.path_map;
         for manifest in &self.mirror.manifests {
-            let dir = places.copy_of(parent(manifest));
+            let dir = path_map.copy_of(parent(manifest));
             if stderr.lines().any(|line| {
                 line.contains("custom build command")
                     && line.contains(&format!("({})", dir.display()))
@@ -216,15 +218,15 @@ impl Runs<'_> {
                 let script = member.and_then(|member| {
                     member.targets.iter().find(|(_, target)| target.is_custom_build())
                 });
-                let script =
-                    script.map_or_else(|| dir.join("build.rs"), |(first, _)| places.copy_of(first));
+                let script = script
+                    .map_or_else(|| dir.join("build.rs"), |(first, _)| path_map.copy_of(first));
                 let source = std::fs::read_to_string(script).unwrap_or_default();
                 let climbs = source.matches(".parent()").count() + source.matches("\"..\"").count();
                 let bases = parent(manifest).ancestors().take(1 + climbs.min(3));
                 self.findings
-                    .clues
-                    .extend(bases.map(|base| (places.copy_of(base), source.clone())));
-                self.findings.clues.push((dir, stderr.clone().into_owned()));
+                    .error_texts
+                    .extend(bases.map(|base| (path_map.copy_of(base), source.clone())));
+                self.findings.error_texts.push((dir, stderr.clone().into_owned()));
             }
         }
     }

@@ -10,7 +10,7 @@ use super::Config;
 use crate::Job;
 use crate::error::{Cause, Result};
 use crate::folder::Folder;
-use crate::places::{Places, is_setting, parent};
+use crate::paths::{PathMap, is_setting, parent};
 
 /// Runs cargo on the copy of one manifest.
 pub struct Runner<'a> {
@@ -18,7 +18,7 @@ pub struct Runner<'a> {
     pub root: &'a Path,
     pub job: &'a Job<'a>,
     pub budget: &'a Budget,
-    pub places: Places,
+    pub path_map: PathMap,
     /// The manifest's real path.
     pub manifest: PathBuf,
     cwd: PathBuf,
@@ -32,21 +32,21 @@ impl<'a> Runner<'a> {
         budget: &'a Budget,
         manifest: &Path,
     ) -> Self {
-        let places = Places::new(folder.dir());
+        let path_map = PathMap::new(folder.dir());
         let dir = if manifest.starts_with(root) { parent(manifest) } else { root };
         // From the real folder, cargo and rustup find just the settings that the user's own build
         // does, overrides by path included. Proposed settings exist only in the copy.
         let stays_real = dir.is_dir() && !job.overlay.iter().any(|(path, _)| is_setting(path));
-        let cwd = if stays_real { dir.to_owned() } else { places.copy_of(dir) };
-        Self { folder, root, job, budget, places, manifest: manifest.to_owned(), cwd }
+        let cwd = if stays_real { dir.to_owned() } else { path_map.copy_of(dir) };
+        Self { folder, root, job, budget, path_map, manifest: manifest.to_owned(), cwd }
     }
 
     /// The workspace's folder in the copy, which rustc's paths are relative to.
     pub fn dir(&self) -> PathBuf {
-        self.places.copy_of(parent(&self.manifest))
+        self.path_map.copy_of(parent(&self.manifest))
     }
 
-    /// A name of the shadow's own for something that belongs to this manifest.
+    /// A file name in the shadow's folder that is unique to this manifest.
     pub fn name_for(&self, what: &str) -> String {
         format!("{what}-{}", Digest::of(self.manifest.as_os_str().as_encoded_bytes()).short())
     }
@@ -66,8 +66,8 @@ impl<'a> Runner<'a> {
         command
     }
 
-    /// `cargo metadata` for the manifest at `place`. Without dependencies it writes nothing.
-    pub fn metadata(&self, place: &Path) -> Result<Output> {
+    /// `cargo metadata` for the manifest at `manifest_path`. Without dependencies it writes nothing.
+    pub fn metadata(&self, manifest_path: &Path) -> Result<Output> {
         let mut command = self.program("cargo");
         command
             .args([
@@ -77,7 +77,7 @@ impl<'a> Runner<'a> {
                 "--color=never",
                 "--manifest-path",
             ])
-            .arg(place);
+            .arg(manifest_path);
         self.run(&mut command)
     }
 
@@ -85,13 +85,14 @@ impl<'a> Runner<'a> {
     pub fn build(&self, args: &[String], target: &Path) -> Command {
         let mut command = self.program("cargo");
         command.args(args).args(["--message-format=json", "--color=never", "--manifest-path"]);
-        command.arg(self.places.copy_of(&self.manifest)).arg("--target-dir").arg(target);
+        command.arg(self.path_map.copy_of(&self.manifest)).arg("--target-dir").arg(target);
         command.env("CARGO_TARGET_DIR", target).env("CARGO_BUILD_BUILD_DIR", target);
         let build_dir =
             format!("build.build-dir={}", toml::Value::from(target.to_string_lossy().as_ref()));
         let mut settings = vec![build_dir];
         if !self.cwd.starts_with(self.folder.dir()) {
-            settings.extend(Config::read(&self.cwd, self.job.environment).overrides(&self.places));
+            settings
+                .extend(Config::read(&self.cwd, self.job.environment).overrides(&self.path_map));
         }
         command.args(settings.iter().flat_map(|setting| ["--config", setting]));
         command
@@ -106,10 +107,10 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// `text` as cargo would have put it in the real tree.
+    /// `text` with real paths in place of the copy's.
     pub fn scrub(&self, text: &str) -> String {
         let real_target = self.manifest.with_file_name("target");
-        let mut text = self.places.scrub(text, &self.cwd);
+        let mut text = self.path_map.scrub(text, &self.cwd);
         for target in [self.check_target(), self.doc_test_target()] {
             text = text.replace(&*target.to_string_lossy(), &real_target.to_string_lossy());
         }
@@ -122,10 +123,10 @@ impl<'a> Runner<'a> {
     }
 
     /// The command line for `args`, to be typed in the root.
-    pub fn typed(&self, args: &[String]) -> String {
-        let place = ["--manifest-path".to_owned(), self.shown(&self.manifest)];
-        let place = place.iter().filter(|_| parent(&self.manifest) != self.root);
-        let words = args.iter().chain(place).map(String::as_str);
+    pub fn command_line(&self, args: &[String]) -> String {
+        let manifest_path = ["--manifest-path".to_owned(), self.shown(&self.manifest)];
+        let manifest_path = manifest_path.iter().filter(|_| parent(&self.manifest) != self.root);
+        let words = args.iter().chain(manifest_path).map(String::as_str);
         // Only a NUL makes this fail, and cargo cannot be started with one either.
         format!("cargo {}", shlex::try_join(words).unwrap_or_default())
     }

@@ -1,7 +1,7 @@
-//! Starting the shadow's target folder from the user's, so that no third-party crate is built twice.
+//! Seeds the shadow's target folder from the user's, so that no third-party crate is built twice.
 //!
-//! Local packages are never taken over. What they left may hold paths of the real tree, or come
-//! from another checkout that shares the target folder, and would pass for fresh.
+//! Local packages are never copied. Their artifacts may hold paths of the real tree, or come from
+//! another checkout that shares the target folder, and cargo would take them for fresh.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File, TryLockError};
@@ -15,7 +15,7 @@ use serde::de::IgnoredAny;
 use super::{Runner, dep_info, workspace};
 use crate::error::{Result, ShadowError};
 use crate::folder::{self, entries};
-use crate::places::parent;
+use crate::paths::parent;
 
 /// What the new target folder is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,7 +54,7 @@ pub fn ensure(runner: &Runner, target: &Path, purpose: Purpose, profile: &str) -
             .flat_map(|unit| &unit.paths)
         {
             runner.budget.check()?;
-            copy(path, &Route { from: &from, through: &partial, to: target })
+            copy(path, &TargetDirs { from: &from, through: &partial, to: target })
                 .map_err(|error| ShadowError::copy(path, error))?;
         }
     }
@@ -180,30 +180,30 @@ fn needed(units: &[Unit], purpose: Purpose) -> impl Iterator<Item = &Unit> {
 }
 
 /// The user's target folder, the one being filled, and the name that it will get.
-struct Route<'a> {
+struct TargetDirs<'a> {
     from: &'a Path,
     through: &'a Path,
     to: &'a Path,
 }
 
-fn copy(path: &Path, route: &Route) -> io::Result<()> {
-    let place = route.through.join(path.strip_prefix(route.from).map_err(io::Error::other)?);
+fn copy(path: &Path, dirs: &TargetDirs) -> io::Result<()> {
+    let destination = dirs.through.join(path.strip_prefix(dirs.from).map_err(io::Error::other)?);
     let found = fs::symlink_metadata(path)?;
-    fs::create_dir_all(parent(&place))?;
+    fs::create_dir_all(parent(&destination))?;
     if found.is_symlink() {
         let target = fs::read_link(path)?;
         std::os::unix::fs::symlink(
-            target.strip_prefix(route.from).map_or(target.clone(), |inner| route.to.join(inner)),
-            place,
+            target.strip_prefix(dirs.from).map_or(target.clone(), |inner| dirs.to.join(inner)),
+            destination,
         )
     } else if found.is_dir() {
-        fs::create_dir_all(&place)?;
-        entries(path).try_for_each(|entry| copy(&entry.path(), route))?;
-        File::open(place)?.set_modified(found.modified()?)
+        fs::create_dir_all(&destination)?;
+        entries(path).try_for_each(|entry| copy(&entry.path(), dirs))?;
+        File::open(destination)?.set_modified(found.modified()?)
     } else if found.is_file() {
-        reflink_copy::reflink_or_copy(path, &place)?;
-        fs::set_permissions(&place, found.permissions())?;
-        File::open(place)?.set_modified(found.modified()?)
+        reflink_copy::reflink_or_copy(path, &destination)?;
+        fs::set_permissions(&destination, found.permissions())?;
+        File::open(destination)?.set_modified(found.modified()?)
     } else {
         Ok(())
     }
@@ -248,7 +248,7 @@ mod tests {
         let [from, through, to] = ["from", "through", "to"].map(|name| scratch.path().join(name));
         fs::create_dir(&from).unwrap();
         std::os::unix::fs::symlink(from.join("file"), from.join("link")).unwrap();
-        copy(&from.join("link"), &Route { from: &from, through: &through, to: &to }).unwrap();
+        copy(&from.join("link"), &TargetDirs { from: &from, through: &through, to: &to }).unwrap();
         assert_eq!(fs::read_link(through.join("link")).unwrap(), to.join("file"));
     }
 }

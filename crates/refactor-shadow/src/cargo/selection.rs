@@ -7,7 +7,7 @@ use cargo_metadata::DependencyKind;
 
 use super::workspace::{Member, Workspace};
 use crate::mirror::{Mirror, mentions};
-use crate::places::{is_manifest, is_rust, is_setting, parent};
+use crate::paths::{is_manifest, is_rust, is_setting, parent};
 
 /// Members, by their index in the workspace.
 pub type Members = BTreeSet<usize>;
@@ -27,7 +27,7 @@ impl Selection {
         let members = || workspace.members.iter().enumerate();
         let mut owners = Members::new();
         let mut everything =
-            changed.is_empty() || changed.iter().any(|file| steers_the_build(file, workspace));
+            changed.is_empty() || changed.iter().any(|file| configures_the_build(file, workspace));
         for file in &files {
             let package = mirror.manifest_of(file).map(|manifest| parent(manifest));
             match package.and_then(|dir| workspace.member_at(dir)) {
@@ -53,7 +53,7 @@ impl Selection {
     }
 }
 
-fn steers_the_build(file: &Path, workspace: &Workspace) -> bool {
+fn configures_the_build(file: &Path, workspace: &Workspace) -> bool {
     let is_ours = || {
         parent(&workspace.manifest) == parent(file) || workspace.member_at(parent(file)).is_some()
     };
@@ -109,7 +109,7 @@ fn grow(set: &mut Members, workspace: &Workspace, joins: impl Fn(&Member, &Membe
 /// `chosen`, and the members that may turn on features in what it builds. Cargo unifies features
 /// over the packages that it is given, so without them it would rebuild dependencies in another
 /// form than the user's build has, and might judge differently.
-pub fn with_feature_givers(chosen: &Members, workspace: &Workspace) -> Members {
+pub fn with_feature_enablers(chosen: &Members, workspace: &Workspace) -> Members {
     let mut built = chosen.clone();
     grow(&mut built, workspace, |known, other| known.uses.contains(&other.dir));
     let built_members = || built.iter().map(|&index| &workspace.members[index]);

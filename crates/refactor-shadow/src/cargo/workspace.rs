@@ -7,7 +7,7 @@ use cargo_metadata::{Metadata, Package, Target};
 use super::Runner;
 use crate::error::{Cause, Result};
 use crate::mirror::Mirror;
-use crate::places::parent;
+use crate::paths::parent;
 
 pub struct Workspace {
     /// The real path of the top manifest.
@@ -26,13 +26,13 @@ pub struct Member {
 }
 
 impl Workspace {
-    /// The workspace that the runner's manifest belongs to, or what cargo said against it.
+    /// The workspace of the runner's manifest. The inner error is cargo's stderr.
     pub fn load(runner: &Runner, mirror: &Mirror) -> Result<std::result::Result<Self, String>> {
         let name = runner.name_for("metadata");
         let json = match runner.folder.load::<(u64, String)>(&name) {
             Some((layout, json)) if layout == mirror.layout => json,
             _ => {
-                let output = runner.metadata(&runner.places.copy_of(&runner.manifest))?;
+                let output = runner.metadata(&runner.path_map.copy_of(&runner.manifest))?;
                 if !output.status.success() {
                     return Ok(Err(String::from_utf8_lossy(&output.stderr).into_owned()));
                 }
@@ -43,7 +43,7 @@ impl Workspace {
         };
         let metadata = parse(&json)
             .map_err(|error| Cause::Cargo(format!("its metadata is unreadable: {error}")))?;
-        let Some(dir) = runner.places.real(metadata.workspace_root.as_ref()) else {
+        let Some(dir) = runner.path_map.real(metadata.workspace_root.as_ref()) else {
             return Err(Cause::Cargo(
                 "a Cargo workspace encloses the folder for state; set REFACTOR_HOME".into(),
             )
@@ -51,13 +51,16 @@ impl Workspace {
         };
         let real = |path: &Path| {
             let through_link = runner
-                .places
+                .path_map
                 .real(path)
                 .is_none_or(|real| mirror.links.iter().any(|(link, _)| real.starts_with(link)));
             // Resolving costs a system call for each part of the path, and there are many paths.
             let must_resolve = through_link || path.iter().any(|part| part == "..");
-            let real =
-                if must_resolve { runner.places.resolve(path) } else { runner.places.real(path) };
+            let real = if must_resolve {
+                runner.path_map.resolve(path)
+            } else {
+                runner.path_map.real(path)
+            };
             real.unwrap_or_else(|| path.to_owned())
         };
         let member = |package: Package| Member {

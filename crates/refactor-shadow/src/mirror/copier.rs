@@ -1,5 +1,5 @@
-//! Bringing single entries up to date. A copy is written only when its content differs, and then
-//! always with a new mtime, since that is all that cargo looks at.
+//! Updates single files in the copy. A file is written only when its content differs, and then
+//! always gets a new mtime, since that is all that cargo looks at.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
@@ -14,26 +14,26 @@ use super::listing::{Kind, LARGE_FILE, Stat, hash};
 use super::{manifest, mentions};
 use crate::error::{Result, ShadowError};
 use crate::folder::{self, Folder, entries};
-use crate::places::{Places, is_manifest, is_rust};
+use crate::paths::{PathMap, is_manifest, is_rust};
 
 const INDEX: &str = "index.json";
 /// A file changed this recently could change again without a new stamp.
-const SETTLING_SECONDS: i64 = 2;
+const RECENT_SECONDS: i64 = 2;
 
-/// Files in the shadow's folder that outlive an interrupted update. Each asks for new mtimes after
-/// a change that cargo cannot see.
+/// Marker files, so that they survive an interrupted update. Each asks for new mtimes after a
+/// change that cargo cannot see.
 const RENEW_BUILD_SCRIPTS: &str = "renew-build-scripts";
 const RENEW_SOURCES: &str = "renew-sources";
 
-/// What cargo's runs need to know of some files.
+/// What package selection and the metadata cache need to know about a set of files.
 #[derive(Default)]
-pub struct Tally {
+pub struct SourceSummary {
     pub mentions: Vec<(PathBuf, String)>,
     /// A hash of the Rust files' paths, in any order.
     pub rust_files: u64,
 }
 
-impl Tally {
+impl SourceSummary {
     pub fn add(&mut self, other: &Self) {
         self.mentions.extend_from_slice(&other.mentions);
         self.rust_files = self.rust_files.wrapping_add(other.rust_files);
@@ -42,12 +42,12 @@ impl Tally {
 
 pub struct Copier<'a> {
     folder: &'a Folder,
-    places: Places,
+    path_map: PathMap,
     known: Index,
-    learnt: Index,
-    settled_before: i64,
+    updated: Index,
+    stable_before: i64,
     pub unread_manifests: Vec<PathBuf>,
-    pub tally: Tally,
+    pub summary: SourceSummary,
 }
 
 impl<'a> Copier<'a> {
@@ -60,12 +60,12 @@ impl<'a> Copier<'a> {
             .cast_signed();
         Ok(Self {
             folder,
-            places: Places::new(folder.dir()),
+            path_map: PathMap::new(folder.dir()),
             known: known.or_else(|| folder.load(INDEX)).unwrap_or_default(),
-            learnt: Index::default(),
-            settled_before: now - SETTLING_SECONDS,
+            updated: Index::default(),
+            stable_before: now - RECENT_SECONDS,
             unread_manifests: Vec::new(),
-            tally: Tally::default(),
+            summary: SourceSummary::default(),
         })
     }
 
@@ -90,18 +90,18 @@ impl<'a> Copier<'a> {
                     io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied
                 ) =>
             {
-                self.nothing(path, copy)
+                self.remove_copy(path, copy)
             }
             Err(error) => Err(ShadowError::copy(path, error)),
         }
     }
 
     fn large_file(&mut self, path: &Path, real: Stat) -> io::Result<()> {
-        let place = self.places.copy_of(path);
-        folder::remove(&place)?;
-        reflink_copy::reflink_or_copy(path, &place)?;
-        folder::touch(&place)?;
-        self.record(path, Some(real), fs::metadata(&place)?.into(), Vec::new());
+        let copy_path = self.path_map.copy_of(path);
+        folder::remove(&copy_path)?;
+        reflink_copy::reflink_or_copy(path, &copy_path)?;
+        folder::touch(&copy_path)?;
+        self.record(path, Some(real), fs::metadata(&copy_path)?.into(), Vec::new());
         Ok(())
     }
 
@@ -118,19 +118,21 @@ impl<'a> Copier<'a> {
         real: Option<Stat>,
         copy: Option<Stat>,
     ) -> Result<()> {
-        let bytes = if is_manifest(path) { manifest::relocate(bytes, &self.places) } else { bytes };
-        let (place, fail) = (self.places.copy_of(path), |error| ShadowError::copy(path, error));
+        let bytes =
+            if is_manifest(path) { manifest::relocate(bytes, &self.path_map) } else { bytes };
+        let (copy_path, fail) =
+            (self.path_map.copy_of(path), |error| ShadowError::copy(path, error));
         let looks_equal = |copy: &Stat| {
             (copy.kind, copy.len, copy.executable) == (Kind::File, bytes.len() as u64, executable)
         };
         let copy = match copy
             .filter(looks_equal)
-            .filter(|_| fs::read(&place).is_ok_and(|held| held == bytes))
+            .filter(|_| fs::read(&copy_path).is_ok_and(|held| held == bytes))
         {
             Some(equal) => equal,
             None => {
-                self.nothing(path, copy)?;
-                create(&place, &bytes, executable).map_err(fail)?
+                self.remove_copy(path, copy)?;
+                create(&copy_path, &bytes, executable).map_err(fail)?
             }
         };
         let mentions = if is_rust(path) { mentions::in_source(path, &bytes) } else { Vec::new() };
@@ -139,19 +141,19 @@ impl<'a> Copier<'a> {
     }
 
     fn record(&mut self, path: &Path, real: Option<Stat>, copy: Stat, mentions: Vec<String>) {
-        self.learnt.ours.insert(copy.stamp);
-        self.tally
+        self.updated.ours.insert(copy.stamp);
+        self.summary
             .mentions
             .extend(mentions.iter().map(|mention| (path.to_owned(), mention.clone())));
-        if let Some(real) = real.filter(|real| real.changed_at < self.settled_before) {
+        if let Some(real) = real.filter(|real| real.changed_at < self.stable_before) {
             let pair = hash((real.stamp, copy.stamp));
-            self.learnt.equal.insert(pair);
+            self.updated.equal.insert(pair);
             if !mentions.is_empty() {
-                self.learnt.mentions.insert(pair, mentions);
+                self.updated.mentions.insert(pair, mentions);
             }
         }
         if is_rust(path) {
-            self.tally.rust_files = self.tally.rust_files.wrapping_add(hash(path.as_os_str()));
+            self.summary.rust_files = self.summary.rust_files.wrapping_add(hash(path.as_os_str()));
         } else if is_manifest(path) {
             self.unread_manifests.push(path.to_owned());
         }
@@ -159,8 +161,8 @@ impl<'a> Copier<'a> {
 
     pub fn folder(&mut self, path: &Path, copy: Option<Stat>) -> Result<()> {
         if copy.is_none_or(|copy| copy.kind != Kind::Folder) {
-            self.nothing(path, copy)?;
-            fs::create_dir(self.places.copy_of(path))
+            self.remove_copy(path, copy)?;
+            fs::create_dir(self.path_map.copy_of(path))
                 .map_err(|error| ShadowError::copy(path, error))?;
         }
         Ok(())
@@ -168,45 +170,45 @@ impl<'a> Copier<'a> {
 
     /// Links to the copy of `target`, so that no write through the link reaches the real tree.
     pub fn link(&mut self, path: &Path, target: &Path, copy: Option<Stat>) -> Result<()> {
-        let (place, target) = (self.places.copy_of(path), self.places.copy_of(target));
-        if !fs::read_link(&place).is_ok_and(|held| held == target) {
+        let (copy_path, target) = (self.path_map.copy_of(path), self.path_map.copy_of(target));
+        if !fs::read_link(&copy_path).is_ok_and(|held| held == target) {
             if copy.is_some() {
                 // The file behind the link is older than the last build.
-                self.ask(RENEW_SOURCES)?;
+                self.request_renewal(RENEW_SOURCES)?;
             }
-            self.nothing(path, copy)?;
-            symlink(target, place).map_err(|error| ShadowError::copy(path, error))?;
+            self.remove_copy(path, copy)?;
+            symlink(target, copy_path).map_err(|error| ShadowError::copy(path, error))?;
         }
         Ok(())
     }
 
-    pub fn nothing(&mut self, path: &Path, copy: Option<Stat>) -> Result<()> {
+    pub fn remove_copy(&mut self, path: &Path, copy: Option<Stat>) -> Result<()> {
         let Some(copy) = copy else { return Ok(()) };
-        let place = self.places.copy_of(path);
+        let copy_path = self.path_map.copy_of(path);
         if copy.kind == Kind::Link {
             // Cargo remembers the file that a link led to, not the link.
-            self.ask(RENEW_SOURCES)?;
+            self.request_renewal(RENEW_SOURCES)?;
         } else if !path.ends_with("Cargo.lock")
             && !path.iter().any(|part| part == ".git")
-            && self.was_built(&place, copy)
+            && self.was_built(&copy_path, copy)
         {
             // A build script wrote this beside the sources, and must write it again.
-            self.ask(RENEW_BUILD_SCRIPTS)?;
+            self.request_renewal(RENEW_BUILD_SCRIPTS)?;
         }
-        folder::remove(&place).map_err(|error| ShadowError::copy(path, error))
+        folder::remove(&copy_path).map_err(|error| ShadowError::copy(path, error))
     }
 
-    fn was_built(&self, place: &Path, copy: Stat) -> bool {
+    fn was_built(&self, copy_path: &Path, copy: Stat) -> bool {
         match copy.kind {
             Kind::File => !self.known.ours.contains(&copy.stamp),
-            Kind::Folder => entries(place).any(|entry| {
+            Kind::Folder => entries(copy_path).any(|entry| {
                 entry.metadata().is_ok_and(|found| self.was_built(&entry.path(), found.into()))
             }),
             Kind::Link | Kind::Special => false,
         }
     }
 
-    fn ask(&self, renewal: &str) -> Result<()> {
+    fn request_renewal(&self, renewal: &str) -> Result<()> {
         fs::write(self.folder.path(renewal), "").map_err(ShadowError::state)
     }
 
@@ -215,34 +217,34 @@ impl<'a> Copier<'a> {
         mut self,
         build_scripts: impl Iterator<Item = PathBuf>,
         saw_all: bool,
-    ) -> Result<(Index, Tally)> {
+    ) -> Result<(Index, SourceSummary)> {
         let mut renewed = Vec::new();
         if self.folder.path(RENEW_BUILD_SCRIPTS).exists() {
-            renewed.extend(build_scripts.map(|script| self.places.copy_of(&script)));
+            renewed.extend(build_scripts.map(|script| self.path_map.copy_of(&script)));
         }
         if self.folder.path(RENEW_SOURCES).exists() {
-            rust_files_under(&self.places.copy_of(Path::new("/")), &mut renewed);
+            rust_files_under(&self.path_map.copy_of(Path::new("/")), &mut renewed);
         }
-        for place in renewed.iter().filter_map(|place| place.canonicalize().ok()) {
-            folder::touch(&place).map_err(ShadowError::state)?;
-            self.learnt.ours.extend(Stat::of(&place).map(|copy| copy.stamp));
+        for copy_path in renewed.iter().filter_map(|copy_path| copy_path.canonicalize().ok()) {
+            folder::touch(&copy_path).map_err(ShadowError::state)?;
+            self.updated.ours.extend(Stat::of(&copy_path).map(|copy| copy.stamp));
         }
         for renewal in [RENEW_BUILD_SCRIPTS, RENEW_SOURCES] {
             folder::remove(&self.folder.path(renewal)).map_err(ShadowError::state)?;
         }
-        let is_news = match saw_all {
-            true => std::mem::replace(&mut self.known, self.learnt) != self.known,
-            false => self.known.absorb(self.learnt),
+        let has_changed = match saw_all {
+            true => std::mem::replace(&mut self.known, self.updated) != self.known,
+            false => self.known.merge(self.updated),
         };
-        if is_news {
+        if has_changed {
             self.folder.save(INDEX, &self.known)?;
         }
-        Ok((self.known, self.tally))
+        Ok((self.known, self.summary))
     }
 }
 
-fn create(place: &Path, bytes: &[u8], executable: bool) -> io::Result<Stat> {
-    let mut file = File::create_new(place)?;
+fn create(copy_path: &Path, bytes: &[u8], executable: bool) -> io::Result<Stat> {
+    let mut file = File::create_new(copy_path)?;
     file.write_all(bytes)?;
     if executable {
         file.set_permissions(Permissions::from_mode(0o755))?;
@@ -269,13 +271,13 @@ mod tests {
     /// Copies `file` as if it had last changed `age` seconds ago, and gives the index afterwards.
     fn copy(folder: &Folder, file: &Path, age: i64) -> Index {
         let mut copier = Copier::new(folder, None, &Budget::new(Duration::from_secs(60))).unwrap();
-        let (real, place) = (Stat::of(file).unwrap(), copier.places.copy_of(file));
-        copier.settled_before = real.changed_at + age - SETTLING_SECONDS;
-        fs::create_dir_all(place.parent().unwrap()).unwrap();
-        copier.file(file, real, Stat::of(&place)).unwrap();
-        let (index, tally) = copier.finish(std::iter::empty(), true).unwrap();
-        assert_eq!(fs::read(&place).unwrap(), fs::read(file).unwrap());
-        assert_eq!(tally.mentions.len(), 1);
+        let (real, copy_path) = (Stat::of(file).unwrap(), copier.path_map.copy_of(file));
+        copier.stable_before = real.changed_at + age - RECENT_SECONDS;
+        fs::create_dir_all(copy_path.parent().unwrap()).unwrap();
+        copier.file(file, real, Stat::of(&copy_path)).unwrap();
+        let (index, summary) = copier.finish(std::iter::empty(), true).unwrap();
+        assert_eq!(fs::read(&copy_path).unwrap(), fs::read(file).unwrap());
+        assert_eq!(summary.mentions.len(), 1);
         index
     }
 

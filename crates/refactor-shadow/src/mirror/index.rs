@@ -1,9 +1,11 @@
+//! The saved record of which copies are up to date.
+
 use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-/// What the last update learnt, keyed by stamps rather than paths. An entry can only become
-/// useless, never wrong, so an old or missing index costs time and nothing else.
+/// Keyed by stamps rather than paths, so an entry can become useless but never wrong. An old or
+/// missing index costs only time.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Index {
     /// Pairs of a real file's stamp and its copy's, hashed, whose contents were equal.
@@ -15,8 +17,8 @@ pub struct Index {
 }
 
 impl Index {
-    /// Says whether there was anything new.
-    pub fn absorb(&mut self, other: Self) -> bool {
+    /// Returns whether anything was added.
+    pub fn merge(&mut self, other: Self) -> bool {
         let size = |index: &Self| index.equal.len() + index.ours.len();
         let before = size(self);
         self.equal.extend(other.equal);

@@ -1,4 +1,4 @@
-//! Reading folders, and deciding what is too bulky to copy before a build asks for it.
+//! Lists folders, and decides which are too large to copy until a build needs them.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::folder::entries;
-use crate::places::Places;
+use crate::paths::PathMap;
 
 pub const LARGE_FILE: u64 = 16 << 20;
 
@@ -81,9 +81,9 @@ pub fn list_some(dir: &Path, names: &[OsString]) -> Listing {
 
 /// Each real folder's entries and those of its copy. This is most of an update's time, so it is
 /// spread over the cores.
-pub fn list_both(dirs: &[&Path], places: &Places) -> Vec<(Listing, Listing)> {
+pub fn list_both(dirs: &[&Path], path_map: &PathMap) -> Vec<(Listing, Listing)> {
     let both = |dirs: &[&Path]| {
-        dirs.iter().map(|dir| (list(dir), list(&places.copy_of(dir)))).collect::<Vec<_>>()
+        dirs.iter().map(|dir| (list(dir), list(&path_map.copy_of(dir)))).collect::<Vec<_>>()
     };
     if dirs.len() < 8 {
         return both(dirs);
@@ -109,15 +109,15 @@ pub fn is_cache(dir: &Path) -> bool {
 const CACHE_MARKS: [&str; 4] = ["CACHEDIR.TAG", ".rustc_info.json", ".fingerprint", "pyvenv.cfg"];
 
 /// Whether a folder with these entries is unlikely to hold a build's inputs.
-pub fn is_bulk(dir: &Path, entries: &Listing) -> bool {
+pub fn is_skipped(dir: &Path, entries: &Listing) -> bool {
     let is_work_tree =
         || fs::read_to_string(dir.join(".git")).is_ok_and(|link| link.contains("/worktrees/"));
     CACHE_MARKS.iter().any(|mark| entries.contains_key(OsStr::new(mark)))
         || (entries.contains_key(OsStr::new(".git")) && is_work_tree())
 }
 
-/// The same, where the name tells.
-pub fn is_bulk_by_name(dir: &Path) -> bool {
+/// Like `is_skipped`, by the folder's name alone.
+pub fn is_skipped_by_name(dir: &Path) -> bool {
     let Some(name) = dir.file_name().and_then(OsStr::to_str) else { return false };
     let in_git = || dir.iter().any(|part| part == ".git") && dir.with_file_name("HEAD").is_file();
     matches!(name, "node_modules" | ".jj" | ".hg" | ".svn")
@@ -133,7 +133,8 @@ pub fn has_at_most(limit: usize, path: &Path) -> bool {
             if seen > limit {
                 return false;
             }
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !is_bulk_by_name(&entry.path())
+            if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && !is_skipped_by_name(&entry.path())
             {
                 pending.push(entry.path());
             }

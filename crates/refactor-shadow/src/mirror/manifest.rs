@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
-use crate::places::Places;
+use crate::paths::PathMap;
 
 #[derive(Default)]
 pub struct Manifest {
     /// Path dependencies, patches and targets, as written.
     pub paths: Vec<String>,
     /// The members' folders up to any glob, and `package.workspace`.
-    pub relatives: Vec<PathBuf>,
+    pub workspace_dirs: Vec<PathBuf>,
     pub is_workspace: bool,
     pub build_script: Option<String>,
 }
@@ -35,7 +35,7 @@ impl Manifest {
         collect_paths(&table, &mut paths);
         Self {
             paths,
-            relatives: members
+            workspace_dirs: members
                 .chain(field("package", "workspace"))
                 .filter_map(Value::as_str)
                 .map(before_glob)
@@ -62,7 +62,7 @@ fn collect_paths(table: &Table, paths: &mut Vec<String>) {
 }
 
 /// The manifest for the copy: an absolute path would lead cargo back to the real tree.
-pub fn relocate(bytes: Vec<u8>, places: &Places) -> Vec<u8> {
+pub fn relocate(bytes: Vec<u8>, path_map: &PathMap) -> Vec<u8> {
     let Ok(text) = std::str::from_utf8(&bytes) else { return bytes };
     if !text.contains("\"/") && !text.contains("'/") {
         return bytes;
@@ -70,7 +70,7 @@ pub fn relocate(bytes: Vec<u8>, places: &Places) -> Vec<u8> {
     let mut text = text.to_owned();
     for path in Manifest::parse(&bytes).paths.iter().filter(|path| path.starts_with('/')) {
         let copy =
-            Value::from(places.copy_of(Path::new(path)).to_string_lossy().as_ref()).to_string();
+            Value::from(path_map.copy_of(Path::new(path)).to_string_lossy().as_ref()).to_string();
         text = text.replace(&format!("\"{path}\""), &copy).replace(&format!("'{path}'"), &copy);
     }
     text.into_bytes()
@@ -88,6 +88,6 @@ mod tests {
               [target.'cfg(unix)'.dependencies]\nc = { path = '../c' }\n",
         );
         assert_eq!(manifest.paths, ["a.rs", "../b", "../c"]);
-        assert_eq!(manifest.relatives, [Path::new("../more")]);
+        assert_eq!(manifest.workspace_dirs, [Path::new("../more")]);
     }
 }

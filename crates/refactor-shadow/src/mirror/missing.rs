@@ -1,5 +1,5 @@
-//! Inputs that no manifest names and that the copy lacks: outside the root, or among the bulk.
-//! A failed build gives them away, and from then on they are copied too.
+//! Finds inputs that the copy lacks because they are outside the root or in a skipped folder. The
+//! errors of a failed build name them, and from then on they are copied too.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -7,44 +7,45 @@ use std::path::{Path, PathBuf};
 use super::{Mirror, listing};
 use crate::error::Result;
 use crate::folder::Folder;
-use crate::places::Places;
+use crate::paths::PathMap;
 
-const ADOPTED: &str = "adopted.json";
-const ADOPTED_ENTRIES: usize = 50_000;
+const EXTRA_INPUTS: &str = "adopted.json";
+const MAX_EXTRA_ENTRIES: usize = 50_000;
 
-pub fn adopted(folder: &Folder) -> BTreeSet<PathBuf> {
-    folder.load(ADOPTED).unwrap_or_default()
+pub fn extra_inputs(folder: &Folder) -> BTreeSet<PathBuf> {
+    folder.load(EXTRA_INPUTS).unwrap_or_default()
 }
 
 /// Looks in each text for paths, relative to a folder of the copy, that exist only in the real
 /// tree. Says whether there are new ones.
-pub fn adopt_missing(
+pub fn add_missing_inputs(
     folder: &Folder,
     root: &Path,
     mirror: &Mirror,
-    clues: &[(PathBuf, String)],
+    error_texts: &[(PathBuf, String)],
 ) -> Result<bool> {
-    let places = Places::new(folder.dir());
-    let named = clues.iter().flat_map(|(base, text)| words(text).map(move |word| base.join(word)));
-    let named: BTreeSet<_> = named.filter_map(|copy| places.real(&copy)).collect();
+    let path_map = PathMap::new(folder.dir());
+    let named =
+        error_texts.iter().flat_map(|(base, text)| words(text).map(move |word| base.join(word)));
+    let named: BTreeSet<_> = named.filter_map(|copy| path_map.real(&copy)).collect();
     let is_missing = |real: PathBuf| {
-        !mirror.coverage.covers(&real)
+        !mirror.copied_paths.covers(&real)
             && !root.starts_with(&real)
             && !real.starts_with(folder.dir())
             && !listing::is_cache(&real)
-            && listing::has_at_most(ADOPTED_ENTRIES, &real)
+            && listing::has_at_most(MAX_EXTRA_ENTRIES, &real)
     };
-    let mut adopted = adopted(folder);
-    let before = adopted.len();
-    adopted.extend(
+    let mut extra_inputs = extra_inputs(folder);
+    let before = extra_inputs.len();
+    extra_inputs.extend(
         named
             .into_iter()
             .filter(|path| path.to_str().is_some() && path.canonicalize().is_ok_and(is_missing)),
     );
-    if adopted.len() > before {
-        folder.save(ADOPTED, &adopted)?;
+    if extra_inputs.len() > before {
+        folder.save(EXTRA_INPUTS, &extra_inputs)?;
     }
-    Ok(adopted.len() > before)
+    Ok(extra_inputs.len() > before)
 }
 
 /// Whatever is quoted, and bare words with a slash.

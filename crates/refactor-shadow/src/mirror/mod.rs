@@ -1,10 +1,10 @@
 //! The copy of the sources: the root with the overlay on top, and what its build reads outside it.
 
+mod cache;
 mod copier;
 mod index;
 mod listing;
 mod manifest;
-mod memory;
 pub mod mentions;
 mod missing;
 mod overlay;
@@ -19,16 +19,16 @@ use std::path::{Path, PathBuf};
 
 use refactor_process::Budget;
 
+pub use self::cache::FolderCache;
 use self::copier::Copier;
 use self::manifest::Manifest;
-pub use self::memory::Memory;
-pub use self::missing::adopt_missing;
+pub use self::missing::add_missing_inputs;
 use self::overlay::Overlay;
-use self::walk::{Coverage, Walk};
+use self::walk::{CopiedPaths, Walk};
 use crate::Job;
 use crate::error::Result;
 use crate::folder::Folder;
-use crate::places::{Places, SETTINGS, cargo_home, parent};
+use crate::paths::{PathMap, SETTINGS, cargo_home, parent};
 
 /// What an update found. All paths are real.
 pub struct Mirror {
@@ -41,7 +41,7 @@ pub struct Mirror {
     pub links: Vec<(PathBuf, PathBuf)>,
     /// Differs when a manifest or the set of Rust files does, which is all that `cargo metadata` reads.
     pub layout: u64,
-    coverage: Coverage,
+    copied_paths: CopiedPaths,
 }
 
 impl Mirror {
@@ -49,16 +49,16 @@ impl Mirror {
     /// cargo's configuration brings in.
     pub fn update(
         folder: &Folder,
-        memory: &mut Memory,
+        cache: &mut FolderCache,
         root: &Path,
         job: &Job,
         patches: &[PathBuf],
         budget: &Budget,
     ) -> Result<Self> {
         loop {
-            memory.begin();
-            let mirror = Self::walk(folder, memory, root, job, patches, budget)?;
-            if memory.end() {
+            cache.begin();
+            let mirror = Self::walk(folder, cache, root, job, patches, budget)?;
+            if cache.end() {
                 return Ok(mirror);
             }
         }
@@ -66,25 +66,25 @@ impl Mirror {
 
     fn walk(
         folder: &Folder,
-        memory: &mut Memory,
+        cache: &mut FolderCache,
         root: &Path,
         job: &Job,
         patches: &[PathBuf],
         budget: &Budget,
     ) -> Result<Self> {
-        let (places, overlay) = (Places::new(folder.dir()), Overlay::new(job.overlay));
-        let copier = Copier::new(folder, memory.index.take(), budget)?;
-        let mut walk = Walk::new(copier, memory, folder.dir(), root, &overlay, budget)?;
-        walk.want(root)?;
-        for path in surroundings(folder, root, job) {
-            walk.want(&path)?;
+        let (path_map, overlay) = (PathMap::new(folder.dir()), Overlay::new(job.overlay));
+        let copier = Copier::new(folder, cache.index.take(), budget)?;
+        let mut walk = Walk::new(copier, cache, folder.dir(), root, &overlay, budget)?;
+        walk.include(root)?;
+        for path in files_above_root(folder, root, job) {
+            walk.include(&path)?;
         }
         for path in overlay.created().chain(job.changed.iter().chain(patches).map(PathBuf::as_path))
         {
-            walk.want(path)?;
+            walk.include(path)?;
         }
-        for path in missing::adopted(folder) {
-            walk.want(&path)?;
+        for path in missing::extra_inputs(folder) {
+            walk.include(&path)?;
         }
 
         let mut manifests = BTreeMap::new();
@@ -93,35 +93,37 @@ impl Mirror {
         loop {
             walk.follow_links()?;
             let Some(path) = walk.copier.unread_manifests.pop() else { break };
-            let bytes = fs::read(places.copy_of(&path)).unwrap_or_default();
+            let bytes = fs::read(path_map.copy_of(&path)).unwrap_or_default();
             layout = layout.wrapping_add(listing::hash((&path, &bytes)));
             let (manifest, dir) = (Manifest::parse(&bytes), parent(&path));
             // Cargo resolves `..` in these before it follows links.
-            let resolve = |written: &Path| places.real(&places.copy_of(dir).join(written));
+            let resolve = |written: &Path| path_map.real(&path_map.copy_of(dir).join(written));
             let exists = |path: &Path| path.is_file() || overlay.get(path).flatten().is_some();
             for named in manifest.paths.iter().filter_map(|written| resolve(Path::new(written))) {
                 if exists(&named.join("Cargo.toml")) {
-                    dependency_dirs.extend(walk.want(&named)?);
+                    dependency_dirs.extend(walk.include(&named)?);
                 } else if exists(&named) {
-                    walk.want(&named)?;
+                    walk.include(&named)?;
                 }
             }
             // Only a workspace that the root belongs to has its members loaded.
             let root_is_own_workspace = || {
-                fs::read(places.copy_of(&root.join("Cargo.toml")))
+                fs::read(path_map.copy_of(&root.join("Cargo.toml")))
                     .map_or(true, |own| Manifest::parse(&own).is_workspace)
             };
             if dir.starts_with(root)
                 || (root.starts_with(dir) && manifest.is_workspace && !root_is_own_workspace())
             {
-                for relative in manifest.relatives.iter().filter_map(|written| resolve(written)) {
-                    walk.want(&relative)?;
+                for relative in
+                    manifest.workspace_dirs.iter().filter_map(|written| resolve(written))
+                {
+                    walk.include(&relative)?;
                 }
-                walk.want(&dir.join("Cargo.lock"))?;
+                walk.include(&dir.join("Cargo.lock"))?;
             }
             // A package inherits from a workspace above it.
             for above in dir.ancestors().skip(1).take_while(|above| !above.starts_with(root)) {
-                walk.want(&above.join("Cargo.toml"))?;
+                walk.include(&above.join("Cargo.toml"))?;
             }
             manifests.insert(path, manifest);
         }
@@ -131,20 +133,20 @@ impl Mirror {
                 parent(path).join(manifest.build_script.as_deref().unwrap_or("build.rs")),
             )
         });
-        let (copier, coverage, links) = walk.finish()?;
-        let (index, tally) = copier.finish(scripts, !memory.has_recalled())?;
-        memory.index = Some(index);
+        let (copier, copied_paths, links) = walk.finish()?;
+        let (index, summary) = copier.finish(scripts, !cache.has_skipped())?;
+        cache.index = Some(index);
         Ok(Self {
             manifests: manifests.into_keys().collect(),
             dependency_dirs,
-            mentions: tally.mentions,
+            mentions: summary.mentions,
             layout: listing::hash((
                 layout,
-                tally.rust_files,
+                summary.rust_files,
                 links.iter().collect::<BTreeSet<_>>(),
             )),
             links,
-            coverage,
+            copied_paths,
         })
     }
 
@@ -155,7 +157,7 @@ impl Mirror {
 }
 
 /// What tools look for above the root: settings, and the git repository that build scripts ask.
-fn surroundings(folder: &Folder, root: &Path, job: &Job) -> Vec<PathBuf> {
+fn files_above_root(folder: &Folder, root: &Path, job: &Job) -> Vec<PathBuf> {
     let cargo_home = cargo_home(job.environment);
     // Cargo finds these anyway, and would repeat their flags if it found them twice.
     let found_anyway =

@@ -1,3 +1,5 @@
+//! The proposed files that are laid over the real tree.
+
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::ops::Bound;

@@ -11,7 +11,7 @@ use super::*;
 struct Tree {
     top: PathBuf,
     folder: Folder,
-    memory: RefCell<Memory>,
+    cache: RefCell<FolderCache>,
     _scratch: tempfile::TempDir,
 }
 
@@ -26,7 +26,7 @@ impl Tree {
         let folder =
             Folder::lock(&top.join("w/state"), &top.join("w"), &Budget::new(Duration::MAX))
                 .unwrap();
-        Self { top, folder, memory: RefCell::default(), _scratch: scratch }
+        Self { top, folder, cache: RefCell::default(), _scratch: scratch }
     }
 
     fn update(&self, overlay: &[(&str, Option<&str>)]) -> Mirror {
@@ -43,10 +43,10 @@ impl Tree {
             conditions: &[],
             environment,
         };
-        let memory = &mut self.memory.borrow_mut();
+        let cache = &mut self.cache.borrow_mut();
         Mirror::update(
             &self.folder,
-            memory,
+            cache,
             &self.top.join("w"),
             &job,
             &[],
@@ -60,12 +60,12 @@ impl Tree {
         self.update(&[]);
         self.update(&[]);
         let mirror = self.update(&[]);
-        assert_eq!(self.memory.borrow().has_recalled(), cfg!(target_os = "linux"));
+        assert_eq!(self.cache.borrow().has_skipped(), cfg!(target_os = "linux"));
         mirror
     }
 
     fn copy(&self, path: &str) -> PathBuf {
-        Places::new(self.folder.dir()).copy_of(&self.top.join(path))
+        PathMap::new(self.folder.dir()).copy_of(&self.top.join(path))
     }
 
     fn text(&self, path: &str) -> Option<String> {
@@ -99,13 +99,15 @@ fn bulk_is_left_out_until_a_failure_names_it() {
     let mirror = tree.update(&[]);
     assert!(bulk.iter().chain(&["w/state"]).all(|path| !tree.copy(path).exists()));
 
-    let clues = [(
+    let error_texts = [(
         tree.copy("w"),
         "`node_modules/x` `big` `../beside/z` `target` `..` `state/lock`".to_owned(),
     )];
-    let adopt = |mirror| adopt_missing(&tree.folder, &tree.top.join("w"), mirror, &clues).unwrap();
+    let adopt = |mirror| {
+        add_missing_inputs(&tree.folder, &tree.top.join("w"), mirror, &error_texts).unwrap()
+    };
     assert!(adopt(&mirror));
-    assert_eq!(missing::adopted(&tree.folder).len(), 3);
+    assert_eq!(missing::extra_inputs(&tree.folder).len(), 3);
     assert!(!adopt(&tree.update(&[])));
     assert!(bulk[2..].iter().all(|path| tree.copy(path).exists()));
 }
@@ -155,7 +157,7 @@ fn a_folder_that_is_passed_over_still_counts() {
     assert!(tree.copy("out/b").exists());
     // Its copies are still known for ours, and not for a build script's.
     let stamp = listing::Stat::of(&tree.copy("w/a/lib.rs")).unwrap().stamp;
-    assert!(tree.memory.borrow().index.as_ref().unwrap().ours.contains(&stamp));
+    assert!(tree.cache.borrow().index.as_ref().unwrap().ours.contains(&stamp));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Which paths the copy holds.
+//! Walks the real tree and the overlay, and decides what to copy.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
@@ -8,13 +8,13 @@ use std::path::{Component, Path, PathBuf};
 use refactor_disk::WatchId;
 use refactor_process::Budget;
 
+use super::cache::{CachedFolder, FolderCache, Stamps};
 use super::copier::Copier;
 use super::listing::{self, Kind, LARGE_FILE, Listing, Stat};
-use super::memory::{Memory, Quiet, Stamps};
 use super::overlay::Overlay;
 use crate::error::{Result, ShadowError};
 use crate::folder::{self, entries};
-use crate::places::{Places, is_manifest, is_rust, parent};
+use crate::paths::{PathMap, is_manifest, is_rust, parent};
 
 /// A linked folder with more entries is copied only when a build misses it.
 const LINKED_ENTRIES: usize = 5_000;
@@ -23,9 +23,9 @@ const LINK_HOPS: usize = 40;
 /// Paths that are copied with what is under them (`true`), and paths that are left out (`false`).
 /// The nearest one above a path decides.
 #[derive(Default)]
-pub struct Coverage(HashMap<PathBuf, bool>);
+pub struct CopiedPaths(HashMap<PathBuf, bool>);
 
-impl Coverage {
+impl CopiedPaths {
     pub fn covers(&self, path: &Path) -> bool {
         path.ancestors().find_map(|above| self.0.get(above)).is_some_and(|&copied| copied)
     }
@@ -45,15 +45,15 @@ type Pending = (PathBuf, Option<Stamps>);
 
 pub struct Walk<'a, 'm> {
     pub copier: Copier<'a>,
-    memory: &'m mut Memory,
-    places: Places,
+    cache: &'m mut FolderCache,
+    path_map: PathMap,
     shadow_dir: &'a Path,
     root: &'a Path,
     overlay: &'a Overlay<'a>,
     budget: &'a Budget,
-    coverage: Coverage,
+    copied_paths: CopiedPaths,
     /// Folders and links outside the coverage that lead to something in it.
-    waypoints: BTreeSet<PathBuf>,
+    ancestors_copied: BTreeSet<PathBuf>,
     unfollowed: Vec<(PathBuf, PathBuf)>,
     links: Vec<(PathBuf, PathBuf)>,
 }
@@ -61,44 +61,44 @@ pub struct Walk<'a, 'm> {
 impl<'a, 'm> Walk<'a, 'm> {
     pub fn new(
         copier: Copier<'a>,
-        memory: &'m mut Memory,
+        cache: &'m mut FolderCache,
         shadow_dir: &'a Path,
         root: &'a Path,
         overlay: &'a Overlay<'a>,
         budget: &'a Budget,
     ) -> Result<Self> {
-        let (places, top) = (Places::new(shadow_dir), Path::new("/"));
-        fs::create_dir_all(places.copy_of(top)).map_err(ShadowError::state)?;
+        let (path_map, top) = (PathMap::new(shadow_dir), Path::new("/"));
+        fs::create_dir_all(path_map.copy_of(top)).map_err(ShadowError::state)?;
         Ok(Self {
             copier,
-            memory,
-            places,
+            cache,
+            path_map,
             shadow_dir,
             root,
             overlay,
             budget,
-            coverage: Coverage(HashMap::from([(top.to_owned(), false)])),
-            waypoints: BTreeSet::from([top.to_owned()]),
+            copied_paths: CopiedPaths(HashMap::from([(top.to_owned(), false)])),
+            ancestors_copied: BTreeSet::from([top.to_owned()]),
             unfollowed: Vec::new(),
             links: Vec::new(),
         })
     }
 
     /// Copies `path` and all that is needed to get there. Gives the place it leads to, if any.
-    pub fn want(&mut self, path: &Path) -> Result<Option<PathBuf>> {
+    pub fn include(&mut self, path: &Path) -> Result<Option<PathBuf>> {
         let Some((steps, end)) = self.route(path) else { return Ok(None) };
         for step in steps {
-            if !self.coverage.covers(&step) && self.waypoints.insert(step.clone()) {
-                let copy = Stat::of(&self.places.copy_of(&step));
+            if !self.copied_paths.covers(&step) && self.ancestors_copied.insert(step.clone()) {
+                let copy = Stat::of(&self.path_map.copy_of(&step));
                 match self.source(&step, Stat::of(&step)) {
                     Source::Link => self.link(&step, copy)?,
                     _ => self.copier.folder(&step, copy)?,
                 }
             }
         }
-        if !self.coverage.covers(&end) {
-            self.coverage.0.insert(end.clone(), true);
-            let (real, copy) = (Stat::of(&end), Stat::of(&self.places.copy_of(&end)));
+        if !self.copied_paths.covers(&end) {
+            self.copied_paths.0.insert(end.clone(), true);
+            let (real, copy) = (Stat::of(&end), Stat::of(&self.path_map.copy_of(&end)));
             if self.entry(&end, self.source(&end, real), copy)? {
                 self.descend(self.pending(end.clone(), real, copy))?;
             }
@@ -147,13 +147,13 @@ impl<'a, 'm> Walk<'a, 'm> {
             Source::File(real) => self.copier.file(path, real, copy)?,
             Source::Folder => self.copier.folder(path, copy)?,
             Source::Link => self.link(path, copy)?,
-            Source::Nothing => self.copier.nothing(path, copy)?,
+            Source::Nothing => self.copier.remove_copy(path, copy)?,
         }
         Ok(matches!(source, Source::Folder))
     }
 
     fn link(&mut self, path: &Path, copy: Option<Stat>) -> Result<()> {
-        let Ok(written) = fs::read_link(path) else { return self.copier.nothing(path, copy) };
+        let Ok(written) = fs::read_link(path) else { return self.copier.remove_copy(path, copy) };
         let target = parent(path).join(written);
         // After a link, `..` is not what it looks like. Resolved, it cannot climb out of the copy.
         let parts: Vec<_> = target.components().collect();
@@ -178,29 +178,31 @@ impl<'a, 'm> Walk<'a, 'm> {
         while !level.is_empty() {
             let (mut below, mut unknown) = (Vec::new(), Vec::new());
             for (dir, stamps) in level {
-                let copy = self.places.copy_of(&dir);
-                if let Some(quiet) = stamps.and_then(|stamps| self.memory.recall(&dir, stamps)) {
-                    self.copier.tally.add(&quiet.plain_files);
+                let copy = self.path_map.copy_of(&dir);
+                if let Some(cached) =
+                    stamps.and_then(|stamps| self.cache.take_unchanged(&dir, stamps))
+                {
+                    self.copier.summary.add(&cached.plain_files);
                     let [real, copies] =
-                        [&dir, &copy].map(|it| listing::list_some(it, &quiet.others));
+                        [&dir, &copy].map(|it| listing::list_some(it, &cached.others));
                     self.reconcile(&dir, real, copies, &mut below)?;
-                    let [real, copies] = quiet.folders.clone();
+                    let [real, copies] = cached.folders.clone();
                     self.reconcile(&dir, real, copies, &mut below)?;
-                    self.memory.keep(dir, quiet);
+                    self.cache.keep(dir, cached);
                 } else {
-                    let watched = stamps.and_then(|it| Some((it, self.memory.watch(&dir, &copy)?)));
+                    let watched = stamps.and_then(|it| Some((it, self.cache.watch(&dir, &copy)?)));
                     unknown.push((dir, watched));
                 }
             }
             for chunk in unknown.chunks(512) {
                 let dirs: Vec<_> = chunk.iter().map(|(dir, _)| dir.as_path()).collect();
                 for ((dir, watched), (real, copies)) in
-                    chunk.iter().zip(listing::list_both(&dirs, &self.places))
+                    chunk.iter().zip(listing::list_both(&dirs, &self.path_map))
                 {
-                    match (listing::is_bulk(dir, &real), *watched) {
+                    match (listing::is_skipped(dir, &real), *watched) {
                         (true, _) if *dir != top => self.leave_out(dir),
                         (false, Some(watched)) => {
-                            self.learn(dir, watched, real, copies, &mut below)?
+                            self.reconcile_and_cache(dir, watched, real, copies, &mut below)?
                         }
                         _ => self.reconcile(dir, real, copies, &mut below)?,
                     }
@@ -211,8 +213,8 @@ impl<'a, 'm> Walk<'a, 'm> {
         Ok(())
     }
 
-    /// Reconciles a folder, and remembers it. If that writes to the copy, the event undoes it.
-    fn learn(
+    /// Reconciles a folder and caches it. A write to the copy raises an event that evicts it again.
+    fn reconcile_and_cache(
         &mut self,
         dir: &Path,
         (stamps, watches): (Stamps, [WatchId; 2]),
@@ -227,10 +229,10 @@ impl<'a, 'm> Walk<'a, 'm> {
         };
         let plain: Listing = real.extract_if(.., is_plain).collect();
         let plain_copies = copies.extract_if(.., |name, _| plain.contains_key(name)).collect();
-        let so_far = std::mem::take(&mut self.copier.tally);
+        let so_far = std::mem::take(&mut self.copier.summary);
         self.reconcile(dir, plain, plain_copies, below)?;
-        let plain_files = std::mem::replace(&mut self.copier.tally, so_far);
-        self.copier.tally.add(&plain_files);
+        let plain_files = std::mem::replace(&mut self.copier.summary, so_far);
+        self.copier.summary.add(&plain_files);
         let is_folder = |name: &OsString| real.get(name).is_some_and(|it| it.kind == Kind::Folder);
         let folders = [&real, &copies].map(|all| {
             all.iter()
@@ -240,7 +242,8 @@ impl<'a, 'm> Walk<'a, 'm> {
         });
         let others = real.keys().filter(|name| !is_folder(name)).cloned().collect();
         self.reconcile(dir, real, copies, below)?;
-        self.memory.keep(dir.to_owned(), Quiet { stamps, watches, plain_files, folders, others });
+        self.cache
+            .keep(dir.to_owned(), CachedFolder { stamps, watches, plain_files, folders, others });
         Ok(())
     }
 
@@ -255,7 +258,7 @@ impl<'a, 'm> Walk<'a, 'm> {
         if self.overlay.replaces(dir) {
             real.clear();
         }
-        self.memory.note_linked(real.values().filter_map(|stat| stat.linked));
+        self.cache.note_linked(real.values().filter_map(|stat| stat.linked));
         let proposed: BTreeSet<_> =
             self.overlay.names_in(dir).filter(|name| !real.contains_key(*name)).collect();
         let proposed = proposed.into_iter().map(|name| (name.to_owned(), None));
@@ -267,10 +270,10 @@ impl<'a, 'm> Walk<'a, 'm> {
                 Source::File(file) if file.len > LARGE_FILE && !is_rust(&path) => {
                     self.leave_out(&path)
                 }
-                Source::Folder if path == self.shadow_dir || listing::is_bulk_by_name(&path) => {
+                Source::Folder if path == self.shadow_dir || listing::is_skipped_by_name(&path) => {
                     self.leave_out(&path)
                 }
-                Source::Folder if self.coverage.0.get(&path) == Some(&true) => {}
+                Source::Folder if self.copied_paths.0.get(&path) == Some(&true) => {}
                 source => {
                     if self.entry(&path, source, copy)? {
                         below.push(self.pending(path, stat, copy));
@@ -282,28 +285,28 @@ impl<'a, 'm> Walk<'a, 'm> {
             let path = dir.join(&name);
             // Where the user has no lock file, the one that cargo made here spares it resolving again.
             if name != "Cargo.lock" || self.overlay.get(&path).is_some() {
-                self.copier.nothing(&path, Some(copy))?;
+                self.copier.remove_copy(&path, Some(copy))?;
             }
         }
         Ok(())
     }
 
     fn leave_out(&mut self, path: &Path) {
-        self.coverage.0.entry(path.to_owned()).or_insert(false);
+        self.copied_paths.0.entry(path.to_owned()).or_insert(false);
     }
 
     /// Copies what the links met so far lead to, unless it is bulky.
     pub fn follow_links(&mut self) -> Result<()> {
         while let Some((link, target)) = self.unfollowed.pop() {
             let Some((_, end)) = self.route(&target) else { continue };
-            let is_modest = || {
+            let is_small = || {
                 !self.root.starts_with(&end)
                     && !end.ancestors().any(listing::is_cache)
                     && Stat::of(&end).is_none_or(|stat| stat.len <= LARGE_FILE)
                     && listing::has_at_most(LINKED_ENTRIES, &end)
             };
-            if self.coverage.covers(&end) || is_modest() {
-                self.want(&target)?;
+            if self.copied_paths.covers(&end) || is_small() {
+                self.include(&target)?;
             }
             self.links.push((link, end));
         }
@@ -312,17 +315,17 @@ impl<'a, 'm> Walk<'a, 'm> {
 
     /// Removes what earlier updates copied and this one did not, since it would go stale.
     pub fn finish(self) -> Result<Walked<'a>> {
-        let left_out = self.coverage.0.iter().filter(|(_, copied)| !**copied);
+        let left_out = self.copied_paths.0.iter().filter(|(_, copied)| !**copied);
         let mut pending: Vec<_> = left_out.map(|(path, _)| path.clone()).collect();
         while let Some(path) = pending.pop() {
             let (copy, fail) =
-                (self.places.copy_of(&path), |error| ShadowError::copy(&path, error));
+                (self.path_map.copy_of(&path), |error| ShadowError::copy(&path, error));
             let is_folder = Stat::of(&copy).is_some_and(|stat| stat.kind == Kind::Folder);
-            if self.coverage.covers(&path) {
+            if self.copied_paths.covers(&path) {
                 continue;
-            } else if path.ends_with("objects") && listing::is_bulk_by_name(&path) {
-                borrow_objects(&path, &copy).map_err(fail)?;
-            } else if !self.waypoints.contains(&path) {
+            } else if path.ends_with("objects") && listing::is_skipped_by_name(&path) {
+                link_git_objects(&path, &copy).map_err(fail)?;
+            } else if !self.ancestors_copied.contains(&path) {
                 folder::remove(&copy).map_err(fail)?;
             } else if is_folder {
                 pending.extend(entries(&copy).map(|entry| path.join(entry.file_name())));
@@ -333,19 +336,19 @@ impl<'a, 'm> Walk<'a, 'm> {
             for dir in deleted
                 .ancestors()
                 .skip(1)
-                .take_while(|&dir| dir != self.root && self.coverage.covers(dir))
+                .take_while(|&dir| dir != self.root && self.copied_paths.covers(dir))
             {
-                let _ = fs::remove_dir(self.places.copy_of(dir));
+                let _ = fs::remove_dir(self.path_map.copy_of(dir));
             }
         }
-        Ok((self.copier, self.coverage, self.links))
+        Ok((self.copier, self.copied_paths, self.links))
     }
 }
 
-type Walked<'a> = (Copier<'a>, Coverage, Vec<(PathBuf, PathBuf)>);
+type Walked<'a> = (Copier<'a>, CopiedPaths, Vec<(PathBuf, PathBuf)>);
 
 /// Lets git in the copy read the real repository's objects. It never writes to an alternate.
-fn borrow_objects(real: &Path, copy: &Path) -> std::io::Result<()> {
+fn link_git_objects(real: &Path, copy: &Path) -> std::io::Result<()> {
     if Stat::of(copy).is_some_and(|stat| stat.kind != Kind::Folder) {
         folder::remove(copy)?;
     }

@@ -1,4 +1,4 @@
-//! A data file as the JSON values that a schema judges, with the way back to its text.
+//! A data file as JSON values for schema validation, each with its position in the text.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 
 use super::{Content, Node};
 use crate::PastLimit;
-use crate::clean::Clean;
 use crate::nesting::{MAX_BRACKETS, TOO_MANY_BRACKETS};
+use crate::normalized::Normalized;
 
 /// How many bytes YAML aliases may add to a file. Each value counts as its pointer and its text.
 const MAX_EXPANSION: usize = 8 << 20;
@@ -46,11 +46,11 @@ impl Document {
     }
 }
 
-pub(super) fn all(roots: &[Rc<Node>], clean: &Clean) -> Result<Vec<Document>, PastLimit> {
+pub(super) fn all(roots: &[Rc<Node>], normalized: &Normalized) -> Result<Vec<Document>, PastLimit> {
     let mut expanded = 0;
     let document = |root: &Rc<Node>| {
         let document = Document::default();
-        let mut builder = Builder { document, clean, expanded, aliases: 0, depth: 0 };
+        let mut builder = Builder { document, normalized, expanded, aliases: 0, depth: 0 };
         let value = builder.value(root, "", &root.range)?;
         expanded = builder.expanded;
         Ok(Document { value, ..builder.document })
@@ -65,7 +65,7 @@ pub(super) fn all(roots: &[Rc<Node>], clean: &Clean) -> Result<Vec<Document>, Pa
 
 struct Builder<'a> {
     document: Document,
-    clean: &'a Clean<'a>,
+    normalized: &'a Normalized<'a>,
     expanded: usize,
     /// How many aliases are being expanded.
     aliases: usize,
@@ -80,7 +80,7 @@ impl Builder<'_> {
         place: &Range<usize>,
     ) -> Result<Value, PastLimit> {
         if self.aliases == 0 {
-            let place = self.clean.original(range_of(place.clone()));
+            let place = self.normalized.original(range_of(place.clone()));
             self.document.places.entry(pointer.into()).or_insert(place);
         } else {
             let own = if matches!(node.content, Content::Scalar(_)) { node.range.len() } else { 0 };
@@ -113,7 +113,7 @@ impl Builder<'_> {
             Content::Map(entries, _) => {
                 let mut map = Map::new();
                 for entry in entries {
-                    let is_merge = &self.clean.text[entry.key_range.clone()] == "<<";
+                    let is_merge = &self.normalized.text[entry.key_range.clone()] == "<<";
                     let inner = if is_merge {
                         pointer.into()
                     } else {

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 pub use document::Document;
 
-use crate::clean::Clean;
+use crate::normalized::Normalized;
 use crate::outline::Outline;
 use crate::{Kind, Language, PastLimit, Reading, SyntaxError};
 
@@ -73,15 +73,18 @@ pub(crate) fn read(
     Ok(errors.into())
 }
 
-pub(crate) fn documents(language: Language, clean: Clean) -> Result<Vec<Document>, PastLimit> {
+pub(crate) fn documents(
+    language: Language,
+    normalized: Normalized,
+) -> Result<Vec<Document>, PastLimit> {
     if !language.is_data() {
         return Ok(Vec::new());
     }
-    let (roots, errors) = parse(language, &clean.text, true)?;
+    let (roots, errors) = parse(language, &normalized.text, true)?;
     if !errors.is_empty() {
         return Ok(Vec::new());
     }
-    let mut documents = document::all(&roots, &clean)?;
+    let mut documents = document::all(&roots, &normalized)?;
     // Loaders read a YAML file with no value as null.
     if documents.is_empty() && language == Language::Yaml {
         documents.push(Document::default());

@@ -7,7 +7,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::{Content, Entry, Form, Node, Parsed};
 use crate::SyntaxError;
-use crate::clean::line_at;
+use crate::normalized::line_at;
 
 pub(super) fn parse(text: &str, wants_trees: bool) -> Parsed {
     let (table, errors) = DeTable::parse_recoverable(text);

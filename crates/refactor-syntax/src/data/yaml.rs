@@ -10,15 +10,15 @@ use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Tag};
 use serde_json::Value;
 
 use super::{Content, Entry, Form, Node, Parsed};
-use crate::clean::line_at;
 use crate::nesting::MAX_BRACKETS;
+use crate::normalized::line_at;
 use crate::repair::origin;
 use crate::{PastLimit, SyntaxError, TooDeep};
 
 /// The parser's own limit on brackets.
 const MAX_FLOW: usize = 255;
 /// Each place that needs more indentation costs another parse.
-const MOST_REPARSED_BYTES: usize = 64 << 20;
+const MAX_REPARSED_BYTES: usize = 64 << 20;
 
 /// A list or a map that has not ended yet.
 struct Open {
@@ -36,7 +36,7 @@ pub(super) fn parse(text: &str) -> Result<Parsed, PastLimit> {
     let (mut padded, mut parsed) = (Vec::new(), parse_padded(text, &EditSet::default())?);
     let margins = text.lines().map(|it| it.len() - it.trim_start_matches([' ', '-', '?']).len());
     let spaces = LazyCell::new(|| " ".repeat(margins.max().unwrap_or(0) + 2));
-    for _ in 0..MOST_REPARSED_BYTES / text.len().max(1) {
+    for _ in 0..MAX_REPARSED_BYTES / text.len().max(1) {
         let Some(lines) = parsed.1.last().and_then(|it| underindented(text, it)) else { break };
         let starts = text[lines.clone()].match_indices('\n').map(|(at, _)| lines.start + at + 1);
         let known = padded.len();

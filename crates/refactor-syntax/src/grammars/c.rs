@@ -1,8 +1,8 @@
 //! A macro can make nearly any C or C++ valid, and the grammars expand none. So what they reject is
 //! only doubtful, unless the tokens show a mistake that no ordinary macro could account for.
 
-use crate::clean::line_at;
 use crate::lexer::{Class, Family, Lexer, Token};
+use crate::normalized::line_at;
 use crate::{Reading, SyntaxError};
 
 /// Words that only ever start a statement.

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use crate::clean::line_at;
+use crate::normalized::line_at;
 use crate::outline::Outline;
 use crate::{Language, PastLimit, Reading, SyntaxError, TooDeep};
 

@@ -1,4 +1,5 @@
-//! Names that code outside the program's sight finds by their spelling.
+//! Names that are looked up by their spelling at run time: serialised fields, registered functions,
+//! special methods.
 
 use oxc_ast::AstKind;
 use oxc_ast::ast::Expression;
@@ -83,8 +84,7 @@ impl Language {
         })
     }
 
-    /// How the outside would notice that a declaration is now called `new`, or is gone.
-    /// `is_encoded` says whether its type is named in a file that [encodes](Self::encodes).
+    /// What would break outside the program if a declaration were renamed to `new`, or removed.
     pub fn exposure(
         self,
         text: &str,

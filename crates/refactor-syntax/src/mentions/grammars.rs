@@ -1,3 +1,5 @@
+//! Mentions in the languages that tree-sitter parses.
+
 use refactor_text::TextRange;
 use tree_sitter::Node;
 

@@ -1,4 +1,4 @@
-//! Asking which members a class's own overrides, where servers do not say.
+//! Builds probe code that finds the base members that a member overrides, since servers do not say.
 
 use oxc_ast::AstKind;
 use oxc_ast::ast::{PropertyKey, TSSignature};
@@ -11,7 +11,7 @@ use ruff_python_parser::parse_unchecked_source;
 use ruff_text_size::Ranged;
 
 use crate::Language;
-use crate::clean::Clean;
+use crate::normalized::Normalized;
 
 /// The members of one name in a class and in its bases, which are all one symbol.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,19 +27,21 @@ pub struct Inheritance {
 impl Language {
     pub fn inheritances(self, text: &str, name: &str) -> Vec<Inheritance> {
         use Language::*;
-        let clean = Clean::of(text);
+        let normalized = Normalized::of(text);
         let mut found = match self {
-            Python => in_python(&clean.text, name),
+            Python => in_python(&normalized.text, name),
             TypeScript | TypeScriptDeclarations | Tsx | JavaScript => {
-                let mut heirs = Heirs { text: &clean.text, name, found: Vec::new() };
-                super::script::with_program(self, &clean.text, |it| heirs.visit_program(it));
+                let mut heirs = Subclasses { text: &normalized.text, name, found: Vec::new() };
+                super::script::with_program(self, &normalized.text, |it| heirs.visit_program(it));
                 heirs.found
             }
             _ => Vec::new(),
         };
         for Inheritance { members, probe, .. } in &mut found {
-            members.iter_mut().for_each(|at| *at = clean.original(TextRange::empty(*at)).start());
-            probe.range = clean.original(probe.range);
+            members
+                .iter_mut()
+                .for_each(|at| *at = normalized.original(TextRange::empty(*at)).start());
+            probe.range = normalized.original(probe.range);
         }
         found
     }
@@ -50,13 +52,13 @@ impl Language {
     }
 }
 
-struct Heirs<'a> {
+struct Subclasses<'a> {
     text: &'a str,
     name: &'a str,
     found: Vec<Inheritance>,
 }
 
-impl Heirs<'_> {
+impl Subclasses<'_> {
     /// `uses` are the texts before and after the name in each member that the probe adds.
     fn add(&mut self, body: Span, keys: Vec<&PropertyKey>, uses: Vec<(String, &str)>) {
         let own = keys.iter().filter(|it| it.span().source_text(self.text) == self.name);
@@ -74,7 +76,7 @@ impl Heirs<'_> {
     }
 }
 
-impl<'a> Visit<'a> for Heirs<'_> {
+impl<'a> Visit<'a> for Subclasses<'_> {
     fn enter_node(&mut self, kind: AstKind<'a>) {
         let text = self.text;
         let indexed = |base: Span| (format!("_: {}[\"", base.source_text(text)), "\"];");

@@ -14,7 +14,7 @@ use refactor_text::{TextRange, is_word_char, range_of, whole_words};
 
 pub use self::inheritance::Inheritance;
 pub use self::removal::{Hazard, Removal};
-use crate::clean::Clean;
+use crate::normalized::Normalized;
 use crate::{Kind, Language, PastLimit};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -83,19 +83,19 @@ impl Mention {
     /// For a language with no parser, every word may be a name.
     pub fn all(language: Option<Language>, text: &str, name: &str) -> Result<Vec<Self>, PastLimit> {
         use Language::*;
-        let clean = Clean::of(text);
-        let words: Vec<_> = whole_words(&clean.text, name).collect();
-        let derived = language.map(|it| it.derived(&clean.text, name)).unwrap_or_default();
+        let normalized = Normalized::of(text);
+        let words: Vec<_> = whole_words(&normalized.text, name).collect();
+        let derived = language.map(|it| it.derived(&normalized.text, name)).unwrap_or_default();
         let language = language.filter(|_| !words.is_empty());
         // This also refuses input that is past the parsers' limits.
         language.map(|it| it.errors(text)).transpose()?;
         let usages = match language {
-            Some(Python) => Some(python::usages(&clean.text, name, &words)),
+            Some(Python) => Some(python::usages(&normalized.text, name, &words)),
             Some(it @ (TypeScript | TypeScriptDeclarations | Tsx | JavaScript)) => {
-                script::usages(it, &clean.text, name)
+                script::usages(it, &normalized.text, name)
             }
             Some(it @ (Go | C | Cpp | Java | Shell)) => {
-                Some(grammars::usages(it, &clean.text, &words)?)
+                Some(grammars::usages(it, &normalized.text, &words)?)
             }
             _ => None,
         };
@@ -103,7 +103,7 @@ impl Mention {
             Some(all) => *all.get(&word.start().into()).unwrap_or(&(Usage::Prose, Role::Plain)),
             None => (Usage::Name, Role::Plain),
         };
-        let mention = |word, (usage, role)| Self { range: clean.original(word), usage, role };
+        let mention = |word, (usage, role)| Self { range: normalized.original(word), usage, role };
         let mut all: Vec<_> = words.into_iter().map(|word| mention(word, known(word))).collect();
         all.extend(derived.into_iter().map(|it| mention(it, (Usage::Derived, Role::Plain))));
         all.sort_by_key(|it| it.range.start());

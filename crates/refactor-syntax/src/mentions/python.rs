@@ -1,3 +1,5 @@
+//! Mentions in Python.
+
 use refactor_text::{TextRange, line_start};
 use ruff_python_ast::token::{Token, TokenKind};
 use ruff_python_ast::visitor::{self, Visitor};

@@ -1,4 +1,4 @@
-//! What else changes when a declaration that nothing names is taken out.
+//! The side effects of deleting an unused declaration.
 
 use std::ops::Range;
 

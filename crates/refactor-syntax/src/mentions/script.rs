@@ -1,3 +1,5 @@
+//! Mentions in JavaScript and TypeScript.
+
 use oxc_allocator::Allocator;
 use oxc_ast::AstKind;
 use oxc_ast::ast::{

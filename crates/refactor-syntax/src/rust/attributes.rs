@@ -6,7 +6,7 @@ use ra_ap_syntax::SyntaxNode;
 use super::cfg::Cfg;
 use super::conditions::predicate;
 use super::file::RustFile;
-use super::layers::Layer;
+use super::macro_trees::Layer;
 use super::tokens::{Group, Token};
 
 /// Attributes whose arguments name nothing that the program declares.
@@ -134,7 +134,7 @@ impl<'a> Meta<'a> {
     }
 }
 
-/// What an attribute makes of one of its tokens.
+/// How an attribute interprets one of its tokens.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reading {
     /// The attribute's own vocabulary, or plain text.

@@ -8,8 +8,8 @@ use refactor_text::{TextRange, TextSize};
 use super::effects::Argument;
 use super::file::RustFile;
 use super::functions::PRIMITIVES;
-use super::layers::Layer;
 use super::lists::List;
+use super::macro_trees::Layer;
 use super::tokens::{Group, Token};
 
 pub enum Use {

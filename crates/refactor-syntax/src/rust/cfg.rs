@@ -37,7 +37,7 @@ impl Atom {
         self.value.as_deref().filter(|_| self.key == "feature")
     }
 
-    /// What this atom's being true says about `other`.
+    /// The value that `other` must have if this atom is true, if that follows.
     fn implies(&self, other: &Self) -> Option<bool> {
         let (value, other_value) = (self.value.as_deref()?, other.value.as_deref()?);
         match (self.key.as_str(), other.key.as_str()) {
@@ -150,7 +150,7 @@ impl Cfg {
         }
     }
 
-    /// Extends `chosen` so that this condition holds, departing from `usual` as little as it can.
+    /// Extends `chosen` so that this condition holds, changing as few atoms of `usual` as it can.
     pub fn satisfy(&self, chosen: &Assignment, usual: Valuation) -> Option<Assignment> {
         search(vec![(self, true)], chosen.clone(), usual, &mut SEARCH_STEPS.clone())
     }
@@ -175,7 +175,7 @@ impl Cfg {
         *other == Self::TRUE || self.excludes(&other.beyond(&Self::TRUE).negated())
     }
 
-    /// What this condition asks that `known` does not settle. Macros count as asking nothing.
+    /// The part of this condition that `known` leaves open. Macros count as true.
     pub fn beyond(&self, known: &Self) -> Self {
         let plain = self
             .map(&|leaf| if let Self::InsideMacro(_) = leaf { Self::TRUE } else { leaf.clone() });

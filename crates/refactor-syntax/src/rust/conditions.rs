@@ -1,4 +1,4 @@
-//! Where a file's `cfg` conditions stand, and which of them govern a place.
+//! Finds a file's `cfg` conditions, and those that apply at a position.
 
 use ra_ap_syntax::SyntaxKind::*;
 use ra_ap_syntax::SyntaxNode;
@@ -6,7 +6,7 @@ use refactor_text::{TextRange, TextSize};
 
 use super::cfg::{Atom, Cfg};
 use super::file::RustFile;
-use super::layers::Layer;
+use super::macro_trees::Layer;
 use super::tokens::{Group, Token};
 
 impl RustFile {

@@ -7,7 +7,7 @@ use refactor_text::{TextRange, TextSize};
 
 use super::doc_text::doc_comment;
 use super::file::RustFile;
-use super::layers::Layer;
+use super::macro_trees::Layer;
 use super::tokens::Token;
 use crate::{Container, Declaration, Kind};
 

@@ -29,7 +29,7 @@ impl Mapped {
         self.text.push_str(piece);
     }
 
-    /// Appends part of `other`, keeping its way back to the source.
+    /// Appends part of `other`, with its mapping to the source.
     pub fn push_from(&mut self, other: &Self, part: TextRange) {
         let base = size_of(self.text.len());
         let first = other.pieces.partition_point(|(range, _)| range.end() <= part.start());

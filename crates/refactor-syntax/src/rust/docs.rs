@@ -60,8 +60,7 @@ impl DocExample {
         self.code.source_range(range)
     }
 
-    /// Like `in_file`, but blanks at either end take along what the file has between two lines of
-    /// the code, such as `///`.
+    /// Like `in_file`, but whitespace at either end also covers line prefixes such as `///`.
     pub fn stretch_in_file(&self, range: TextRange) -> Option<TextRange> {
         let place = |offset: TextSize| {
             let before = self.code()[..offset.into()].chars().next_back();

@@ -6,7 +6,7 @@ use ra_ap_syntax::{SyntaxNode, WalkEvent};
 use refactor_text::TextSize;
 
 use super::file::RustFile;
-use super::layers::{Layer, fragment_kinds};
+use super::macro_trees::{Layer, fragment_kinds};
 
 /// Functions of the standard library that change nothing, and borrow their receiver.
 const INSPECTIONS: &str = "len is_empty clone to_string to_owned to_vec to_path_buf is_some is_none \
@@ -116,7 +116,7 @@ impl RustFile {
                 let (text, at) = (name.text().to_string(), layer.range(name.syntax()));
                 match at {
                     _ if matches!(&*text, "Some" | "Ok" | "Err" | "Self") => effect = Effect::None,
-                    // A constructor, by its look. Foreign functions often have that look too.
+                    // Named like a constructor. Foreign functions are often named so too.
                     Some(at) if text.starts_with(char::is_uppercase) && !is_unsafe(&node) => {
                         effect = Effect::None;
                         found.presumed_pure.push((text, at.start()));
@@ -167,7 +167,7 @@ impl RustFile {
         Some(if name.starts_with("format") { Effect::Observes } else { Effect::None })
     }
 
-    /// To use `r` after `let r = &mut x` is to use `x`.
+    /// After `let r = &mut x`, a use of `r` is a use of `x`.
     fn follow_borrows(&self, node: &SyntaxNode, layer: &Layer, found: &mut Argument) {
         let Some(token) = layer.range(node).and_then(|it| self.token_at(it.start())) else {
             return;

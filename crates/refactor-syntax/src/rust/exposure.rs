@@ -1,4 +1,4 @@
-//! Names that show outside the program, where no compiler can follow a change to them.
+//! Names that are visible outside the program, where the compiler cannot check a rename.
 
 use ra_ap_syntax::SyntaxKind::*;
 use refactor_text::TextSize;

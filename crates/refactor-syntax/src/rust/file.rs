@@ -6,8 +6,8 @@ use ra_ap_parser::{LexedStr, Step, TopEntryPoint};
 use ra_ap_syntax::{Edition, GreenNode, SourceFile, SyntaxNode};
 use refactor_text::{BOM, TextRange, TextSize};
 
-use super::layers::{Reparsed, STATEMENTS};
-use super::strictness;
+use super::macro_trees::{Reparsed, STATEMENTS};
+use super::rustc_errors;
 use super::tokens::{Token, Tokens};
 use crate::{SyntaxError, TooDeep};
 
@@ -62,7 +62,7 @@ impl RustFile {
         let tokens = Tokens::new(&normalized, edition)?;
         require_shallow(&normalized, edition, &tokens)?;
         let (tree, mut errors) = parse_tree(&normalized, edition, &tokens, true);
-        errors.extend(strictness::errors(&SyntaxNode::new_root(tree)));
+        errors.extend(rustc_errors::errors(&SyntaxNode::new_root(tree)));
         errors.sort_by_key(|it| it.range.start());
         // A table that `include!` reads is an expression.
         if tokens.all(&normalized).next().is_some_and(|it| matches!(it.text(), "[" | "&")) {
@@ -125,7 +125,7 @@ fn normalize(text: &str) -> String {
     normalized
 }
 
-/// Where the tokens leave it open, the parser's steps give the depth without building the tree.
+/// If the tokens alone do not bound the depth, the parser's steps give it without building a tree.
 fn require_shallow(text: &str, edition: Edition, tokens: &Tokens) -> Result<(), TooDeep> {
     if tokens.depth <= DEEPEST_BUILT {
         return Ok(());

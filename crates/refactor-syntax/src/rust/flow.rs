@@ -7,7 +7,7 @@ use refactor_text::{TextRange, TextSize};
 
 use super::effects::{Access, Argument, Effect, Form};
 use super::file::RustFile;
-use super::layers::Layer;
+use super::macro_trees::Layer;
 use super::removal::is_integer;
 
 type Node = (SyntaxNode, TextRange, Layer);
@@ -228,7 +228,7 @@ enum Binding {
     Mutable,
 }
 
-/// The laxest way in which the function around `node` declares a variable of this name.
+/// The most permissive declaration of a variable with this name in the function around `node`.
 fn binding(node: &SyntaxNode, name: &str) -> Binding {
     let function = node.ancestors().filter(|it| it.kind() == FN).last();
     let declared = |it: SyntaxNode| {

@@ -143,7 +143,7 @@ impl Fragment {
         self.parts.iter().filter(|(_, part)| *part == Part::Hole).map(|(range, _)| *range)
     }
 
-    /// Whether `argument` would be torn apart by precedence if it stood bare at `hole`.
+    /// Whether `argument` needs parentheses at `hole`, because of precedence.
     pub fn needs_parentheses(&self, hole: TextRange, argument: &Argument) -> bool {
         let in_macro = lexed(&self.text).ok().and_then(|tokens| {
             let token = tokens.from(&self.text, hole.start())?;

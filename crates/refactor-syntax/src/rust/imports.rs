@@ -138,7 +138,7 @@ impl RustFile {
         self.add_uses(offset, &paths.iter().cloned().map(NewImport::plain).collect::<Vec<_>>())
     }
 
-    /// The edits that add these to the module around `offset`, each beside its like.
+    /// The edits that add these imports to the module around `offset`, each in its group.
     pub fn add_uses(&self, offset: TextSize, imports: &[NewImport]) -> Vec<Edit> {
         let list = self.item_list_at(offset);
         let uses: Vec<_> = list.children().filter_map(ast::Use::cast).collect();

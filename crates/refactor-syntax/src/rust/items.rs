@@ -9,7 +9,7 @@ use refactor_text::{TextRange, TextSize, is_word_char};
 
 use super::cfg::Cfg;
 use super::file::RustFile;
-use super::layers::Layer;
+use super::macro_trees::Layer;
 use super::occurrences::{Occurrence, Place};
 use super::roles::Role;
 use super::tokens::Token;
@@ -136,7 +136,7 @@ impl RustFile {
         occurrences.iter().map(word).collect()
     }
 
-    /// Where the variable that a `let` or an arm declares at `offset` is known.
+    /// The scope of the variable that a `let` or an arm declares at `offset`.
     fn variable_scope(&self, offset: TextSize) -> Option<TextRange> {
         let layer = Some(self.root_layer()).filter(|_| self.is_plain_at(offset))?;
         let mut around = layer.ancestors(offset).skip_while(|it| !ast::Pat::can_cast(it.0.kind()));

@@ -7,7 +7,7 @@ use ra_ap_syntax::SyntaxNode;
 use refactor_text::{Piece, Rewrite, TextRange, TextSize, size_of};
 
 use super::file::RustFile;
-use super::layers::Layer;
+use super::macro_trees::Layer;
 use super::tokens::Token;
 
 /// What stands between two entries, or between an entry and a parenthesis.

@@ -1,4 +1,4 @@
-//! Rust: its declarations, and every place where a name can hide.
+//! Rust syntax: declarations, and occurrences of names in code, macros, attributes and docs.
 
 mod attributes;
 mod calls;
@@ -15,8 +15,8 @@ mod fragments;
 mod functions;
 mod imports;
 mod items;
-mod layers;
 mod lists;
+mod macro_trees;
 mod macros;
 mod modules;
 mod names;
@@ -24,7 +24,7 @@ mod occurrences;
 mod removal;
 mod respell;
 mod roles;
-mod strictness;
+mod rustc_errors;
 mod tokens;
 mod uses;
 

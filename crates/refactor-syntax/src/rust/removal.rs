@@ -1,4 +1,4 @@
-//! What else changes when a declaration is taken out, although nothing names it.
+//! The side effects of deleting an unused declaration.
 
 use ra_ap_syntax::SyntaxKind::*;
 use ra_ap_syntax::SyntaxNode;
@@ -6,7 +6,7 @@ use ra_ap_syntax::ast::{self, AstNode, HasGenericParams, HasName};
 use refactor_text::{TextRange, TextSize};
 
 use super::file::RustFile;
-use super::layers::Layer;
+use super::macro_trees::Layer;
 
 /// Attributes by which the toolchain or the linker finds an item.
 const REGISTRATIONS: [&str; 7] =
@@ -18,7 +18,7 @@ impl RustFile {
         self.token_from(offset).filter(|it| it.kind() == COMMA).map(|it| it.range())
     }
 
-    /// How it would show outside the program that the declaration at `offset` is gone, whatever its name.
+    /// What would break outside the program if the declaration at `offset` were removed.
     pub fn absence_shows_at(&self, offset: TextSize) -> Option<String> {
         let (node, layer) = self.declaring_node(self.token_at(offset)?)?;
         let own = self.attributes(&node, &layer);

@@ -1,4 +1,4 @@
-//! The places where giving a name another spelling takes more than replacing its token.
+//! Renames that need more than replacing one token.
 
 use ra_ap_syntax::SyntaxKind::*;
 use ra_ap_syntax::ast::{self, AstNode, HasVisibility};
@@ -36,12 +36,15 @@ impl RustFile {
             .and_then(|it| it.next())
             .or_else(|| token.previous_if(COLON)?.previous())?;
         let pair = token.range().cover(partner.range());
-        let is_pair =
-            |(node, range, layer): &(ra_ap_syntax::SyntaxNode, TextRange, super::layers::Layer)| {
-                matches!(node.kind(), RECORD_EXPR_FIELD | RECORD_PAT_FIELD)
-                    && *range == pair
-                    && layer.clean
-            };
+        let is_pair = |(node, range, layer): &(
+            ra_ap_syntax::SyntaxNode,
+            TextRange,
+            super::macro_trees::Layer,
+        )| {
+            matches!(node.kind(), RECORD_EXPR_FIELD | RECORD_PAT_FIELD)
+                && *range == pair
+                && layer.clean
+        };
         let is_plain = partner.text() == other && !self.text()[pair].contains('/');
         (is_plain && self.layers(token).len() == 1 && self.ancestors(token).iter().any(is_pair))
             .then_some(pair)

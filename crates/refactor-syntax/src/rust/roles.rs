@@ -1,4 +1,4 @@
-//! What a name does where it stands.
+//! The syntactic role of a name at one position.
 
 use ra_ap_syntax::SyntaxKind::*;
 use ra_ap_syntax::SyntaxNode;
@@ -7,7 +7,7 @@ use refactor_text::TextSize;
 
 use super::declarations::kind_of;
 use super::file::RustFile;
-use super::layers::Layer;
+use super::macro_trees::Layer;
 use super::tokens::{Group, Token};
 use crate::{Kind, Namespace};
 

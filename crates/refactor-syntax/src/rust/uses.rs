@@ -7,7 +7,7 @@ use refactor_text::{Edit, TextRange, TextSize, indentation, line_ending, removal
 use super::cfg::Cfg;
 use super::declarations::own_start;
 use super::file::RustFile;
-use super::layers::Layer;
+use super::macro_trees::Layer;
 
 /// One leaf of a `use` tree.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -14,16 +14,16 @@ use crate::daemon::address::Address;
 use crate::daemon::protocol::{ToClient, ToDaemon, encode};
 
 /// How long a killed process may take to close its files.
-const DEATH_LIMIT: Duration = Duration::from_secs(10);
+const KILL_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
-pub enum Fault {
+pub enum ConnectionError {
     /// The daemon hung up, or said something that no daemon says.
     Closed,
     Stopped(Stopped),
 }
 
-impl From<Stopped> for Fault {
+impl From<Stopped> for ConnectionError {
     fn from(stopped: Stopped) -> Self {
         Self::Stopped(stopped)
     }
@@ -52,41 +52,41 @@ impl Connection {
                 let stream = BufReader::new(socket.into());
                 Ok(Some(Self { stream, line: Vec::new(), closed: false }))
             }
-            Err(cause) if nobody_listens(&cause) || is_pause(&cause) => Ok(None),
+            Err(cause) if nobody_listens(&cause) || is_retryable(&cause) => Ok(None),
             Err(cause) => Err(Error::io("connect to", &address.socket, &cause)),
         }
     }
 
-    /// Waits until the daemon has committed itself to answering.
-    pub fn greeting(&mut self, budget: &Budget) -> Result<(), Fault> {
+    /// Waits for `Ready`, after which the daemon must send a report.
+    pub fn await_ready(&mut self, budget: &Budget) -> Result<(), ConnectionError> {
         match self.receive(budget)? {
             ToClient::Ready => Ok(()),
-            _ => Err(Fault::Closed),
+            _ => Err(ConnectionError::Closed),
         }
     }
 
     /// Passes progress on to `budget` until the report arrives.
-    pub fn report(&mut self, budget: &Budget) -> Result<Report, Fault> {
+    pub fn report(&mut self, budget: &Budget) -> Result<Report, ConnectionError> {
         loop {
             match self.receive(budget)? {
                 ToClient::Done(report) => return Ok(*report),
                 ToClient::Progress(message) => budget.progress(&message),
-                ToClient::Ready => return Err(Fault::Closed),
+                ToClient::Ready => return Err(ConnectionError::Closed),
             }
         }
     }
 
-    pub fn send(&mut self, message: &ToDaemon, budget: &Budget) -> Result<(), Fault> {
-        self.send_line(&encode(message).map_err(|_| Fault::Closed)?, budget)
+    pub fn send(&mut self, message: &ToDaemon, budget: &Budget) -> Result<(), ConnectionError> {
+        self.send_line(&encode(message).map_err(|_| ConnectionError::Closed)?, budget)
     }
 
-    pub fn send_line(&mut self, mut line: &[u8], budget: &Budget) -> Result<(), Fault> {
+    pub fn send_line(&mut self, mut line: &[u8], budget: &Budget) -> Result<(), ConnectionError> {
         while !line.is_empty() {
             budget.check()?;
             match self.stream.get_mut().write(line) {
                 Ok(count) => line = &line[count..],
-                Err(cause) if is_pause(&cause) => {}
-                Err(_) => return Err(Fault::Closed),
+                Err(cause) if is_retryable(&cause) => {}
+                Err(_) => return Err(ConnectionError::Closed),
             }
         }
         Ok(())
@@ -94,7 +94,7 @@ impl Connection {
 
     pub fn wait_for_close(&mut self, budget: &Budget) -> Result<(), Stopped> {
         while !self.closed {
-            if let Err(Fault::Stopped(stopped)) = self.receive(budget) {
+            if let Err(ConnectionError::Stopped(stopped)) = self.receive(budget) {
                 return Err(stopped);
             }
         }
@@ -106,7 +106,7 @@ impl Connection {
         if !self.closed {
             let _ = kill_process(self.peer()?, Signal::KILL);
         }
-        let closed = self.wait_for_close(&Budget::new(DEATH_LIMIT));
+        let closed = self.wait_for_close(&Budget::new(KILL_LIMIT));
         closed.map_err(|_| io::Error::other("the daemon could not be killed"))
     }
 
@@ -123,18 +123,18 @@ impl Connection {
         pid.ok_or_else(|| io::Error::other("the daemon's process is not visible from here"))
     }
 
-    fn receive(&mut self, budget: &Budget) -> Result<ToClient, Fault> {
+    fn receive(&mut self, budget: &Budget) -> Result<ToClient, ConnectionError> {
         loop {
             budget.check()?;
             match self.stream.read_until(b'\n', &mut self.line) {
                 Ok(_) if self.line.ends_with(b"\n") => {
                     let line = std::mem::take(&mut self.line);
-                    return serde_json::from_slice(&line).map_err(|_| Fault::Closed);
+                    return serde_json::from_slice(&line).map_err(|_| ConnectionError::Closed);
                 }
-                Err(cause) if is_pause(&cause) => {}
+                Err(cause) if is_retryable(&cause) => {}
                 _ => {
                     self.closed = true;
-                    return Err(Fault::Closed);
+                    return Err(ConnectionError::Closed);
                 }
             }
         }
@@ -145,6 +145,6 @@ fn nobody_listens(cause: &io::Error) -> bool {
     matches!(cause.kind(), IoKind::NotFound | IoKind::ConnectionRefused | IoKind::ConnectionReset)
 }
 
-fn is_pause(cause: &io::Error) -> bool {
+fn is_retryable(cause: &io::Error) -> bool {
     matches!(cause.kind(), IoKind::WouldBlock | IoKind::TimedOut | IoKind::Interrupted)
 }

@@ -9,7 +9,7 @@ use refactor_engine::{Error, ErrorKind};
 use refactor_process::{Budget, Environment};
 
 use super::ANSWER_LIMIT;
-use super::connection::{Connection, Fault};
+use super::connection::{Connection, ConnectionError};
 use crate::daemon::address::{Address, own_executable};
 use crate::daemon::{self, GRACE};
 use crate::workspace::Workspace;
@@ -18,29 +18,29 @@ const PAUSE: Duration = Duration::from_millis(2);
 /// Long enough for one daemon to end slowly and the next to start.
 const START_LIMIT: Duration = GRACE.saturating_mul(3);
 
-/// A connection on which the daemon has greeted us.
+/// A connection on which the daemon has sent `Ready`.
 pub fn connect(
     workspace: &Workspace,
     environment: &Environment,
     budget: &Budget,
 ) -> Result<Connection, Error> {
-    let patience = Budget::new(START_LIMIT);
+    let wait_limit = Budget::new(START_LIMIT);
     let mut started = Started(None);
-    while patience.check().is_ok() {
+    while wait_limit.check().is_ok() {
         let address = Address::create(workspace)?;
         if let Some(mut connection) = Connection::open(&address)? {
-            match connection.greeting(&budget.limited_to(ANSWER_LIMIT)) {
+            match connection.await_ready(&budget.limited_to(ANSWER_LIMIT)) {
                 Ok(()) => return Ok(connection),
-                Err(Fault::Closed) => {}
-                Err(Fault::Stopped(_)) => {
+                Err(ConnectionError::Closed) => {}
+                Err(ConnectionError::Stopped(_)) => {
                     budget.check()?;
                     connection.kill_daemon().map_err(|why| not_started(&why))?;
                 }
             }
         } else if !started.is_running()?
-            && let Some(claim) = address.claim()?
+            && let Some(lock_file) = address.try_lock()?
         {
-            let child = spawn(workspace, environment, claim);
+            let child = spawn(workspace, environment, lock_file);
             started.0 = Some(child.map_err(|cause| not_started(&cause))?);
         }
         budget.sleep(PAUSE)?;
@@ -49,7 +49,11 @@ pub fn connect(
 }
 
 /// The lock passes to the daemon as its stdin, so there is no moment at which a second could start.
-fn spawn(workspace: &Workspace, environment: &Environment, claim: File) -> std::io::Result<Child> {
+fn spawn(
+    workspace: &Workspace,
+    environment: &Environment,
+    lock_file: File,
+) -> std::io::Result<Child> {
     // An inherited pipe or lock of our caller's would stay open for as long as the daemon lives.
     close_fds::set_fds_cloexec_threadsafe(3, &[]);
     environment
@@ -57,7 +61,7 @@ fn spawn(workspace: &Workspace, environment: &Environment, claim: File) -> std::
         .arg(daemon::COMMAND)
         .args([&workspace.root, &workspace.home])
         .current_dir("/")
-        .stdin(claim)
+        .stdin(lock_file)
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
         .spawn()

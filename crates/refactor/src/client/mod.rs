@@ -15,14 +15,14 @@ use refactor_engine::request::{Call, Request};
 use refactor_engine::{Engine, Error, ErrorKind};
 use refactor_process::{Budget, Environment, Stopped};
 
-use self::connection::{Connection, Fault};
+use self::connection::{Connection, ConnectionError};
 use crate::daemon::GRACE;
 use crate::daemon::address::Address;
 use crate::daemon::protocol::{ToDaemon, encode};
 use crate::outcome::{self, Attempt};
 use crate::workspace::Workspace;
 
-/// A daemon greets and gives its status without waiting for any request, so this much silence is a hang.
+/// A daemon sends `Ready` and its status even while it is busy, so this much silence is a hang.
 const ANSWER_LIMIT: Duration = Duration::from_secs(10);
 
 pub struct Client {
@@ -103,21 +103,23 @@ impl Client {
             let message = format!("the request cannot be passed to a server: {cause}");
             Error::new(ErrorKind::Input, message, "use paths that are valid UTF-8")
         })?;
-        connection.send_line(&line, budget).map_err(|fault| match fault {
-            Fault::Closed => died(),
-            Fault::Stopped(stopped) => stopped.into(),
+        connection.send_line(&line, budget).map_err(|error| match error {
+            ConnectionError::Closed => died(),
+            ConnectionError::Stopped(stopped) => stopped.into(),
         })?;
         let cause = match connection.report(budget) {
             Ok(report) => return Ok(report),
-            Err(Fault::Closed) => died(),
-            Err(Fault::Stopped(stopped)) => match wind_down(&mut connection, stopped) {
-                Ok(report) => return Ok(report),
-                Err(Fault::Closed) => stopped.into(),
-                Err(Fault::Stopped(_)) => {
-                    let message = format!("{stopped}; the daemon did not react");
-                    Error { message, ..stopped.into() }
+            Err(ConnectionError::Closed) => died(),
+            Err(ConnectionError::Stopped(stopped)) => {
+                match await_final_report(&mut connection, stopped) {
+                    Ok(report) => return Ok(report),
+                    Err(ConnectionError::Closed) => stopped.into(),
+                    Err(ConnectionError::Stopped(_)) => {
+                        let message = format!("{stopped}; the daemon did not react");
+                        Error { message, ..stopped.into() }
+                    }
                 }
-            },
+            }
         };
         // Only once the daemon is gone can the disk tell what it did.
         match connection.kill_daemon() {
@@ -134,11 +136,11 @@ impl Client {
         let Some(address) = Address::existing(&self.workspace)? else { return Ok(None) };
         let Some(mut connection) = Connection::open(&address)? else { return Ok(None) };
         let wait = budget.limited_to(ANSWER_LIMIT);
-        let asked = connection.greeting(&wait).and_then(|()| connection.send(request, &wait));
+        let asked = connection.await_ready(&wait).and_then(|()| connection.send(request, &wait));
         match asked.and_then(|()| connection.report(&wait)) {
             Ok(report) => Ok(Some(report)),
-            Err(Fault::Closed) => Ok(None),
-            Err(Fault::Stopped(_)) => {
+            Err(ConnectionError::Closed) => Ok(None),
+            Err(ConnectionError::Stopped(_)) => {
                 let message = "the daemon did not answer in time";
                 Err(Error::new(ErrorKind::Timeout, message, "`refactor stop` ends a hung daemon"))
             }
@@ -147,7 +149,10 @@ impl Client {
 }
 
 /// Waits for the report of a request whose budget has ended.
-fn wind_down(connection: &mut Connection, stopped: Stopped) -> Result<Report, Fault> {
+fn await_final_report(
+    connection: &mut Connection,
+    stopped: Stopped,
+) -> Result<Report, ConnectionError> {
     let grace = Budget::new(GRACE);
     // The daemon keeps the deadline itself, and lets a commit that has begun go on past it.
     if stopped == Stopped::Cancelled {

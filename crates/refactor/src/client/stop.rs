@@ -7,7 +7,7 @@ use refactor_process::{Budget, Stopped};
 use rustix::process::{Pid, test_kill_process};
 
 use super::ANSWER_LIMIT;
-use super::connection::{Connection, Fault};
+use super::connection::{Connection, ConnectionError};
 use crate::daemon::GRACE;
 use crate::daemon::address::Address;
 use crate::daemon::protocol::ToDaemon;
@@ -21,11 +21,11 @@ const REAP_LIMIT: Duration = Duration::from_millis(200);
 pub fn stop(address: &Address, budget: &Budget) -> Result<Option<Pid>, Error> {
     let budget = &budget.limited_to(EXIT_LIMIT * 2);
     loop {
-        if let Some(claim) = address.claim()? {
-            address.vacate(&claim);
+        if let Some(lock_file) = address.try_lock()? {
+            address.remove_files(&lock_file);
             return Ok(None);
         }
-        // The lock is held but nobody greets while a daemon is starting or ending.
+        // While a daemon is starting or ending, it holds the lock but sends no `Ready`.
         if let Some(mut connection) = Connection::open(address)? {
             let pid = connection.peer().ok();
             if end(&mut connection, budget)? {
@@ -33,8 +33,8 @@ pub fn stop(address: &Address, budget: &Budget) -> Result<Option<Pid>, Error> {
                 let listed = || pid.is_some_and(|pid| test_kill_process(pid).is_ok());
                 while listed() && reaping.sleep(PAUSE).is_ok() {}
                 // A killed daemon leaves its files behind.
-                if let Some(claim) = address.claim()? {
-                    address.vacate(&claim);
+                if let Some(lock_file) = address.try_lock()? {
+                    address.remove_files(&lock_file);
                 }
                 return Ok(pid);
             }
@@ -46,12 +46,14 @@ pub fn stop(address: &Address, budget: &Budget) -> Result<Option<Pid>, Error> {
 /// False if the daemon hung up before it could be asked.
 fn end(connection: &mut Connection, budget: &Budget) -> Result<bool, Error> {
     let wait = budget.limited_to(ANSWER_LIMIT);
-    let ended =
-        match connection.greeting(&wait).and_then(|()| connection.send(&ToDaemon::Stop, &wait)) {
-            Ok(()) => connection.wait_for_close(&budget.limited_to(EXIT_LIMIT)),
-            Err(Fault::Closed) => return Ok(false),
-            Err(Fault::Stopped(stopped)) => Err(stopped),
-        };
+    let ended = match connection
+        .await_ready(&wait)
+        .and_then(|()| connection.send(&ToDaemon::Stop, &wait))
+    {
+        Ok(()) => connection.wait_for_close(&budget.limited_to(EXIT_LIMIT)),
+        Err(ConnectionError::Closed) => return Ok(false),
+        Err(ConnectionError::Stopped(stopped)) => Err(stopped),
+    };
     if ended.is_err() {
         budget.check().map_err(still_running)?;
         connection.kill_daemon().map_err(|why| {

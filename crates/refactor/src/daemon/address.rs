@@ -12,7 +12,7 @@ use refactor_text::Digest;
 use crate::workspace::Workspace;
 
 /// The longest path that a socket can have on both Linux and macOS.
-const LONGEST_SOCKET_PATH: usize = 103;
+const MAX_SOCKET_PATH_BYTES: usize = 103;
 /// `/<workspace>-<build>.sock`
 const SOCKET_NAME_LENGTH: usize = 1 + 16 + 1 + 8 + 5;
 
@@ -27,32 +27,33 @@ impl Address {
     /// This build's address, with its folder made.
     pub fn create(workspace: &Workspace) -> Result<Self, Error> {
         create_private(&workspace.home)?;
-        let place = Place::of(workspace).map_err(|e| Error::io("open", &workspace.home, &e))?;
-        create_private(&place.folder)?;
-        require_private(&place.folder)?;
-        Ok(place.address(&build_identity()?))
+        let base =
+            AddressBase::of(workspace).map_err(|e| Error::io("open", &workspace.home, &e))?;
+        create_private(&base.folder)?;
+        require_private(&base.folder)?;
+        Ok(base.address(&build_identity()?))
     }
 
     /// This build's address, unless no daemon can be there. Creates nothing.
     pub fn existing(workspace: &Workspace) -> Result<Option<Self>, Error> {
-        let Some(place) = Place::existing(workspace)? else { return Ok(None) };
-        Ok(Some(place.address(&build_identity()?)))
+        let Some(base) = AddressBase::existing(workspace)? else { return Ok(None) };
+        Ok(Some(base.address(&build_identity()?)))
     }
 
     /// The address of every build that may have a daemon for the workspace.
     pub fn of_all_builds(workspace: &Workspace) -> Result<Vec<Self>, Error> {
-        let Some(place) = Place::existing(workspace)? else { return Ok(Vec::new()) };
-        let entries = fs::read_dir(&place.folder);
-        let entries = entries.map_err(|cause| Error::io("list", &place.folder, &cause))?;
+        let Some(base) = AddressBase::existing(workspace)? else { return Ok(Vec::new()) };
+        let entries = fs::read_dir(&base.folder);
+        let entries = entries.map_err(|cause| Error::io("list", &base.folder, &cause))?;
         let address = |entry: fs::DirEntry| {
             let name = entry.file_name().into_string().ok()?;
-            Some(place.address(name.strip_prefix(&place.prefix)?.strip_suffix(".lock")?))
+            Some(base.address(name.strip_prefix(&base.prefix)?.strip_suffix(".lock")?))
         };
         Ok(entries.flatten().filter_map(address).collect())
     }
 
     /// Takes the lock, unless a daemon lives or is being started here.
-    pub fn claim(&self) -> Result<Option<File>, Error> {
+    pub fn try_lock(&self) -> Result<Option<File>, Error> {
         let failed = |cause| Error::io("lock", &self.lock, &cause);
         let file = File::options().create(true).append(true).mode(0o600).open(&self.lock);
         let file = file.map_err(failed)?;
@@ -64,16 +65,16 @@ impl Address {
         }
     }
 
-    /// Removes both files, if `claim` is still the lock of this address.
-    pub fn vacate(&self, claim: &File) {
-        if claim.metadata().is_ok_and(|held| is_at(&self.lock, &held)) {
+    /// Removes both files, if `lock_file` is still the lock of this address.
+    pub fn remove_files(&self, lock_file: &File) {
+        if lock_file.metadata().is_ok_and(|held| is_at(&self.lock, &held)) {
             let _ = fs::remove_file(&self.socket);
             let _ = fs::remove_file(&self.lock);
         }
     }
 }
 
-/// Whether `path` still leads to that very file.
+/// Whether `path` still has the device and inode of `file`.
 pub fn is_at(path: &Path, file: &Metadata) -> bool {
     path.metadata().is_ok_and(|there| (there.dev(), there.ino()) == (file.dev(), file.ino()))
 }
@@ -93,17 +94,17 @@ fn build_identity() -> Result<String, Error> {
 }
 
 /// What the addresses of all builds have in common.
-struct Place {
+struct AddressBase {
     folder: PathBuf,
     prefix: String,
 }
 
-impl Place {
+impl AddressBase {
     fn of(workspace: &Workspace) -> io::Result<Self> {
         let home = workspace.home.canonicalize()?;
         let key = Digest::of_parts([&home, &workspace.root].map(|p| p.as_os_str().as_bytes()));
         let mut folder = home.join("run");
-        if folder.as_os_str().len() + SOCKET_NAME_LENGTH > LONGEST_SOCKET_PATH {
+        if folder.as_os_str().len() + SOCKET_NAME_LENGTH > MAX_SOCKET_PATH_BYTES {
             // Not TMPDIR, which may be long too, and differs between callers.
             folder = format!("/tmp/refactor-{}", rustix::process::geteuid().as_raw()).into();
         }
@@ -111,8 +112,8 @@ impl Place {
     }
 
     fn existing(workspace: &Workspace) -> Result<Option<Self>, Error> {
-        let place = Self::of(workspace).ok().filter(|place| place.folder.exists());
-        place.map(|place| require_private(&place.folder).map(|()| place)).transpose()
+        let base = Self::of(workspace).ok().filter(|base| base.folder.exists());
+        base.map(|base| require_private(&base.folder).map(|()| base)).transpose()
     }
 
     fn address(&self, build: &str) -> Address {
@@ -152,11 +153,11 @@ mod tests {
         let scratch = tempfile::tempdir_in("/tmp").unwrap();
         let (ours, theirs) = (workspace(&scratch, "/a"), workspace(&scratch, "/b"));
         let address = Address::create(&ours).unwrap();
-        let claim = address.claim().unwrap().unwrap();
-        assert!(address.claim().unwrap().is_none());
+        let lock_file = address.try_lock().unwrap().unwrap();
+        assert!(address.try_lock().unwrap().is_none());
         assert_eq!(Address::of_all_builds(&ours).unwrap()[0].socket, address.socket);
         assert!(Address::of_all_builds(&theirs).unwrap().is_empty());
-        address.vacate(&claim);
+        address.remove_files(&lock_file);
         assert!(Address::of_all_builds(&ours).unwrap().is_empty());
     }
 

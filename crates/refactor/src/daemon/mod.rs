@@ -49,8 +49,8 @@ fn run(workspace: Workspace) -> Result<(), Error> {
     let idle = idle_limit(&environment)?;
     let address = Address::create(&workspace)?;
     let failed = |cause| Error::io("listen on", &address.socket, &cause);
-    let claim = File::from(io::stdin().as_fd().try_clone_to_owned().map_err(failed)?);
-    if !claim.metadata().is_ok_and(|held| is_at(&address.lock, &held)) {
+    let lock_file = File::from(io::stdin().as_fd().try_clone_to_owned().map_err(failed)?);
+    if !lock_file.metadata().is_ok_and(|held| is_at(&address.lock, &held)) {
         let message = "the daemon was not handed the lock of its address";
         return Err(Error::new(ErrorKind::Usage, message, "commands start the daemon themselves"));
     }
@@ -62,17 +62,18 @@ fn run(workspace: Workspace) -> Result<(), Error> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
     let listener = listen(&address.socket).map_err(failed)?;
-    let anchors = [&workspace.root, &state, &address.lock, &address.socket];
-    let anchors = anchors.into_iter().map(|path| Anchor::new(path)).collect::<Result<_, _>>()?;
+    let required_paths = [&workspace.root, &state, &address.lock, &address.socket];
+    let required_paths =
+        required_paths.into_iter().map(|path| RequiredPath::new(path)).collect::<Result<_, _>>()?;
     detach_stdio().map_err(failed)?;
 
     tracing::info!("serving {} as pid {}", workspace.root.display(), std::process::id());
-    let serving = server::serve(listener, Arc::clone(&engine), workspace, anchors, idle);
+    let serving = server::serve(listener, Arc::clone(&engine), workspace, required_paths, idle);
     let served = runtime.block_on(serving);
     // A request that ignores its cancellation ends with the process; the journal covers that.
     runtime.shutdown_timeout(Duration::from_secs(1));
     drop(engine);
-    address.vacate(&claim);
+    address.remove_files(&lock_file);
     served.map_err(failed)
 }
 
@@ -102,15 +103,15 @@ fn detach_stdio() -> io::Result<()> {
     Ok(rustix::stdio::dup2_stderr(&null)?)
 }
 
-/// A file or folder without which the daemon has no purpose.
-struct Anchor {
+/// A file or folder whose removal or replacement ends the daemon.
+struct RequiredPath {
     path: PathBuf,
     identity: Metadata,
     /// While it is open, a replacement cannot be given the same inode number.
     _pin: Option<File>,
 }
 
-impl Anchor {
+impl RequiredPath {
     fn new(path: &Path) -> Result<Self, Error> {
         // A socket cannot be opened; its listener pins it.
         let pin = File::open(path).ok();
@@ -119,7 +120,7 @@ impl Anchor {
         Ok(Self { path: path.into(), identity, _pin: pin })
     }
 
-    fn holds(&self) -> bool {
+    fn is_unchanged(&self) -> bool {
         is_at(&self.path, &self.identity)
     }
 }

@@ -10,7 +10,7 @@ use refactor_engine::request::Call;
 use serde::{Deserialize, Serialize};
 
 /// Room for the largest text that a request may hold, with every byte escaped.
-pub const LONGEST_REQUEST: u64 = 512 << 20;
+pub const MAX_REQUEST_BYTES: u64 = 512 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -12,10 +12,10 @@ use tokio::task::JoinSet;
 use tokio::time::{interval, sleep, timeout};
 
 use super::session::{Activity, Session};
-use super::{Anchor, GRACE};
+use super::{GRACE, RequiredPath};
 use crate::workspace::Workspace;
 
-const LOOK_AROUND_EVERY: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// However short the idle limit, the client that started us gets this long to connect.
 const FIRST_CALL_LIMIT: Duration = Duration::from_secs(30);
 
@@ -23,7 +23,7 @@ pub async fn serve(
     listener: std::os::unix::net::UnixListener,
     engine: Arc<Engine>,
     workspace: Workspace,
-    anchors: Vec<Anchor>,
+    required_paths: Vec<RequiredPath>,
     idle_limit: Duration,
 ) -> io::Result<()> {
     let listener = UnixListener::from_std(listener)?;
@@ -33,8 +33,8 @@ pub async fn serve(
     let mut stop_asked = stopping.subscribe();
     let session = Session { engine, workspace, stopping: stopping.clone() };
     let mut sessions = JoinSet::new();
-    let mut ticks = interval(LOOK_AROUND_EVERY);
-    let (mut last_used, mut patience) = (Instant::now(), idle_limit.max(FIRST_CALL_LIMIT));
+    let mut ticks = interval(POLL_INTERVAL);
+    let (mut last_used, mut wait_limit) = (Instant::now(), idle_limit.max(FIRST_CALL_LIMIT));
 
     let reason = loop {
         let mut caller = None;
@@ -44,8 +44,8 @@ pub async fn serve(
             _ = terminate.recv() => break "SIGTERM".to_owned(),
             _ = interrupt.recv() => break "SIGINT".to_owned(),
             Some(ended) = sessions.join_next() => {
-                if !matches!(ended, Ok(Activity::Looked)) {
-                    (last_used, patience) = (Instant::now(), idle_limit);
+                if !matches!(ended, Ok(Activity::Passive)) {
+                    (last_used, wait_limit) = (Instant::now(), idle_limit);
                 }
             }
             accepted = listener.accept() => match accepted {
@@ -53,24 +53,24 @@ pub async fn serve(
                 Err(cause) => {
                     // Out of descriptors, most likely: sessions that end will free some.
                     tracing::warn!("could not accept a connection: {cause}");
-                    sleep(LOOK_AROUND_EVERY).await;
+                    sleep(POLL_INTERVAL).await;
                 }
             },
             _ = ticks.tick() => {}
         }
-        // Before the greeting, so that a caller in a replaced root gets a new daemon.
-        if let Some(lost) = anchors.iter().find(|anchor| !anchor.holds()) {
+        // Checked before `Ready` is sent, so that a caller in a replaced root gets a new daemon.
+        if let Some(lost) = required_paths.iter().find(|required| !required.is_unchanged()) {
             break format!("{} was removed or replaced", lost.path.display());
         }
         if let Some(stream) = caller {
             sessions.spawn(session.clone().serve(stream));
-        } else if sessions.is_empty() && last_used.elapsed() >= patience {
+        } else if sessions.is_empty() && last_used.elapsed() >= wait_limit {
             break "idle".to_owned();
         }
     };
 
     tracing::info!("ending: {reason}");
-    // Callers still in the backlog have had no greeting, so they try again with the next daemon.
+    // Callers in the backlog have had no `Ready`, so they retry with the next daemon.
     drop(listener);
     stopping.send_replace(true);
     let drained = timeout(GRACE, async { while sessions.join_next().await.is_some() {} }).await;

@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::protocol::{LONGEST_REQUEST, ToClient, ToDaemon, encode};
+use super::protocol::{MAX_REQUEST_BYTES, ToClient, ToDaemon, encode};
 use crate::outcome;
 use crate::workspace::Workspace;
 
@@ -25,8 +25,8 @@ const ANNOUNCE_LIMIT: Duration = Duration::from_secs(30);
 
 /// Whether a session restarts the idle clock. Polling `status` must not keep a daemon alive.
 pub enum Activity {
-    Worked,
-    Looked,
+    Active,
+    Passive,
 }
 
 #[derive(Clone)]
@@ -38,13 +38,13 @@ pub struct Session {
 
 impl Session {
     pub async fn serve(self, stream: UnixStream) -> Activity {
-        self.converse(Caller(BufReader::new(stream))).await.unwrap_or_else(|cause| {
+        self.handle_request(Caller(BufReader::new(stream))).await.unwrap_or_else(|cause| {
             tracing::debug!("a connection ended early: {cause}");
-            Activity::Worked
+            Activity::Active
         })
     }
 
-    async fn converse(&self, mut caller: Caller) -> io::Result<Activity> {
+    async fn handle_request(&self, mut caller: Caller) -> io::Result<Activity> {
         let greeted = Instant::now();
         caller.send(&ToClient::Ready).await?;
         match caller.receive().await? {
@@ -57,32 +57,32 @@ impl Session {
                 let sent = caller.send(&ToClient::Done(Box::new(report))).await;
                 drop(caller);
                 self.announce().await;
-                sent.map(|()| Activity::Worked)
+                sent.map(|()| Activity::Active)
             }
             ToDaemon::Announce => {
                 self.announce().await;
                 caller.send(&ToClient::Done(Box::new(Report::new()))).await?;
-                Ok(Activity::Worked)
+                Ok(Activity::Active)
             }
             ToDaemon::Status => {
                 let (pid, servers) = (Some(std::process::id()), Some(self.engine.servers()));
                 let report = Report { pid, servers, ..Report::new() };
                 caller.send(&ToClient::Done(Box::new(report))).await?;
-                Ok(Activity::Looked)
+                Ok(Activity::Passive)
             }
             ToDaemon::Stop => {
                 self.stopping.send_replace(true);
                 // The process's end closes it, which is what the caller waits for.
                 std::mem::forget(caller.0.into_inner().into_std());
-                Ok(Activity::Looked)
+                Ok(Activity::Passive)
             }
-            ToDaemon::Cancel => Ok(Activity::Looked),
+            ToDaemon::Cancel => Ok(Activity::Passive),
         }
     }
 
     async fn run(&self, call: Call, time_left: Duration, caller: &mut Caller) -> Report {
         // Only the newest message matters, so a slow caller cannot make them pile up.
-        let (progress, mut news) = watch::channel(String::new());
+        let (progress, mut updates) = watch::channel(String::new());
         let budget = Budget::new(time_left).with_progress(move |message| {
             progress.send_replace(message.to_owned());
         });
@@ -100,8 +100,8 @@ impl Session {
                 // `Cancel` or a hang-up: nothing else can follow a request.
                 _ = caller.0.fill_buf(), if !budget.is_cancelled() => budget.cancel(),
                 () = self.stopped(), if !budget.is_cancelled() => budget.cancel(),
-                Ok(()) = news.changed(), if !budget.is_cancelled() => {
-                    let message = ToClient::Progress(news.borrow_and_update().clone());
+                Ok(()) = updates.changed(), if !budget.is_cancelled() => {
+                    let message = ToClient::Progress(updates.borrow_and_update().clone());
                     if caller.send(&message).await.is_err() {
                         budget.cancel();
                     }
@@ -139,7 +139,7 @@ impl Caller {
 
     async fn receive(&mut self) -> io::Result<ToDaemon> {
         let mut line = Vec::new();
-        let mut bounded = (&mut self.0).take(LONGEST_REQUEST);
+        let mut bounded = (&mut self.0).take(MAX_REQUEST_BYTES);
         timeout(STALL_LIMIT, bounded.read_until(b'\n', &mut line)).await??;
         Ok(serde_json::from_slice(&line)?)
     }

@@ -10,12 +10,12 @@ use rmcp::model::{JsonObject, Tool};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::tools::{self, Extra, elements};
+use super::tools::{self, ExtraTool, elements};
 
 static OPTIONS: LazyLock<JsonObject> = LazyLock::new(tools::options);
 
 #[derive(Debug)]
-pub struct Asked {
+pub struct ToolCall {
     pub job: Job,
     pub options: Options,
     pub root: Option<PathBuf>,
@@ -24,16 +24,16 @@ pub struct Asked {
 #[derive(Debug)]
 pub enum Job {
     Request(Box<Request>),
-    Extra(Extra),
+    ExtraTool(ExtraTool),
 }
 
-pub fn parse(tool: &Tool, mut given: JsonObject, defaults: &Options) -> Result<Asked, Error> {
+pub fn parse(tool: &Tool, mut given: JsonObject, defaults: &Options) -> Result<ToolCall, Error> {
     let usage = |message: String| Error::new(ErrorKind::Usage, message, synopsis(tool));
     let (mut own, mut shared) = (JsonObject::new(), JsonObject::new());
     drop_nulls(&mut given);
     for (name, value) in given {
         let value = match OPTIONS.get(&name).or(tool.input_schema["properties"].get(&name)) {
-            Some(schema) => conform(&name, value, schema).map_err(usage)?,
+            Some(schema) => coerce(&name, value, schema).map_err(usage)?,
             // It may be another name for an argument, which only the request's type knows.
             None => value,
         };
@@ -51,13 +51,13 @@ pub fn parse(tool: &Tool, mut given: JsonObject, defaults: &Options) -> Result<A
     let job = if Request::has_subcommand(&tool.name) {
         Request::deserialize(Value::from(own)).map(|request| Job::Request(Box::new(request)))
     } else {
-        Extra::deserialize(Value::from(own)).map(Job::Extra)
+        ExtraTool::deserialize(Value::from(own)).map(Job::ExtraTool)
     };
     let options = Options::deserialize(Value::from(shared)).map_err(unreadable)?;
     if options.timeout.is_some_and(|seconds| seconds < 0.0) {
         return Err(usage("`timeout` cannot be negative".into()));
     }
-    Ok(Asked { job: job.map_err(unreadable)?, options: or_defaults(options, defaults), root })
+    Ok(ToolCall { job: job.map_err(unreadable)?, options: or_defaults(options, defaults), root })
 }
 
 /// Some models send null for each argument that they leave out, in the steps of a batch too.
@@ -77,7 +77,7 @@ fn or_defaults(options: Options, defaults: &Options) -> Options {
 }
 
 /// The value, if it has the schema's type. One string stands for a list of one, as one flag does.
-fn conform(name: &str, value: Value, schema: &Value) -> Result<Value, String> {
+fn coerce(name: &str, value: Value, schema: &Value) -> Result<Value, String> {
     let is_repeatable = schema["items"]["type"] == "string" && name != "command";
     let value = if is_repeatable && value.is_string() { vec![value].into() } else { value };
     if fits(&value, schema) { Ok(value) } else { Err(format!("`{name}` must be {}", kind(schema))) }
@@ -127,7 +127,7 @@ mod tests {
 
     use super::*;
 
-    fn parsed(name: &str, given: Value, defaults: &Options) -> Result<Asked, Error> {
+    fn parsed(name: &str, given: Value, defaults: &Options) -> Result<ToolCall, Error> {
         let tool = tools::list(true).into_iter().find(|tool| tool.name == name).unwrap();
         parse(&tool, given.as_object().unwrap().clone(), defaults)
     }
@@ -159,7 +159,7 @@ mod tests {
     #[test]
     fn nulls_single_values_and_other_names_are_understood() {
         let given = json!({"path": "a.rs", "allow": "syntax", "root": null, "dry_run": null});
-        let Asked { job, options, root } = parsed("check", given, &Options::default()).unwrap();
+        let ToolCall { job, options, root } = parsed("check", given, &Options::default()).unwrap();
         assert!(format!("{job:?}").contains(r#"paths: ["a.rs"]"#), "{job:?}");
         assert_eq!((options.allow, root), (vec![Risk::Syntax], None));
         let steps = json!({"steps": [{"op": "write", "path": "a", "text": "", "exact": null}]});

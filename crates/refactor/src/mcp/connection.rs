@@ -1,4 +1,4 @@
-//! What one host's calls share, and how each is answered. Everything here may block.
+//! The state of one MCP connection, and the dispatch of its calls. Everything here may block.
 
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
@@ -8,10 +8,10 @@ use refactor_engine::{Error, find_root};
 use refactor_process::{Budget, Environment};
 use rmcp::model::{CallToolResult, Tool};
 
-use super::arguments::{Asked, Job};
-use super::more::Shelf;
+use super::arguments::{Job, ToolCall};
+use super::paging::PageStore;
 use super::reply::Reply;
-use super::tools::Extra;
+use super::tools::ExtraTool;
 use super::wording::Wording;
 use super::{Settings, exec, root, tools};
 use crate::client::Client;
@@ -25,7 +25,7 @@ pub struct Connection {
     folder: PathBuf,
     environment: Environment,
     author: String,
-    shelf: Shelf,
+    pages: PageStore,
     wording: Wording,
 }
 
@@ -36,8 +36,8 @@ impl Connection {
         let author =
             format!("{}-{unique:08x}", environment.get("REFACTOR_AUTHOR").unwrap_or("mcp"));
         let tools = tools::list(settings.exec);
-        let (wording, shelf) = (Wording::new(&tools), Shelf::default());
-        Self { tools, defaults, settings, folder, environment, author, shelf, wording }
+        let (wording, pages) = (Wording::new(&tools), PageStore::default());
+        Self { tools, defaults, settings, folder, environment, author, pages, wording }
     }
 
     pub fn tool(&self, name: &str) -> Result<&Tool, String> {
@@ -50,7 +50,7 @@ impl Connection {
         })
     }
 
-    /// Worth telling where a path that a reply gives cannot be given back as it is.
+    /// A note for the model, if the paths in replies and in arguments have different bases.
     pub fn note_on_paths(&self) -> Option<String> {
         let root = find_root(&self.folder).ok().filter(|root| *root != self.folder)?;
         let (folder, root) = (self.folder.display(), root.display());
@@ -59,19 +59,23 @@ impl Connection {
         ))
     }
 
-    pub fn answer(&self, asked: Asked, budget: &Budget) -> CallToolResult {
-        match self.reply(asked, budget) {
+    pub fn answer(&self, tool_call: ToolCall, budget: &Budget) -> CallToolResult {
+        match self.reply(tool_call, budget) {
             Ok(reply) => reply.into_result(self.settings.text_only),
             Err(error) => self.refuse(error),
         }
     }
 
     pub fn refuse(&self, error: Error) -> CallToolResult {
-        let reply = Reply::of(outcome::failed(error), &self.wording, &self.shelf);
+        let reply = Reply::of(outcome::failed(error), &self.wording, &self.pages);
         reply.into_result(self.settings.text_only)
     }
 
-    fn reply(&self, Asked { job, options, root }: Asked, budget: &Budget) -> Result<Reply, Error> {
+    fn reply(
+        &self,
+        ToolCall { job, options, root }: ToolCall,
+        budget: &Budget,
+    ) -> Result<Reply, Error> {
         budget.check()?;
         let environment = self.environment.clone();
         let folder = root::select(&self.folder, root.as_deref(), &environment, budget)?;
@@ -82,14 +86,14 @@ impl Connection {
                 client
                     .call(Call { request: *request, options, folder, author, environment }, budget)
             }
-            Job::Extra(Extra::Status {}) => client.status(budget)?,
-            Job::Extra(Extra::Doctor {}) => client.doctor(&environment, budget),
-            Job::Extra(Extra::More { id }) => return Reply::more(&id, &self.shelf),
-            Job::Extra(Extra::Exec { command }) => {
-                let ran = exec::run(&client, &folder, &command, &options, budget)?;
-                return Ok(Reply::of_command(ran, &self.shelf));
+            Job::ExtraTool(ExtraTool::Status {}) => client.status(budget)?,
+            Job::ExtraTool(ExtraTool::Doctor {}) => client.doctor(&environment, budget),
+            Job::ExtraTool(ExtraTool::More { id }) => return Reply::more(&id, &self.pages),
+            Job::ExtraTool(ExtraTool::Exec { command }) => {
+                let result = exec::run(&client, &folder, &command, &options, budget)?;
+                return Ok(Reply::of_command(result, &self.pages));
             }
         };
-        Ok(Reply::of(report, &self.wording, &self.shelf))
+        Ok(Reply::of(report, &self.wording, &self.pages))
     }
 }

@@ -17,7 +17,7 @@ use crate::client::Client;
 /// Of longer output only the end is kept.
 const OUTPUT_LIMIT: u64 = 4 << 20;
 
-pub struct Ran {
+pub struct CommandResult {
     pub ending: Result<ExitStatus, Stopped>,
     /// Stdout and stderr, in the order written.
     pub output: String,
@@ -32,7 +32,7 @@ pub fn run(
     command: &[String],
     options: &Options,
     budget: &Budget,
-) -> Result<Ran, Error> {
+) -> Result<CommandResult, Error> {
     let Some((program, arguments)) = command.split_first().filter(|_| !options.dry_run) else {
         let message = "exec needs a command to run, and cannot run one dry";
         return Err(Error::new(ErrorKind::Usage, message, r#"give one such as ["cargo", "fmt"]"#));
@@ -60,7 +60,11 @@ pub fn run(
         };
         FileReport { path: it.path.display().to_string(), change, from: None, edits: 0 }
     });
-    Ok(Ran { ending, output, report: Report { files: files.collect(), warnings, ..Report::new() } })
+    Ok(CommandResult {
+        ending,
+        output,
+        report: Report { files: files.collect(), warnings, ..Report::new() },
+    })
 }
 
 /// Into a file, because a pipe would stay open for as long as any descendant lives.

@@ -3,7 +3,7 @@
 mod arguments;
 mod connection;
 mod exec;
-mod more;
+mod paging;
 mod reply;
 mod root;
 mod server;
@@ -58,16 +58,16 @@ async fn serve(server: Server) -> io::Result<()> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let ended = tokio::select! {
-        ended = converse(Arc::clone(&server)) => ended,
+        ended = run_session(Arc::clone(&server)) => ended,
         _ = interrupt.recv() => Ok(()),
         _ = terminate.recv() => Ok(()),
     };
-    server.wind_down().await;
+    server.shut_down().await;
     ended
 }
 
-async fn converse(server: Arc<Server>) -> io::Result<()> {
-    let transport = Stdio::new(server.life.clone());
+async fn run_session(server: Arc<Server>) -> io::Result<()> {
+    let transport = Stdio::new(server.phase.clone());
     match server.serve(transport).await {
         Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
         // The host has closed one pipe or the other.

@@ -6,8 +6,8 @@ use refactor_engine::report::{FileReport, Report, Status};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
-use super::exec::Ran;
-use super::more::{Cut, Shelf, page_end};
+use super::exec::CommandResult;
+use super::paging::{Cut, PageStore, page_end};
 use super::wording::Wording;
 use crate::render::{self, Colour};
 
@@ -27,12 +27,12 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub fn of(mut report: Report, wording: &Wording, shelf: &Shelf) -> Self {
+    pub fn of(mut report: Report, wording: &Wording, pages: &PageStore) -> Self {
         wording.apply(&mut report);
-        let mut cutter = Cutter { shelf, cuts: Vec::new() };
-        cutter.report(&mut report);
+        let mut truncator = Truncator { pages, cuts: Vec::new() };
+        truncator.report(&mut report);
         let (diff_cut, other_cuts): (Vec<_>, Vec<_>) =
-            cutter.cuts.iter().partition(|cut| cut.field == "diff");
+            truncator.cuts.iter().partition(|cut| cut.field == "diff");
         let mut shown = report.clone();
         if let (Some(diff), [cut]) = (&mut shown.diff, &diff_cut[..]) {
             // The files stand in for the part of the diff that is missing.
@@ -50,10 +50,13 @@ impl Reply {
         text.extend(report.hash.as_ref().map(|hash| format!("[hash {hash}]\n")));
         text += &rendered.remarks;
         text.extend(other_cuts.into_iter().map(Cut::note));
-        Self { text, failed: report.error.is_some(), report: json!(report), cuts: cutter.cuts }
+        Self { text, failed: report.error.is_some(), report: json!(report), cuts: truncator.cuts }
     }
 
-    pub fn of_command(Ran { ending, mut output, mut report }: Ran, shelf: &Shelf) -> Self {
+    pub fn of_command(
+        CommandResult { ending, mut output, mut report }: CommandResult,
+        pages: &PageStore,
+    ) -> Self {
         let failed = !ending.is_ok_and(|status| status.success());
         let summary = match ending {
             Ok(status) => status.to_string(),
@@ -61,21 +64,21 @@ impl Reply {
         };
         let changed =
             |file: &FileReport| format!("{} {}", render::json_name(file.change), file.path);
-        let mut cutter = Cutter { shelf, cuts: Vec::new() };
-        cutter.lines("text", &mut output, COMMAND_OUTPUT, |_, rest| rest);
-        cutter.list("files", &mut report.files, CHANGED_FILES, changed);
+        let mut truncator = Truncator { pages, cuts: Vec::new() };
+        truncator.lines("text", &mut output, COMMAND_OUTPUT, |_, rest| rest);
+        truncator.list("files", &mut report.files, CHANGED_FILES, changed);
         let mut text = format!("{summary}\n{}", render::text(&report, Colour::Off).remarks);
         text.extend(report.files.iter().map(|file| changed(file) + "\n"));
         let status = if failed { Status::Failed } else { Status::Ok };
-        let text = with_notes(text + &output, &cutter.cuts);
+        let text = with_notes(text + &output, &truncator.cuts);
         let mut report =
             json!(Report { status, summary: Some(summary), text: Some(output), ..report });
         report["exit_code"] = ending.ok().and_then(|status| status.code()).into();
-        Self { text, report, cuts: cutter.cuts, failed }
+        Self { text, report, cuts: truncator.cuts, failed }
     }
 
-    pub fn more(id: &str, shelf: &Shelf) -> Result<Self, Error> {
-        let (page, cut) = shelf.page(id)?;
+    pub fn more(id: &str, pages: &PageStore) -> Result<Self, Error> {
+        let (page, cut) = pages.page(id)?;
         let cuts = Vec::from_iter(cut);
         let text = with_notes(page.clone(), &cuts);
         Ok(Self {
@@ -109,12 +112,12 @@ fn with_notes(mut text: String, cuts: &[Cut]) -> String {
     text
 }
 
-struct Cutter<'a> {
-    shelf: &'a Shelf,
+struct Truncator<'a> {
+    pages: &'a PageStore,
     cuts: Vec<Cut>,
 }
 
-impl Cutter<'_> {
+impl Truncator<'_> {
     fn report(&mut self, report: &mut Report) {
         if let Some(diff) = &mut report.diff {
             let limit = if report.status == Status::Planned { PLANNED_DIFF } else { APPLIED_DIFF };
@@ -152,7 +155,7 @@ impl Cutter<'_> {
     ) {
         let rest = text.split_off(page_end(text, limit));
         if !rest.is_empty() {
-            self.cuts.push(self.shelf.keep(field, rest.lines().count(), show(text, rest)));
+            self.cuts.push(self.pages.keep(field, rest.lines().count(), show(text, rest)));
         }
     }
 
@@ -192,7 +195,7 @@ impl Cutter<'_> {
         if items.len() > kept {
             let rest = items.split_off(kept);
             let text = rest.iter().map(|item| line(item) + "\n").collect();
-            self.cuts.push(self.shelf.keep(field, rest.len(), text));
+            self.cuts.push(self.pages.keep(field, rest.len(), text));
         }
     }
 }
@@ -201,8 +204,8 @@ impl Cutter<'_> {
 mod tests {
     use super::*;
 
-    fn reply(report: Value, shelf: &Shelf) -> Reply {
-        Reply::of(serde_json::from_value(report).unwrap(), &Wording::new(&[]), shelf)
+    fn reply(report: Value, pages: &PageStore) -> Reply {
+        Reply::of(serde_json::from_value(report).unwrap(), &Wording::new(&[]), pages)
     }
 
     #[test]
@@ -222,22 +225,22 @@ mod tests {
             (json!({"status": "refused", "error": error}), "/error/sites"),
             (json!({"warnings": [error]}), "/warnings/0/sites"),
         ] {
-            let shelf = Shelf::default();
-            let Reply { text, report, cuts, .. } = reply(report, &shelf);
+            let pages = PageStore::default();
+            let Reply { text, report, cuts, .. } = reply(report, &pages);
             let shown = report.pointer(pointer).unwrap().as_array().unwrap().len();
             assert!(text.len() < 2 * LIST && text.contains(&format!("[{} more", 900 - shown)));
-            assert!(shelf.page(&cuts[0].more).unwrap().0.starts_with(&format!("f{shown}.rs")));
+            assert!(pages.page(&cuts[0].more).unwrap().0.starts_with(&format!("f{shown}.rs")));
         }
     }
 
     #[test]
     fn a_long_file_continues_with_the_right_line_numbers() {
-        let shelf = Shelf::default();
+        let pages = PageStore::default();
         let text = "x\n".repeat(READ_TEXT / 2) + "last\n";
-        let reply = reply(json!({"text": text, "first_line": 3, "hash": "ab"}), &shelf);
+        let reply = reply(json!({"text": text, "first_line": 3, "hash": "ab"}), &pages);
         assert!(
             reply.text.ends_with("[hash ab]\n[1 more lines of text: call `more` with id \"c0\"]\n")
         );
-        assert_eq!(shelf.page("c0").unwrap().0, format!("{}|last\n", READ_TEXT / 2 + 3));
+        assert_eq!(pages.page("c0").unwrap().0, format!("{}|last\n", READ_TEXT / 2 + 3));
     }
 }

@@ -15,7 +15,7 @@ use tokio::sync::{RwLock, watch};
 use super::arguments;
 use super::connection::Connection;
 
-/// What holds for every tool is said here once, to keep it out of the list.
+/// Common to all tools, and said once here to keep the tool list short.
 const INSTRUCTIONS: &str = "\
 Changes code safely: each write is checked first, then written whole or not at all. Prefer rename, \
 signature, move and delete to editing each use, and batch for steps that only work together.
@@ -25,11 +25,11 @@ analyzer (default otherwise) or compile. allow accepts a risk that a refusal nam
 seconds. root selects another git work tree of this repository.
 A refusal wrote nothing, and its hint says what to do. undo takes back your own newest change.";
 
-/// Some hosts give up on a call that stays silent, so the last news is repeated.
+/// Some hosts time out a silent call, so the last progress message is repeated.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Life {
+pub enum Phase {
     Serving,
     /// Stdin has closed. Calls that only read may still be answered.
     HungUp,
@@ -38,21 +38,21 @@ pub enum Life {
 
 pub struct Server {
     connection: Arc<Connection>,
-    pub life: watch::Sender<Life>,
+    pub phase: watch::Sender<Phase>,
     /// Shared by every call's thread.
-    at_work: Arc<RwLock<()>>,
+    active_calls: Arc<RwLock<()>>,
 }
 
 impl Server {
     pub fn new(connection: Connection) -> Self {
-        let life = watch::Sender::new(Life::Serving);
-        Self { connection: Arc::new(connection), life, at_work: Arc::default() }
+        let phase = watch::Sender::new(Phase::Serving);
+        Self { connection: Arc::new(connection), phase, active_calls: Arc::default() }
     }
 
     /// Cancels every call and waits for it, so that the process never ends inside a commit.
-    pub async fn wind_down(&self) {
-        self.life.send_replace(Life::Ending);
-        drop(self.at_work.write().await);
+    pub async fn shut_down(&self) {
+        self.phase.send_replace(Phase::Ending);
+        drop(self.active_calls.write().await);
     }
 }
 
@@ -80,34 +80,35 @@ impl ServerHandler for Server {
         let connection = Arc::clone(&self.connection);
         let tool =
             connection.tool(&request.name).map_err(|e| ErrorData::invalid_params(e, None))?;
-        let fatal = if super::tools::only_reads(&tool.name) { Life::Ending } else { Life::HungUp };
+        let fatal =
+            if super::tools::is_read_only(&tool.name) { Phase::Ending } else { Phase::HungUp };
         let given = request.arguments.unwrap_or_default();
-        let asked = match arguments::parse(tool, given, &connection.defaults) {
-            Ok(asked) => asked,
+        let tool_call = match arguments::parse(tool, given, &connection.defaults) {
+            Ok(tool_call) => tool_call,
             Err(error) => return Ok(CallToolResponse::Complete(connection.refuse(error))),
         };
 
-        let (progress, news) = watch::channel(tool.name.to_string());
-        let budget = Budget::new(asked.options.time_limit()).with_progress(move |message| {
+        let (progress, updates) = watch::channel(tool.name.to_string());
+        let budget = Budget::new(tool_call.options.time_limit()).with_progress(move |message| {
             progress.send_replace(message.to_owned());
         });
-        let at_work = Arc::clone(&self.at_work).read_owned().await;
-        let mut life = self.life.subscribe();
-        if context.ct.is_cancelled() || *life.borrow() >= fatal {
+        let active_calls = Arc::clone(&self.active_calls).read_owned().await;
+        let mut phase = self.phase.subscribe();
+        if context.ct.is_cancelled() || *phase.borrow() >= fatal {
             budget.cancel();
         }
         let mut work = tokio::task::spawn_blocking({
             let budget = budget.clone();
             move || {
-                let _at_work = at_work;
-                connection.answer(asked, &budget)
+                let _at_work = active_calls;
+                connection.answer(tool_call, &budget)
             }
         });
         let finished = tokio::select! {
             biased;
             () = context.ct.cancelled() => None,
-            _ = life.wait_for(|life| *life >= fatal) => None,
-            () = relay(news, &context) => None,
+            _ = phase.wait_for(|phase| *phase >= fatal) => None,
+            () = relay(updates, &context) => None,
             finished = &mut work => Some(finished),
         };
         let finished = match finished {
@@ -125,13 +126,13 @@ impl ServerHandler for Server {
 }
 
 /// Passes progress on, if the caller asked for it. It never ends.
-async fn relay(mut news: watch::Receiver<String>, context: &RequestContext<RoleServer>) {
+async fn relay(mut updates: watch::Receiver<String>, context: &RequestContext<RoleServer>) {
     if let Some(token) = context.meta.get_progress_token() {
         for count in 1..u32::MAX {
-            let message = news.borrow_and_update().clone();
+            let message = updates.borrow_and_update().clone();
             let update = ProgressNotificationParam::new(token.clone(), count.into());
             if context.peer.notify_progress(update.with_message(message)).await.is_err()
-                || matches!(tokio::time::timeout(HEARTBEAT, news.changed()).await, Ok(Err(_)))
+                || matches!(tokio::time::timeout(HEARTBEAT, updates.changed()).await, Ok(Err(_)))
             {
                 break;
             }

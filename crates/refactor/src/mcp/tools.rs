@@ -1,4 +1,4 @@
-//! The tool list, made from `Request`. A host pays for each of its bytes in every conversation.
+//! The tool list, generated from `Request`. It is kept short, since every conversation includes it.
 
 use clap::Subcommand;
 use refactor_engine::request::{Options, Request};
@@ -8,10 +8,10 @@ use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// The tools that are no `Request`.
+/// The tools that have no `Request`.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Extra {
+pub enum ExtraTool {
     /// Get the next part of a reply that was cut
     More { id: String },
     /// Show the daemon and its language servers
@@ -26,7 +26,7 @@ pub enum Extra {
 }
 
 /// A tool that is not named here counts as destructive, which is the safe guess for a new one.
-pub fn only_reads(tool: &str) -> bool {
+pub fn is_read_only(tool: &str) -> bool {
     matches!(tool, "refs" | "find" | "outline" | "read" | "check" | "log")
         || matches!(tool, "more" | "status" | "doctor")
 }
@@ -36,14 +36,14 @@ fn options_of(tool: &str) -> &'static [&'static str] {
     match tool {
         "check" => &["verify", "timeout"],
         "refs" | "exec" => &["timeout"],
-        _ if only_reads(tool) => &[],
+        _ if is_read_only(tool) => &[],
         _ => &["dry_run", "verify", "allow", "timeout"],
     }
 }
 
 pub fn list(exec: bool) -> Vec<Tool> {
     let grammar = Request::augment_subcommands(clap::Command::new("refactor"));
-    let (requests, extras) = (schema_of::<Request>(), schema_of::<Extra>());
+    let (requests, extras) = (schema_of::<Request>(), schema_of::<ExtraTool>());
     let variants = [&requests, &extras].into_iter().flat_map(|schema| elements(&schema["oneOf"]));
     let options = options();
     let tools = variants.map(|variant| tool(variant, &options, &grammar));
@@ -81,8 +81,8 @@ fn tool(variant: &Value, options: &JsonObject, grammar: &clap::Command) -> Tool 
     if !required.is_empty() {
         schema.insert("required".into(), json!(required));
     }
-    let hints = ToolAnnotations::new().read_only(only_reads(name)).open_world(name == "exec");
-    let hints = if only_reads(name) { hints } else { hints.destructive(name != "insert") };
+    let hints = ToolAnnotations::new().read_only(is_read_only(name)).open_world(name == "exec");
+    let hints = if is_read_only(name) { hints } else { hints.destructive(name != "insert") };
     let description = plain(variant["description"].as_str().unwrap_or_default());
     Tool::new(name.to_owned(), description, schema).with_annotations(hints)
 }

@@ -16,10 +16,10 @@ use serde_json::Value;
 use tokio::io::{AsyncRead, ReadBuf, Stdin, Stdout};
 use tokio::sync::{mpsc, watch};
 
-use super::server::Life;
+use super::server::Phase;
 
 /// Room for the largest text that the command line takes, with its escapes.
-const LONGEST_MESSAGE: usize = 128 << 20;
+const MAX_MESSAGE_BYTES: usize = 128 << 20;
 
 type Outgoing = TxJsonRpcMessage<RoleServer>;
 
@@ -29,11 +29,11 @@ pub struct Stdio {
 }
 
 impl Stdio {
-    pub fn new(life: watch::Sender<Life>) -> Self {
+    pub fn new(phase: watch::Sender<Phase>) -> Self {
         let (refuse, refusals) = mpsc::unbounded_channel();
-        let input = Input { stdin: tokio::io::stdin(), life, line: Vec::new(), refuse };
+        let input = Input { stdin: tokio::io::stdin(), phase, line: Vec::new(), refuse };
         let inner = AsyncRwTransport::new_server(input, tokio::io::stdout());
-        Self { inner: inner.with_max_line_length(LONGEST_MESSAGE), refusals }
+        Self { inner: inner.with_max_line_length(MAX_MESSAGE_BYTES), refusals }
     }
 }
 
@@ -51,7 +51,7 @@ impl Transport<RoleServer> for Stdio {
                 Some(refusal) = self.refusals.recv() => refusal,
                 message = self.inner.receive() => return message,
             };
-            // Apart, since this future may be dropped at any wait.
+            // Spawned, since this future may be dropped at any await.
             tokio::spawn(self.inner.send(refusal));
         }
     }
@@ -63,7 +63,7 @@ impl Transport<RoleServer> for Stdio {
 
 struct Input {
     stdin: Stdin,
-    life: watch::Sender<Life>,
+    phase: watch::Sender<Phase>,
     /// What has passed of the current message.
     line: Vec<u8>,
     refuse: mpsc::UnboundedSender<Outgoing>,
@@ -73,12 +73,12 @@ impl Input {
     fn inspect(&mut self, bytes: &[u8]) {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
             // The library answers a longer one itself.
-            if self.line.len() <= LONGEST_MESSAGE {
+            if self.line.len() <= MAX_MESSAGE_BYTES {
                 self.line.extend_from_slice(piece);
             }
             if piece.ends_with(b"\n")
                 && let line = std::mem::take(&mut self.line)
-                && line.len() <= LONGEST_MESSAGE
+                && line.len() <= MAX_MESSAGE_BYTES
                 && let Some(refusal) = refusal_of(&line)
             {
                 let _ = self.refuse.send(refusal);
@@ -96,7 +96,7 @@ impl AsyncRead for Input {
         let (room, old) = (buffer.remaining(), buffer.filled().len());
         let polled = Pin::new(&mut self.stdin).poll_read(context, buffer);
         if polled.is_ready() && room > 0 && buffer.remaining() == room {
-            self.life.send_modify(|life| *life = Life::HungUp.max(*life));
+            self.phase.send_modify(|phase| *phase = Phase::HungUp.max(*phase));
         }
         self.inspect(&buffer.filled()[old..]);
         polled

@@ -1,4 +1,4 @@
-//! The client's buffers, and the files that the proxy has opened on the server in its stead.
+//! The client's buffers, and the files that the proxy itself has opened on the server.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::message::{items, notification};
 
-const LARGEST_FILE: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 64 << 20;
 
 pub struct Buffer {
     pub uri: String,
@@ -21,12 +21,12 @@ pub struct Buffer {
     language: Value,
 }
 
-/// A point in the order of changes to any text.
+/// A counter that goes up with every change to any text.
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd)]
-pub struct Moment(u64);
+pub struct Revision(u64);
 
 /// Notifications for the server, in order.
-type News = Vec<Vec<u8>>;
+type Notifications = Vec<Vec<u8>>;
 
 pub struct Documents {
     pub encoding: Encoding,
@@ -34,15 +34,15 @@ pub struct Documents {
     pub shows_bom: bool,
     pub buffers: BTreeMap<PathBuf, Buffer>,
     /// The files that the proxy has open, and when it last sent each.
-    lent: BTreeMap<PathBuf, Instant>,
-    changed: HashMap<PathBuf, Moment>,
-    now: Moment,
+    proxy_opened: BTreeMap<PathBuf, Instant>,
+    changed: HashMap<PathBuf, Revision>,
+    now: Revision,
 }
 
 impl Default for Documents {
     fn default() -> Self {
-        let (buffers, lent, changed, now) = Default::default();
-        Self { encoding: Encoding::Utf16, shows_bom: true, buffers, lent, changed, now }
+        let (buffers, proxy_opened, changed, now) = Default::default();
+        Self { encoding: Encoding::Utf16, shows_bom: true, buffers, proxy_opened, changed, now }
     }
 }
 
@@ -53,14 +53,14 @@ pub fn key(uri: &Value) -> PathBuf {
 }
 
 /// The document that a message's parameters are about.
-pub fn subject(params: &Value) -> PathBuf {
+pub fn document_of(params: &Value) -> PathBuf {
     key(&params["textDocument"]["uri"])
 }
 
 pub fn saved_text(path: &Path) -> Option<Arc<str>> {
     path.metadata()
         .ok()
-        .filter(|it| path.is_absolute() && it.is_file() && it.len() <= LARGEST_FILE)?;
+        .filter(|it| path.is_absolute() && it.is_file() && it.len() <= MAX_FILE_BYTES)?;
     std::fs::read_to_string(path).ok().map(Arc::from)
 }
 
@@ -91,20 +91,20 @@ pub fn file_event(path: &Path, kind: ChangeKind) -> Vec<u8> {
 }
 
 impl Documents {
-    pub fn now(&self) -> Moment {
+    pub fn now(&self) -> Revision {
         self.now
     }
 
-    pub fn has_changed(&self, path: &Path, since: Moment) -> bool {
+    pub fn has_changed(&self, path: &Path, since: Revision) -> bool {
         self.changed.get(path).is_some_and(|&at| at > since)
     }
 
-    pub fn is_lent(&self, path: &Path) -> bool {
-        self.lent.contains_key(path)
+    pub fn is_proxy_opened(&self, path: &Path) -> bool {
+        self.proxy_opened.contains_key(path)
     }
 
-    pub fn has_lent(&self) -> bool {
-        !self.lent.is_empty()
+    pub fn has_proxy_opened(&self) -> bool {
+        !self.proxy_opened.is_empty()
     }
 
     /// The text that the client has, or would get by opening the file.
@@ -113,10 +113,10 @@ impl Documents {
     }
 
     /// Takes note of the client's `didOpen`, and gives what must come before it.
-    pub fn open(&mut self, params: &Value) -> News {
-        let (path, document) = (subject(params), &params["textDocument"]);
+    pub fn open(&mut self, params: &Value) -> Notifications {
+        let (path, document) = (document_of(params), &params["textDocument"]);
         let (Some(uri), Some(text)) = (document["uri"].as_str(), document["text"].as_str()) else {
-            return News::new();
+            return Notifications::new();
         };
         let known = self.text(&path);
         if known.as_ref().is_some_and(|known| known.starts_with(BOM)) {
@@ -128,12 +128,12 @@ impl Documents {
         let (version, language) = (document["version"].clone(), document["languageId"].clone());
         self.buffers
             .insert(path.clone(), Buffer { uri: uri.into(), version, text: text.into(), language });
-        self.give_back(&path).into_iter().collect()
+        self.close_proxy_opened(&path).into_iter().collect()
     }
 
     /// Follows the client's `didChange`.
     pub fn change(&mut self, params: &Value) {
-        let path = subject(params);
+        let path = document_of(params);
         let Some(buffer) = self.buffers.get_mut(&path) else { return };
         for change in items(&params["contentChanges"]) {
             let (Some(new), old) = (change["text"].as_str(), &*buffer.text) else { continue };
@@ -158,39 +158,44 @@ impl Documents {
 
     /// Makes the server see a file that the client has not open as it is on disk. The text is sent,
     /// because a server that is only told of a change reads it some time later.
-    pub fn show_saved(&mut self, path: &Path, language: &str) -> News {
+    pub fn show_saved(&mut self, path: &Path, language: &str) -> Notifications {
         self.note_change(path);
         let Some(text) = saved_text(path) else {
             let kind = if path.exists() { ChangeKind::Modified } else { ChangeKind::Deleted };
-            return self.give_back(path).into_iter().chain([file_event(path, kind)]).collect();
+            return self
+                .close_proxy_opened(path)
+                .into_iter()
+                .chain([file_event(path, kind)])
+                .collect();
         };
         let (uri, version) = (uri_of(path), self.now.0 % (1 << 31));
-        vec![match self.lent.insert(path.to_owned(), Instant::now()) {
+        vec![match self.proxy_opened.insert(path.to_owned(), Instant::now()) {
             Some(_) => notification(
                 "textDocument/didChange",
                 json!({ "textDocument": { "uri": uri, "version": version }, "contentChanges": [{ "text": text }] }),
             ),
             None => {
-                opening(&Buffer { uri, version: version.into(), text, language: language.into() })
+                did_open(&Buffer { uri, version: version.into(), text, language: language.into() })
             }
         }]
     }
 
-    /// Closes the files that have been at rest for `rest`, since a server works on every open one.
-    pub fn release(&mut self, rest: Duration) -> News {
-        let rested = self.lent.extract_if(.., |_, sent| sent.elapsed() >= rest);
+    /// Closes the files that have not changed for `rest`, since each open file costs the server
+    /// work.
+    pub fn release(&mut self, rest: Duration) -> Notifications {
+        let rested = self.proxy_opened.extract_if(.., |_, sent| sent.elapsed() >= rest);
         rested
-            .flat_map(|(path, _)| [closing(&path), file_event(&path, ChangeKind::Modified)])
+            .flat_map(|(path, _)| [did_close(&path), file_event(&path, ChangeKind::Modified)])
             .collect()
     }
 
     /// For a server that is gone. The next reads the disk itself.
-    pub fn forget_lent(&mut self) {
-        self.lent.clear();
+    pub fn forget_proxy_opened(&mut self) {
+        self.proxy_opened.clear();
     }
 
-    pub fn replay(&self) -> News {
-        self.buffers.values().map(opening).collect()
+    pub fn replay(&self) -> Notifications {
+        self.buffers.values().map(did_open).collect()
     }
 
     pub fn note_change(&mut self, path: &Path) {
@@ -198,17 +203,17 @@ impl Documents {
         self.changed.insert(path.to_owned(), self.now);
     }
 
-    fn give_back(&mut self, path: &Path) -> Option<Vec<u8>> {
-        self.lent.remove(path).map(|_| closing(path))
+    fn close_proxy_opened(&mut self, path: &Path) -> Option<Vec<u8>> {
+        self.proxy_opened.remove(path).map(|_| did_close(path))
     }
 }
 
-fn opening(Buffer { uri, version, text, language }: &Buffer) -> Vec<u8> {
+fn did_open(Buffer { uri, version, text, language }: &Buffer) -> Vec<u8> {
     let document = json!({ "uri": uri, "languageId": language, "version": version, "text": text });
     notification("textDocument/didOpen", json!({ "textDocument": document }))
 }
 
-fn closing(path: &Path) -> Vec<u8> {
+fn did_close(path: &Path) -> Vec<u8> {
     notification("textDocument/didClose", json!({ "textDocument": { "uri": uri_of(path) } }))
 }
 
@@ -241,7 +246,7 @@ mod tests {
         let (file, mut documents) = (tempfile::NamedTempFile::new().unwrap(), Documents::default());
         documents.show_saved(file.path(), "rust");
         assert!(documents.release(Duration::MAX).is_empty());
-        assert_eq!(documents.release(Duration::ZERO)[0], closing(file.path()));
-        assert!(!documents.has_lent());
+        assert_eq!(documents.release(Duration::ZERO)[0], did_close(file.path()));
+        assert!(!documents.has_proxy_opened());
     }
 }

@@ -1,4 +1,4 @@
-//! The server's edits, held against the text that the client has.
+//! Checks that the server's edits apply to the text that the client has.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -8,14 +8,14 @@ use refactor_text::{Edit, EditSet, Encoding, LineMap, Position, TextRange, TextS
 use serde_json::{Value, json};
 
 use super::Proxy;
-use super::documents::{Documents, Moment, key, position, subject};
-use super::from_client::Waiting;
+use super::documents::{Documents, Revision, document_of, key, position};
+use super::from_client::ClientMessage;
 use super::message::{self, CONTENT_MODIFIED, Failure, Message, REQUEST_FAILED, items};
 
 impl Proxy {
     /// Passes on an answer that holds edits, without those that do not fit.
-    pub(super) fn pass_edits(&mut self, request: Waiting, answer: &Message) {
-        self.catch_up();
+    pub(super) fn pass_edits(&mut self, request: ClientMessage, answer: &Message) {
+        self.sync_with_disk();
         let original = answer.whole()["result"].take();
         let mut result = original.clone();
         let checked = match (&*request.message.method, &mut result) {
@@ -29,14 +29,14 @@ impl Proxy {
             Ok(()) if result == original => self.client.send(&answer.body),
             Ok(()) => self.client.send(&answer.with("result", result)),
             Err(failure @ Failure(CONTENT_MODIFIED, _)) if self.unsent_changes().is_empty() => {
-                self.ask_again(request, failure)
+                self.retry(request, failure)
             }
             Err(failure) => self.reply(&request, Err(failure)),
         }
     }
 
     /// One bad action does not cost the client the others.
-    fn check_actions(&self, actions: &mut Vec<Value>, since: Moment) -> Result<(), Failure> {
+    fn check_actions(&self, actions: &mut Vec<Value>, since: Revision) -> Result<(), Failure> {
         for mut action in std::mem::take(actions) {
             match action.get_mut("edit").map_or(Ok(()), |edit| self.check_edit(edit, since)) {
                 Ok(()) => actions.push(action),
@@ -61,7 +61,7 @@ impl Proxy {
 
     /// Checks a `workspace/applyEdit`. The error is the server's answer.
     pub(super) fn check_pushed_edit(&mut self, request: &mut Message) -> Result<(), Value> {
-        self.catch_up();
+        self.sync_with_disk();
         let commands =
             self.pending.values().filter(|it| it.message.method == "workspace/executeCommand");
         let since =
@@ -83,18 +83,18 @@ impl Proxy {
     /// The documents that the client has changed in messages that are still queued.
     pub(super) fn unsent_changes(&self) -> HashSet<PathBuf> {
         let changes = self.queue.iter().filter(|it| it.message.method == "textDocument/didChange");
-        changes.map(|it| subject(&it.message.params())).collect()
+        changes.map(|it| document_of(&it.message.params())).collect()
     }
 
-    fn check_edit(&self, edit: &mut Value, since: Moment) -> Result<(), Failure> {
+    fn check_edit(&self, edit: &mut Value, since: Revision) -> Result<(), Failure> {
         let unsent = self.unsent_changes();
-        let mut rehearsal = Rehearsal {
+        let mut simulation = EditSimulation {
             documents: &self.documents,
             is_outdated: &|path| unsent.contains(path) || self.documents.has_changed(path, since),
-            is_inside: &|path| self.roots.holding(path).is_some(),
+            is_inside: &|path| self.roots.workspace_of(path).is_some(),
             steps: Vec::new(),
         };
-        rehearsal.run(edit)
+        simulation.run(edit)
     }
 }
 
@@ -104,19 +104,19 @@ enum Step {
     Delete(PathBuf),
 }
 
-/// Carries out a workspace edit in memory, since each of its steps counts in the result of the last.
-struct Rehearsal<'a> {
+/// Applies a workspace edit in memory, since each step's positions refer to the result of the last.
+struct EditSimulation<'a> {
     documents: &'a Documents,
     is_outdated: &'a dyn Fn(&Path) -> bool,
     is_inside: &'a dyn Fn(&Path) -> bool,
     steps: Vec<Step>,
 }
 
-fn misfit(path: &Path, problem: &str) -> Failure {
+fn invalid_edit(path: &Path, problem: &str) -> Failure {
     Failure(REQUEST_FAILED, format!("the server's edit does not fit {}: {problem}", path.display()))
 }
 
-impl Rehearsal<'_> {
+impl EditSimulation<'_> {
     /// Also gives each document the version that the client knows it by.
     fn run(&mut self, edit: &mut Value) -> Result<(), Failure> {
         for (uri, edits) in edit["changes"].as_object().into_iter().flatten() {
@@ -137,7 +137,7 @@ impl Rehearsal<'_> {
                     return if asks("ignoreIfExists") {
                         Ok(())
                     } else {
-                        Err(misfit(&to, "it already exists"))
+                        Err(invalid_edit(&to, "it already exists"))
                     };
                 }
                 match kind {
@@ -155,7 +155,7 @@ impl Rehearsal<'_> {
                 {
                     match known {
                         Some(known) if known != version => {
-                            return Err(misfit(
+                            return Err(invalid_edit(
                                 &path,
                                 &format!("it is for version {version}, not {known}"),
                             ));
@@ -178,13 +178,13 @@ impl Rehearsal<'_> {
         } else if self.documents.buffers.contains_key(&path) || (self.is_inside)(&path) {
             Ok(path)
         } else {
-            Err(misfit(&path, "it is outside the workspace"))
+            Err(invalid_edit(&path, "it is outside the workspace"))
         }
     }
 
     fn existing(&self, uri: &Value) -> Result<PathBuf, Failure> {
         let path = self.path(uri)?;
-        if self.exists(&path) { Ok(path) } else { Err(misfit(&path, "it does not exist")) }
+        if self.exists(&path) { Ok(path) } else { Err(invalid_edit(&path, "it does not exist")) }
     }
 
     fn exists(&self, path: &Path) -> bool {
@@ -214,15 +214,15 @@ impl Rehearsal<'_> {
 
     fn edit(&mut self, path: PathBuf, edits: &Value) -> Result<(), Failure> {
         let text = self.trace(&path).unwrap_or_else(|origin| self.documents.text(&origin));
-        let text = text.ok_or_else(|| misfit(&path, "there is no such text file"))?;
-        let edits = placed(&text, edits, self.documents.encoding)
-            .map_err(|problem| misfit(&path, &problem))?;
+        let text = text.ok_or_else(|| invalid_edit(&path, "there is no such text file"))?;
+        let edits = parse_edits(&text, edits, self.documents.encoding)
+            .map_err(|problem| invalid_edit(&path, &problem))?;
         self.steps.push(Step::Write(path, edits.apply(&text).into()));
         Ok(())
     }
 }
 
-fn placed(text: &str, edits: &Value, encoding: Encoding) -> Result<EditSet, String> {
+fn parse_edits(text: &str, edits: &Value, encoding: Encoding) -> Result<EditSet, String> {
     let lines = LineMap::new(text);
     // Servers end an edit of a whole file here even if its last line has no ending.
     let after_all = Position { line: lines.line_of(TextSize::of(text)) + 1, column: 0 };
@@ -286,13 +286,13 @@ mod tests {
             (json!([create("far")]), "outside the workspace"),
             (json!([7]), "no such text file"),
         ] {
-            let mut rehearsal = Rehearsal {
+            let mut simulation = EditSimulation {
                 documents: &Documents::default(),
                 is_outdated: &|path| path.ends_with("old"),
                 is_inside: &|path| !path.ends_with("far"),
                 steps: Vec::new(),
             };
-            let said = rehearsal
+            let said = simulation
                 .run(&mut json!({ "documentChanges": changes }))
                 .err()
                 .map(|it| it.1)

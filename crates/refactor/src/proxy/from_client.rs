@@ -7,25 +7,25 @@ use refactor_process::Budget;
 use serde_json::Value;
 
 use super::Proxy;
-use super::documents::{Moment, subject};
+use super::documents::{Revision, document_of};
 use super::message::{
     self, CANCEL, CANCELLED, Failure, INVALID_REQUEST, Message, NOT_INITIALIZED, PARSE_ERROR,
     REQUEST_FAILED,
 };
-use super::rename::{RENAME, survey};
+use super::rename::{RENAME, references_query};
 use super::roots::folders_in;
 use crate::terminal;
 
-/// How often a request is made before the client gets the server's last word on it.
-const MOST_ATTEMPTS: u32 = 8;
+/// How many times a request is tried before the client gets the server's error.
+const MAX_ATTEMPTS: u32 = 8;
 const CONFIGURATION: &str = "workspace/didChangeConfiguration";
 
-/// A message of the client's that is not done with.
-pub struct Waiting {
+/// A message from the client that is queued or unanswered.
+pub struct ClientMessage {
     pub message: Message,
     pub received: Instant,
     /// The state of the texts when it was last passed on.
-    pub sent: Moment,
+    pub sent: Revision,
     /// The server's count of loads at that time, unless it was loading.
     pub loads: Option<u64>,
     pub crashes: u32,
@@ -34,12 +34,12 @@ pub struct Waiting {
     /// The text that a rename's position counts in.
     pub text: Option<Arc<str>>,
     pub is_cancelled: bool,
-    has_opened_holders: bool,
+    has_preopened: bool,
     attempts: u32,
 }
 
 impl Proxy {
-    pub(super) fn client_said(&mut self, body: Vec<u8>) {
+    pub(super) fn on_client_message(&mut self, body: Vec<u8>) {
         let message = match Message::parse(body) {
             Ok(message) => message,
             Err(Failure(code, what)) => {
@@ -49,38 +49,38 @@ impl Proxy {
         };
         match &*message.method {
             // A loading server may be waiting for this very answer.
-            "" => return self.client_answered(&message),
+            "" => return self.on_client_response(&message),
             CANCEL if self.cancel(&message) => return,
-            "shutdown" | "exit" => _ = self.life.leaving.get_or_insert_with(Instant::now),
+            "shutdown" | "exit" => _ = self.session.leaving.get_or_insert_with(Instant::now),
             _ => {}
         }
         if message.method == "exit" {
-            self.life.left.get_or_insert_with(Instant::now);
+            self.session.left.get_or_insert_with(Instant::now);
         }
-        self.queue.push_back(Waiting {
+        self.queue.push_back(ClientMessage {
             message,
             received: Instant::now(),
-            sent: Moment::default(),
+            sent: Revision::default(),
             loads: None,
             crashes: 0,
             rename: None,
             text: None,
-            has_opened_holders: false,
+            has_preopened: false,
             attempts: 0,
             is_cancelled: false,
         });
     }
 
     /// After a bad header there is no telling where the next frame starts.
-    pub(super) fn client_left(&mut self, fault: Option<String>) {
+    pub(super) fn on_client_closed(&mut self, fault: Option<String>) {
         if let Some(fault) = fault {
             let text = format!("the client sent {fault}, so the session ends");
             terminal::remark(&format!("refactor: {text}\n"));
             self.client.send(&message::response(&Value::Null, Err(Failure(PARSE_ERROR, text))));
-            self.life.is_broken = true;
+            self.session.is_broken = true;
         }
-        self.life.leaving.get_or_insert_with(Instant::now);
-        self.life.left.get_or_insert_with(Instant::now);
+        self.session.leaving.get_or_insert_with(Instant::now);
+        self.session.left.get_or_insert_with(Instant::now);
     }
 
     /// Returns whether the cancellation named a request that is known here.
@@ -90,7 +90,7 @@ impl Proxy {
             self.queue.iter().position(|it| it.message.is_request() && it.message.id == *id);
         let withdrawn = match (place, self.pending.get_mut(id)) {
             (Some(place), _) => self.queue.remove(place),
-            (None, Some(Waiting { rename: Some(budget), .. })) => {
+            (None, Some(ClientMessage { rename: Some(budget), .. })) => {
                 budget.cancel();
                 self.pending.remove(id)
             }
@@ -128,7 +128,7 @@ impl Proxy {
     }
 
     /// Gives the request back if it has to wait.
-    fn pass_request(&mut self, mut request: Waiting) -> Option<Waiting> {
+    fn pass_request(&mut self, mut request: ClientMessage) -> Option<ClientMessage> {
         let refusal = |code, text: &str| Err(Failure(code, text.into()));
         let is_rename = request.message.method == RENAME;
         let answer = match &*request.message.method {
@@ -136,14 +136,16 @@ impl Proxy {
                 refusal(INVALID_REQUEST, "another request with this id is still unanswered")
             }
             _ if self.is_starting() => return self.hold(request),
-            "initialize" if !self.life.has_begun => match self.begin(&request.message) {
+            "initialize" if !self.session.has_begun => match self.begin(&request.message) {
                 Ok(body) => return self.send(request, Some(body)),
                 Err(error) => Err(error.into()),
             },
-            _ if !self.life.has_begun => refusal(NOT_INITIALIZED, "`initialize` must come first"),
-            _ if self.life.is_shut_down => refusal(INVALID_REQUEST, "the server is shut down"),
+            _ if !self.session.has_begun => {
+                refusal(NOT_INITIALIZED, "`initialize` must come first")
+            }
+            _ if self.session.is_shut_down => refusal(INVALID_REQUEST, "the server is shut down"),
             "shutdown" => {
-                self.life.is_shut_down = true;
+                self.session.is_shut_down = true;
                 if self.server.is_some() {
                     return self.send(request, None);
                 }
@@ -163,12 +165,12 @@ impl Proxy {
                 Ok(()) => return self.hold(request),
                 Err(error) => Err(error.into()),
             },
-            _ if self.is_in_step(is_rename) => {
-                let is_first = !std::mem::replace(&mut request.has_opened_holders, true);
-                if is_first && self.open_holders(&request.message) {
+            _ if self.is_synchronized(is_rename) => {
+                let is_first = !std::mem::replace(&mut request.has_preopened, true);
+                if is_first && self.open_matching_files(&request.message) {
                     return self.hold(request);
                 }
-                let rewritten = is_rename.then(|| survey(&request.message));
+                let rewritten = is_rename.then(|| references_query(&request.message));
                 return self.send(request, rewritten);
             }
             _ => return self.hold(request),
@@ -177,10 +179,10 @@ impl Proxy {
         None
     }
 
-    fn hold(&mut self, request: Waiting) -> Option<Waiting> {
-        let failure = if self.life.is_out_of_patience() {
+    fn hold(&mut self, request: ClientMessage) -> Option<ClientMessage> {
+        let failure = if self.session.is_past_grace() {
             if request.message.method == "shutdown" {
-                (self.server, self.life.is_shut_down) = (None, true);
+                (self.server, self.session.is_shut_down) = (None, true);
                 self.reply(&request, Ok(Value::Null));
                 return None;
             }
@@ -198,7 +200,11 @@ impl Proxy {
         None
     }
 
-    fn send(&mut self, mut request: Waiting, rewritten: Option<Vec<u8>>) -> Option<Waiting> {
+    fn send(
+        &mut self,
+        mut request: ClientMessage,
+        rewritten: Option<Vec<u8>>,
+    ) -> Option<ClientMessage> {
         self.tell_server(rewritten.as_ref().unwrap_or(&request.message.body));
         if request.message.method == "textDocument/prepareRename" {
             self.prepare_rename(&request.message.params());
@@ -211,8 +217,8 @@ impl Proxy {
     }
 
     /// Queues a request whose answer was no good, or else fails it.
-    pub(super) fn ask_again(&mut self, mut request: Waiting, otherwise: Failure) {
-        let document = subject(&request.message.params());
+    pub(super) fn retry(&mut self, mut request: ClientMessage, otherwise: Failure) {
+        let document = document_of(&request.message.params());
         let failure = if request.is_cancelled {
             Failure::cancelled()
         } else if self.documents.buffers.contains_key(&document)
@@ -220,7 +226,7 @@ impl Proxy {
         {
             // Its positions are those of an older text.
             Failure::outdated()
-        } else if request.attempts >= MOST_ATTEMPTS || self.life.is_shut_down {
+        } else if request.attempts >= MAX_ATTEMPTS || self.session.is_shut_down {
             otherwise
         } else {
             request.rename = None;
@@ -230,15 +236,15 @@ impl Proxy {
         self.reply(&request, Err(failure));
     }
 
-    pub(super) fn reply(&self, request: &Waiting, answer: Result<Value, Failure>) {
+    pub(super) fn reply(&self, request: &ClientMessage, answer: Result<Value, Failure>) {
         self.client.send(&message::response(&request.message.id, answer));
     }
 
-    fn pass_notification(&mut self, waiting: Waiting) -> Option<Waiting> {
-        if self.is_starting() && !self.life.is_out_of_patience() {
+    fn pass_notification(&mut self, waiting: ClientMessage) -> Option<ClientMessage> {
+        if self.is_starting() && !self.session.is_past_grace() {
             return Some(waiting);
         }
-        let Waiting { message, .. } = waiting;
+        let ClientMessage { message, .. } = waiting;
         match &*message.method {
             "textDocument/didOpen" => {
                 self.documents.open(&message.params()).iter().for_each(|it| self.tell_server(it))
@@ -246,31 +252,31 @@ impl Proxy {
             "textDocument/didChange" | "textDocument/didClose" => {
                 return self.pass_change(&message);
             }
-            "exit" => self.life.has_exited = true,
+            "exit" => self.session.has_exited = true,
             _ => {}
         }
         self.tell_server(&message.body);
         match &*message.method {
             CONFIGURATION => {
-                self.life.settings.retain(|it| it.method != CONFIGURATION);
-                self.life.settings.push(message);
+                self.session.settings.retain(|it| it.method != CONFIGURATION);
+                self.session.settings.push(message);
             }
             "workspace/didChangeWorkspaceFolders" => {
                 let event = &message.params()["event"];
                 folders_in(&event["removed"]).iter().for_each(|folder| self.roots.remove(folder));
                 folders_in(&event["added"]).into_iter().for_each(|folder| self.add_root(folder));
-                self.life.settings.push(message);
+                self.session.settings.push(message);
             }
             _ => {}
         }
         None
     }
 
-    fn pass_change(&mut self, message: &Message) -> Option<Waiting> {
+    fn pass_change(&mut self, message: &Message) -> Option<ClientMessage> {
         let params = message.params();
-        let path = subject(&params);
+        let path = document_of(&params);
         // The client never opened it, so the server's copy is the proxy's.
-        if self.documents.is_lent(&path) {
+        if self.documents.is_proxy_opened(&path) {
             return None;
         }
         self.tell_server(&message.body);

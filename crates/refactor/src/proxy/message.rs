@@ -90,7 +90,7 @@ impl Message {
     }
 
     /// Whether it is a request that is known to change nothing, and so can be made twice.
-    pub fn only_asks(&self) -> bool {
+    pub fn is_read_only(&self) -> bool {
         let families = ["textDocument/", "callHierarchy/", "typeHierarchy/", "workspace/will"];
         families.iter().any(|family| self.method.starts_with(family))
             || self.method.ends_with("/resolve")

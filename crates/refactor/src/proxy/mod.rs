@@ -4,15 +4,15 @@
 //! message that needs nothing is passed on with no further switch of threads.
 
 mod arguments;
+mod disk_sync;
 mod documents;
 mod edit_check;
-mod freshness;
 mod from_client;
 mod from_server;
-mod holders;
-mod lifetime;
+mod lifecycle;
 mod message;
 mod outbox;
+mod preopen;
 mod readiness;
 mod rename;
 mod rename_edit;
@@ -36,9 +36,9 @@ use serde_json::Value;
 
 pub use self::arguments::{Arguments, with_implied_command};
 use self::documents::Documents;
-use self::from_client::Waiting;
-use self::from_server::Traces;
-use self::lifetime::{Life, Server};
+use self::from_client::ClientMessage;
+use self::from_server::ClientState;
+use self::lifecycle::{Server, SessionState};
 use self::outbox::Outbox;
 use self::rename::Renames;
 use self::roots::Roots;
@@ -49,7 +49,7 @@ const BUSY_TICK: Duration = Duration::from_millis(5);
 const IDLE_TICK: Duration = Duration::from_secs(1);
 
 struct Proxy {
-    hub: Hub,
+    handle: ProxyHandle,
     arguments: Arguments,
     options: Options,
     folder: PathBuf,
@@ -59,25 +59,25 @@ struct Proxy {
     /// What the client said of itself in `initialize`.
     capabilities: Value,
     server: Option<Server>,
-    life: Life,
+    session: SessionState,
     roots: Roots,
     documents: Documents,
     /// What the client has sent and the server has not been given, in order.
-    queue: VecDeque<Waiting>,
+    queue: VecDeque<ClientMessage>,
     /// The requests that the server or a rename is working on, by their ids.
-    pending: HashMap<Value, Waiting>,
-    traces: Traces,
+    pending: HashMap<Value, ClientMessage>,
+    client_state: ClientState,
     renames: Renames,
 }
 
 /// How other threads reach the proxy.
 #[derive(Clone)]
-struct Hub {
+struct ProxyHandle {
     proxy: Weak<Mutex<Proxy>>,
     clock: Thread,
 }
 
-impl Hub {
+impl ProxyHandle {
     fn with(&self, event: impl FnOnce(&mut Proxy)) {
         let Some(proxy) = self.proxy.upgrade() else { return };
         let Ok(mut proxy) = proxy.lock() else { return };
@@ -95,18 +95,18 @@ impl Hub {
         frame: impl Fn(&mut Proxy, Vec<u8>) + Send + 'static,
         end: impl FnOnce(&mut Proxy, Option<String>) + Send + 'static,
     ) {
-        let (hub, mut input) = (self.clone(), BufReader::with_capacity(64 << 10, input));
+        let (handle, mut input) = (self.clone(), BufReader::with_capacity(64 << 10, input));
         thread::spawn(move || {
             let fault = loop {
                 match read_frame(&mut input) {
-                    Ok(Some(body)) => hub.with(|proxy| frame(proxy, body)),
+                    Ok(Some(body)) => handle.with(|proxy| frame(proxy, body)),
                     Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                         break Some(error.to_string());
                     }
                     Ok(None) | Err(_) => break None,
                 }
             };
-            hub.with(|proxy| end(proxy, fault));
+            handle.with(|proxy| end(proxy, fault));
         });
     }
 }
@@ -137,7 +137,7 @@ fn serve(
         Outbox::new(stdout.map_err(|cause| Error::io("write to", "stdout".as_ref(), &cause))?);
     let shared = Arc::new_cyclic(|proxy| {
         Mutex::new(Proxy {
-            hub: Hub { proxy: proxy.clone(), clock: thread::current() },
+            handle: ProxyHandle { proxy: proxy.clone(), clock: thread::current() },
             arguments,
             options,
             folder,
@@ -147,23 +147,23 @@ fn serve(
             client,
             capabilities: Value::Null,
             server: None,
-            life: Life::default(),
+            session: SessionState::default(),
             roots: Roots::default(),
             documents: Documents::default(),
             queue: VecDeque::new(),
             pending: HashMap::new(),
-            traces: Traces::default(),
+            client_state: ClientState::default(),
             renames: Renames::default(),
         })
     });
-    let hub = Hub { proxy: Arc::downgrade(&shared), clock: thread::current() };
-    hub.listen(io::stdin(), Proxy::client_said, Proxy::client_left);
+    let handle = ProxyHandle { proxy: Arc::downgrade(&shared), clock: thread::current() };
+    handle.listen(io::stdin(), Proxy::on_client_message, Proxy::on_client_closed);
     loop {
         let mut proxy = shared.lock().map_err(|_| {
             Error::new(ErrorKind::Server, "refactor hit a bug of its own", "please report it")
         })?;
-        proxy.look_after_server();
-        proxy.tidy();
+        proxy.check_server();
+        proxy.release_idle();
         proxy.advance();
         if let Some(status) = proxy.finish() {
             return Ok(status);
@@ -176,14 +176,14 @@ fn serve(
 
 impl Proxy {
     fn is_waiting(&self) -> bool {
-        !self.queue.is_empty() || self.life.is_leaving()
+        !self.queue.is_empty() || self.session.is_leaving()
     }
 
     fn client_has(&self, capability: &str) -> bool {
         self.capabilities.pointer(capability).is_some_and(|it| *it == true)
     }
 
-    /// With no server, it is lost: the next one is told the state, not the history.
+    /// Dropped if there is no server. The next one is sent the current state anyway.
     fn tell_server(&self, body: &[u8]) {
         if let Some(server) = &self.server {
             server.input.send(body);

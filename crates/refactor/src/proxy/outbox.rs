@@ -11,7 +11,7 @@ use refactor_lsp::relay::encode_frame;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 /// `PIPE_BUF`: what a pipe that reports room takes without blocking.
-const SURE_BYTES: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
+const PIPE_BUF: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
 
 pub struct Outbox {
     file: Arc<File>,
@@ -72,7 +72,7 @@ impl Outbox {
         let mut asked = [PollFd::new(&*self.file, PollFlags::OUT)];
         poll(&mut asked, Some(&Timespec::default()))?;
         match asked[0].revents() {
-            PollFlags::OUT => (&*self.file).write(&bytes[..bytes.len().min(SURE_BYTES)]),
+            PollFlags::OUT => (&*self.file).write(&bytes[..bytes.len().min(PIPE_BUF)]),
             _ => Ok(0),
         }
     }

@@ -14,8 +14,8 @@ use refactor_text::{Encoding, LineMap};
 use serde_json::{Value, json};
 
 use super::Proxy;
-use super::documents::{clamped, key, position, subject};
-use super::from_client::Waiting;
+use super::documents::{clamped, document_of, key, position};
+use super::from_client::ClientMessage;
 use super::message::{self, CONTENT_MODIFIED, Failure, INVALID_PARAMS, Message, items};
 use super::rename_edit::Move;
 use crate::render::{self, Colour};
@@ -23,7 +23,7 @@ use crate::workspace::Workspace;
 
 pub const RENAME: &str = "textDocument/rename";
 /// An editor shows a refusal in a small box.
-const MOST_SITES: usize = 10;
+const MAX_SITES: usize = 10;
 /// How long an engine, with its server's memory, is kept after its last rename.
 const IDLE_LIMIT: Duration = Duration::from_secs(15 * 60);
 
@@ -51,8 +51,8 @@ impl Renames {
     }
 }
 
-/// What the client's server is asked in place of a rename, under the same id.
-pub fn survey(rename: &Message) -> Vec<u8> {
+/// The references request that the client's server gets in place of a rename, under the same id.
+pub fn references_query(rename: &Message) -> Vec<u8> {
     let asked = rename.params();
     let params = json!({
         "textDocument": asked["textDocument"],
@@ -64,7 +64,7 @@ pub fn survey(rename: &Message) -> Vec<u8> {
 
 impl Proxy {
     fn engine_for(&mut self, path: &Path) -> Result<Arc<Engine>, Error> {
-        let workspace = self.roots.holding(path).ok_or_else(|| {
+        let workspace = self.roots.workspace_of(path).ok_or_else(|| {
             let message = format!("{} is outside the workspace", path.display());
             Error::new(ErrorKind::OutsideRoot, message, "open that file's own workspace")
         })?;
@@ -76,7 +76,7 @@ impl Proxy {
 
     /// The engine's server loads while the user types the new name.
     pub(super) fn prepare_rename(&mut self, params: &Value) {
-        let path = subject(params);
+        let path = document_of(params);
         let Ok(engine) = self.engine_for(&path) else { return };
         let (environment, budget) =
             (self.environment.clone(), Budget::new(self.options.time_limit()));
@@ -92,11 +92,11 @@ impl Proxy {
         Ok(text)
     }
 
-    /// Hands the request to the engine, given the answer to its [`survey`]. Other messages go on meanwhile.
-    pub(super) fn start_rename(&mut self, mut request: Waiting, survey: &Message) {
-        self.catch_up();
+    /// Hands the request to the engine, given the answer to its [`references_query`]. Other messages go on meanwhile.
+    pub(super) fn start_rename(&mut self, mut request: ClientMessage, references_query: &Message) {
+        self.sync_with_disk();
         if request.is_cancelled || self.documents.now() != request.sent {
-            return self.ask_again(request, Failure::outdated());
+            return self.retry(request, Failure::outdated());
         }
         let prepared = self.cursor_rename(&request.message.params()).and_then(|(rename, text)| {
             if request.text != Some(text) {
@@ -108,16 +108,16 @@ impl Proxy {
             Ok(prepared) => prepared,
             Err(failure) => return self.reply(&request, Err(failure)),
         };
-        let beyond = self.uses_beyond_workspace(&rename, survey);
+        let beyond = self.uses_beyond_workspace(&rename, references_query);
         let budget = request.rename.insert(Budget::new(self.options.time_limit())).clone();
-        let (hub, id) = (self.hub.clone(), request.message.id.clone());
+        let (handle, id) = (self.handle.clone(), request.message.id.clone());
         let (options, environment) = (self.options.clone(), self.environment.clone());
         self.pending.insert(id.clone(), request);
         std::thread::spawn(move || {
             // The engine's own refusal comes first: it knows of a symbol that a dependency declares.
             let proposal = engine.propose_rename(&rename, &options, &environment, &budget);
             let proposal = proposal.and_then(|proposal| beyond.map_or(Ok(proposal), Err));
-            hub.with(|proxy| {
+            handle.with(|proxy| {
                 // A cancelled request has had its answer, and its id may be in use again.
                 if !budget.is_cancelled()
                     && let Some(request) = proxy.pending.remove(&id)
@@ -129,8 +129,12 @@ impl Proxy {
     }
 
     /// The engine sees one workspace, and the client's server every project that the client has loaded.
-    fn uses_beyond_workspace(&self, rename: &CursorRename, survey: &Message) -> Option<Error> {
-        let Workspace { root, home } = self.roots.holding(&rename.path)?;
+    fn uses_beyond_workspace(
+        &self,
+        rename: &CursorRename,
+        references_query: &Message,
+    ) -> Option<Error> {
+        let Workspace { root, home } = self.roots.workspace_of(&rename.path)?;
         let is_rust = rename.path.extension().is_some_and(|it| it == "rs");
         let document = self.documents.text(&rename.path)?;
         let (_, name) = name_at(&document, rename.offset.into(), is_rust);
@@ -153,9 +157,9 @@ impl Proxy {
             let path = path.display().to_string();
             Some(Site { path, line: at.line + 1, column: at.column + 1, ..Site::default() })
         };
-        let survey = survey.whole();
-        let found = items(&survey["result"]).iter().filter_map(site);
-        let sites: Vec<_> = found.take(MOST_SITES).collect();
+        let references_query = references_query.whole();
+        let found = items(&references_query["result"]).iter().filter_map(site);
+        let sites: Vec<_> = found.take(MAX_SITES).collect();
         let message = format!("the symbol is also used outside its workspace {}", root.display());
         let hint = "open one folder that holds all of these projects, and rename there";
         (!sites.is_empty()).then(|| Error::new(ErrorKind::OutsideRoot, message, hint).at(sites))
@@ -163,7 +167,7 @@ impl Proxy {
 
     fn cursor_rename(&self, params: &Value) -> Result<(CursorRename, Arc<str>), Failure> {
         let invalid = |text: &str| Failure(INVALID_PARAMS, text.into());
-        let (path, at) = (subject(params), position(&params["position"]));
+        let (path, at) = (document_of(params), position(&params["position"]));
         let (at, new_name) = at
             .zip(params["newName"].as_str())
             .ok_or_else(|| invalid("a rename needs a position and a new name"))?;
@@ -183,16 +187,16 @@ impl Proxy {
 
     fn end_rename(
         &mut self,
-        request: Waiting,
+        request: ClientMessage,
         proposal: Result<(Vec<FileEdit>, Vec<Warning>), Error>,
     ) {
-        self.catch_up();
+        self.sync_with_disk();
         if !self.unsent_changes().is_empty() {
             return self.reply(&request, Err(Failure::outdated()));
         }
         // A change to any file may have added a use.
         if self.documents.now() != request.sent {
-            return self.ask_again(request, Failure::outdated());
+            return self.retry(request, Failure::outdated());
         }
         let edit = proposal
             .map_err(Failure::from)
@@ -211,7 +215,7 @@ impl Proxy {
                 }
                 self.reply(&request, Ok(edit));
             }
-            Err(failure @ Failure(CONTENT_MODIFIED, _)) => self.ask_again(request, failure),
+            Err(failure @ Failure(CONTENT_MODIFIED, _)) => self.retry(request, failure),
             Err(failure) => self.reply(&request, Err(failure)),
         }
     }

@@ -22,13 +22,14 @@ impl Proxy {
         let buffers = self.documents.buffers.keys();
         let opened_as: HashMap<_, _> =
             buffers.filter_map(|path| Some((path.canonicalize().ok()?, path))).collect();
-        let spelled = |(from, to): Move| (self.roots.spelled(&from), self.roots.spelled(&to));
-        let moves: Vec<_> = gathered_moves(files).into_iter().map(spelled).collect();
+        let client_path =
+            |(from, to): Move| (self.roots.client_path(&from), self.roots.client_path(&to));
+        let moves: Vec<_> = gathered_moves(files).into_iter().map(client_path).collect();
         let (mut changes, mut afterwards, mut by_uri) = (Vec::new(), Vec::new(), BTreeMap::new());
         for file in files.iter().filter(|file| !file.edits.edits().is_empty()) {
             let path = opened_as
                 .get(&file.path)
-                .map_or_else(|| self.roots.spelled(&file.path), |it| it.to_path_buf());
+                .map_or_else(|| self.roots.client_path(&file.path), |it| it.to_path_buf());
             if self.documents.text(&path).as_ref() != Some(&file.before) {
                 return Err(Failure::outdated());
             }

@@ -76,7 +76,7 @@ impl Roots {
     }
 
     /// The innermost workspace that holds `path`, which need not exist yet.
-    pub fn holding(&self, path: &Path) -> Option<&Workspace> {
+    pub fn workspace_of(&self, path: &Path) -> Option<&Workspace> {
         let real = path.ancestors().find_map(|it| it.canonicalize().ok())?;
         let holders =
             self.0.iter().map(|root| &root.workspace).filter(|it| real.starts_with(&it.root));
@@ -84,16 +84,16 @@ impl Roots {
     }
 
     /// The path under which the client, and so the server, knows a real one.
-    pub fn spelled(&self, real: &Path) -> PathBuf {
+    pub fn client_path(&self, real: &Path) -> PathBuf {
         let respelled =
             |Root { spelling: (from, to), .. }: &Root| Some(to.join(real.strip_prefix(from).ok()?));
         self.0.iter().find_map(respelled).unwrap_or_else(|| real.to_owned())
     }
 
     /// The source files that hold `word`.
-    pub fn holders(&self, word: &str) -> Vec<PathBuf> {
+    pub fn files_containing(&self, word: &str) -> Vec<PathBuf> {
         let watches = self.0.iter().filter_map(|root| root.watch.as_ref());
-        watches.flat_map(|it| it.holders(word)).map(|it| self.spelled(&it)).collect()
+        watches.flat_map(|it| it.holders(word)).map(|it| self.client_path(&it)).collect()
     }
 
     /// What has changed since the last call. A root that cannot be read now reports it later.
@@ -105,7 +105,7 @@ impl Roots {
             }
         }
         for (path, _) in changes.sources.iter_mut().chain(&mut changes.project_files) {
-            *path = self.spelled(path);
+            *path = self.client_path(path);
         }
         changes
     }

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::site::Site;
+use super::checkout::Checkout;
 
-/// Deleting a caller rightly brings these.
+/// Lints that a correct deletion of a caller may trigger.
 const EXCUSED_LINTS: [&str; 2] = ["dead_code", "unused_macros"];
 
 /// The compiler's messages, by lint.
@@ -54,8 +54,8 @@ impl Target {
 }
 
 /// Default, none and all; single features stand in for whichever of the last two does not build.
-pub fn survey(site: &Site) -> Result<Vec<Build>> {
-    let metadata = site.cargo(&["metadata", "--format-version=1", "--no-deps"], &[])?;
+pub fn survey(checkout: &Checkout) -> Result<Vec<Build>> {
+    let metadata = checkout.cargo(&["metadata", "--format-version=1", "--no-deps"], &[])?;
     let parsed: Value = serde_json::from_str(&metadata.stdout).context(metadata.stderr)?;
     let table: FeatureTable = serde_json::from_value(parsed["packages"][0]["features"].clone())?;
     let mut tried = BTreeMap::new();
@@ -67,7 +67,7 @@ pub fn survey(site: &Site) -> Result<Vec<Build>> {
         }
         let flags: Vec<_> = flags.iter().map(|flag| flag.to_string()).collect();
         let (targets, _, warnings) =
-            check(site, &[&flags[..], &["--all-targets".into()]].concat(), None)?;
+            check(checkout, &[&flags[..], &["--all-targets".into()]].concat(), None)?;
         let verdict = targets.iter().any(|it| ["lib", "bin"].contains(&&*it.kind));
         tried.insert(features.clone(), verdict);
         if verdict {
@@ -89,13 +89,13 @@ pub fn survey(site: &Site) -> Result<Vec<Build>> {
             builds_with(&["--no-default-features", "--features", feature], &[feature])?;
         }
     }
-    ensure!(!builds.is_empty(), "it does not build as published, in {}", site.root.display());
+    ensure!(!builds.is_empty(), "it does not build as published, in {}", checkout.root.display());
     Ok(builds)
 }
 
 impl Build {
     /// The compiler's output, if a target that built before no longer does, or a lint warns more often.
-    pub fn failure(&self, site: &Site) -> Result<Option<String>> {
+    pub fn failure(&self, checkout: &Checkout) -> Result<Option<String>> {
         // Naming the targets saves failing the others again, but unit tests cannot be named.
         let has_unit_tests =
             self.targets.iter().any(|it| it.with_tests && ["lib", "bin"].contains(&&*it.kind));
@@ -105,7 +105,7 @@ impl Build {
         } else {
             flags.extend(self.targets.iter().map(Target::flag));
         }
-        let (built, errors, mut warnings) = check(site, &flags, Some(&self.targets))?;
+        let (built, errors, mut warnings) = check(checkout, &flags, Some(&self.targets))?;
         let command = format!("cargo check {}", flags.join(" "));
         if !built.is_superset(&self.targets) {
             return Ok(Some(format!("{command}\n{errors}")));
@@ -118,11 +118,11 @@ impl Build {
 
 /// The targets that built, the errors in those that were `expected` to, and the warnings.
 fn check(
-    site: &Site,
+    checkout: &Checkout,
     flags: &[String],
     expected: Option<&BTreeSet<Target>>,
 ) -> Result<(BTreeSet<Target>, String, Warnings)> {
-    let finished = site.cargo(&["check", "--keep-going", "--message-format=json"], flags)?;
+    let finished = checkout.cargo(&["check", "--keep-going", "--message-format=json"], flags)?;
     ensure!(finished.code.is_some(), "cargo check was killed: {}", finished.stderr);
     let (mut built, mut errors, mut warnings) = (BTreeSet::new(), String::new(), Warnings::new());
     for message in finished.stdout.lines().filter_map(|it| serde_json::from_str::<Value>(it).ok()) {

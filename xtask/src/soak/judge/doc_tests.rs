@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::builds::Build;
-use super::site::{Site, tests_with};
+use super::checkout::{Checkout, tests_with};
 use crate::soak::picks::Pick;
 use crate::soak::text::has_word;
 
@@ -34,12 +34,12 @@ struct DocTest {
 
 /// Gives each test to the build with the most features in which it passes, and to a further one
 /// for each other state of the features that its text names.
-pub fn survey(site: &Site, builds: &[Build]) -> Result<Vec<Suite>> {
+pub fn survey(checkout: &Checkout, builds: &[Build]) -> Result<Vec<Suite>> {
     let mut builds: Vec<_> = builds.iter().collect();
     builds.sort_by_key(|build| std::cmp::Reverse(build.features.len()));
     let (mut covered, mut suites) = (BTreeSet::new(), Vec::new());
     for build in builds {
-        let Ok(tests) = list(site, &build.flags)? else { continue };
+        let Ok(tests) = list(checkout, &build.flags)? else { continue };
         let variant = |test: &DocTest| {
             let is_named = |feature: &&String| test.text.contains(&format!("= \"{feature}\""));
             (test.name.clone(), build.features.iter().filter(is_named).collect::<Vec<_>>())
@@ -48,7 +48,7 @@ pub fn survey(site: &Site, builds: &[Build]) -> Result<Vec<Suite>> {
         if open.is_empty() {
             continue;
         }
-        let output = run(site, &build.flags, &open, &tests)?;
+        let output = run(checkout, &build.flags, &open, &tests)?;
         let (passed, failed): (Vec<_>, Vec<_>) =
             open.iter().partition(|test| ended("ok", test, &output));
         // An ignored test is ignored under the other features too.
@@ -69,9 +69,9 @@ pub fn survey(site: &Site, builds: &[Build]) -> Result<Vec<Suite>> {
 }
 
 impl Suite {
-    pub fn failure(&self, site: &Site, picks: &[&Pick]) -> Result<Option<String>> {
+    pub fn failure(&self, checkout: &Checkout, picks: &[&Pick]) -> Result<Option<String>> {
         let command = format!("cargo test --doc {}", self.flags.join(" "));
-        let tests = match list(site, &self.flags)? {
+        let tests = match list(checkout, &self.flags)? {
             Ok(tests) => tests,
             Err(errors) => return Ok(Some(format!("{command}\n{errors}"))),
         };
@@ -79,7 +79,7 @@ impl Suite {
         let is_sampled = picks.len() == 1 && affected.len() > 3 * FIRST_SAMPLE;
         let (sample, rest) = affected.split_at(if is_sampled { FIRST_SAMPLE } else { 0 });
         for batch in [sample, rest].into_iter().filter(|batch| !batch.is_empty()) {
-            let output = run(site, &self.flags, batch, &tests)?;
+            let output = run(checkout, &self.flags, batch, &tests)?;
             if !batch.iter().all(|it| ended("ok", it, &output) || ended("ignored", it, &output)) {
                 return Ok(Some(format!("{command}\n{output}")));
             }
@@ -99,9 +99,9 @@ impl Suite {
 }
 
 /// The inner error is cargo's output when the library does not build.
-fn list(site: &Site, flags: &[String]) -> Result<Result<Vec<DocTest>, String>> {
+fn list(checkout: &Checkout, flags: &[String]) -> Result<Result<Vec<DocTest>, String>> {
     let finished =
-        site.cargo(&["test", "--doc"], &[flags, &["--".into(), "--list".into()]].concat())?;
+        checkout.cargo(&["test", "--doc"], &[flags, &["--".into(), "--list".into()]].concat())?;
     if finished.code != Some(0) {
         return Ok(Err(finished.stderr));
     }
@@ -111,7 +111,7 @@ fn list(site: &Site, flags: &[String]) -> Result<Result<Vec<DocTest>, String>> {
     let mut seen = BTreeMap::new();
     let tests = places.into_iter().map(|((file, line, item), name)| {
         let ordinal = seen.entry(item).and_modify(|count| *count += 1).or_insert(0);
-        let source = std::fs::read_to_string(site.root.join(file)).unwrap_or_default();
+        let source = std::fs::read_to_string(checkout.root.join(file)).unwrap_or_default();
         // Where the example cannot be told from its file, any mention in the file counts.
         let text = example_at(&source, line).unwrap_or(source);
         DocTest { name: name.to_owned(), key: format!("{item} #{ordinal}"), text }
@@ -133,10 +133,15 @@ fn example_at(source: &str, line: usize) -> Option<String> {
     Some(body.join("\n"))
 }
 
-fn run(site: &Site, flags: &[String], wanted: &[&DocTest], all: &[DocTest]) -> Result<String> {
+fn run(
+    checkout: &Checkout,
+    flags: &[String],
+    wanted: &[&DocTest],
+    all: &[DocTest],
+) -> Result<String> {
     let filters = wanted.iter().map(|test| narrowest_filter(test, all).to_owned());
     let arguments: Vec<_> = flags.iter().cloned().chain(["--".into()]).chain(filters).collect();
-    let finished = site.cargo(&["test", "--doc"], &arguments)?;
+    let finished = checkout.cargo(&["test", "--doc"], &arguments)?;
     Ok(finished.stdout + &finished.stderr)
 }
 

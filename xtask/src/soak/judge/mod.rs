@@ -1,9 +1,9 @@
 //! Decides with cargo alone whether changes broke the crate.
 
 mod builds;
+mod checkout;
 mod doc_tests;
 mod own_tests;
-mod site;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,9 +16,9 @@ use super::picks::{Action, Operation, Pick};
 use super::text::has_word;
 use super::tree::Tree;
 use builds::Build;
+use checkout::Checkout;
 use doc_tests::Suite;
 use own_tests::OwnTests;
-use site::Site;
 
 pub struct Case<'a> {
     pub pick: &'a Pick,
@@ -32,7 +32,7 @@ pub struct Failure {
 
 pub struct Judge<'a> {
     original: &'a Tree,
-    site: Site,
+    checkout: Checkout,
     builds: Vec<Build>,
     suites: Vec<Suite>,
     own_tests: Option<OwnTests>,
@@ -46,25 +46,26 @@ enum Stage<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(original: &'a Tree, folder: &Path, operation: Operation) -> Result<Self> {
-        let site = Site::new(folder, operation == Operation::Restructure)?;
-        original.write(&site.root)?;
-        let builds = site.cached(if site.lints { "linted-builds" } else { "builds" }, || {
-            builds::survey(&site)
-        })?;
-        let suites = site.cached("doc-tests", || doc_tests::survey(&site, &builds))?;
+        let checkout = Checkout::new(folder, operation == Operation::Restructure)?;
+        original.write(&checkout.root)?;
+        let builds = checkout
+            .cached(if checkout.lints { "linted-builds" } else { "builds" }, || {
+                builds::survey(&checkout)
+            })?;
+        let suites = checkout.cached("doc-tests", || doc_tests::survey(&checkout, &builds))?;
         let mut own_tests = None;
         if operation == Operation::Signature {
-            own_tests = site.cached("tests", || OwnTests::survey(&site, &builds))?;
+            own_tests = checkout.cached("tests", || OwnTests::survey(&checkout, &builds))?;
             if own_tests.is_none() {
                 eprintln!("  none of the crate's own tests passes, so they cannot judge reorders");
             }
         }
-        site.cargo_runs.set(0);
-        Ok(Self { original, site, builds, suites, own_tests })
+        checkout.cargo_runs.set(0);
+        Ok(Self { original, checkout, builds, suites, own_tests })
     }
 
     pub fn cargo_runs(&self) -> usize {
-        self.site.cargo_runs.get()
+        self.checkout.cargo_runs.get()
     }
 
     /// The cases that fail alone, by their place in `cases`.
@@ -96,13 +97,12 @@ impl<'a> Judge<'a> {
 
     fn trial(&self, stage: &Stage, cases: &[&Case]) -> Result<Option<String>> {
         let changes: Vec<_> = cases.iter().map(|case| case.change).collect();
-        merge(self.original, &changes).write(&self.site.root)?;
+        merge(self.original, &changes).write(&self.checkout.root)?;
         match stage {
-            Stage::Check(build) => build.failure(&self.site),
-            Stage::DocTests(suite) => {
-                suite.failure(&self.site, &cases.iter().map(|case| case.pick).collect::<Vec<_>>())
-            }
-            Stage::OwnTests(tests) => tests.failure(&self.site),
+            Stage::Check(build) => build.failure(&self.checkout),
+            Stage::DocTests(suite) => suite
+                .failure(&self.checkout, &cases.iter().map(|case| case.pick).collect::<Vec<_>>()),
+            Stage::OwnTests(tests) => tests.failure(&self.checkout),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What can rightly be done to a function's parameters.
+//! The signature changes that are valid for a function.
 
 use syn::spanned::Spanned;
 use syn::{Block, FnArg, Pat, Signature};

@@ -84,7 +84,8 @@ impl Pick {
         }
     }
 
-    /// The modules whose imports and visibility it may change, and so mend for another pick.
+    /// The modules whose imports and visibility it may change, which could hide another pick's
+    /// fault.
     pub fn reshaped_modules(&self) -> Vec<&str> {
         match &self.action {
             Action::Move { destination } => vec![&self.symbol.file, destination],

@@ -35,7 +35,7 @@ pub struct Symbol {
 }
 
 impl Symbol {
-    /// As the tool is told it.
+    /// The symbol as it is given on the command line.
     pub fn address(&self, Position { line, column }: Position) -> String {
         format!("{}@{}:{line}:{column}", self.name, self.file)
     }

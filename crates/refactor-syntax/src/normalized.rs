@@ -4,14 +4,14 @@ use std::borrow::Cow;
 
 use refactor_text::{BOM, TextRange, TextSize, size_of};
 
-pub(crate) struct Clean<'a> {
+pub(crate) struct Normalized<'a> {
     pub text: Cow<'a, str>,
     bom: usize,
     /// The line feeds of `text` that stood for CRLF.
     shortened: Vec<usize>,
 }
 
-impl<'a> Clean<'a> {
+impl<'a> Normalized<'a> {
     pub fn of(original: &'a str) -> Self {
         let bare = original.strip_prefix(BOM).unwrap_or(original);
         let found = memchr::memmem::find_iter(bare.as_bytes(), "\r\n");

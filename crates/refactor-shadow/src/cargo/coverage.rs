@@ -11,7 +11,7 @@ use super::messages::Messages;
 use super::{Findings, Runner, dep_info, diagnostics};
 use crate::error::Result;
 use crate::mirror::Mirror;
-use crate::places::is_rust;
+use crate::paths::is_rust;
 
 /// One invocation of rustc on local code.
 pub struct Unit<'a> {
@@ -39,7 +39,7 @@ pub fn units<'a>(
         sought.iter().copied().chain(links).filter_map(|path| path.file_name()).collect();
     let sought_among = |inputs: &[PathBuf]| -> BTreeSet<PathBuf> {
         let resolve = |input: &PathBuf| {
-            runner.places.resolve(&dir.join(input)).filter(|real| sought.contains(real))
+            runner.path_map.resolve(&dir.join(input)).filter(|real| sought.contains(real))
         };
         inputs
             .iter()
@@ -56,7 +56,7 @@ pub fn units<'a>(
             .find_map(|file| dep_info::of_artifact(file.as_ref(), &artifact.target.name));
         let Some(dep_info) = found else { continue };
         succeeded.insert(dep_info.clone());
-        if runner.places.real(artifact.manifest_path.as_ref()).is_some() {
+        if runner.path_map.real(artifact.manifest_path.as_ref()).is_some() {
             let files = sought_among(&dep_info::read(&dep_info));
             units.push(Unit { artifact: Some(artifact), files, dep_info, errors: Vec::new() });
         }
@@ -93,7 +93,7 @@ pub fn record(
     let mut cfgs = Cfgs::new(runner, messages);
     for unit in units {
         for file in unit.files.iter().filter(|file| is_rust(file)) {
-            let mut obstacle = unit.stopped_by(file, runner);
+            let mut unchecked_reason = unit.stopped_by(file, runner);
             let mut met = Vec::new();
             for condition in runner.job.conditions.iter().filter(|it| it.path == *file) {
                 if !condition.covers_file && findings.met.contains(condition) {
@@ -103,11 +103,12 @@ pub fn record(
                     met.push(condition.clone());
                 } else if condition.covers_file {
                     let cfg = &condition.cfg;
-                    obstacle.get_or_insert(format!("its `#![cfg({cfg})]` is off in this build"));
+                    unchecked_reason
+                        .get_or_insert(format!("its `#![cfg({cfg})]` is off in this build"));
                 }
             }
-            if let Some(reason) = obstacle {
-                findings.obstruct(file, reason);
+            if let Some(reason) = unchecked_reason {
+                findings.mark_unchecked(file, reason);
             } else {
                 findings.reached.insert(file.clone());
                 findings.met.extend(met);
@@ -137,7 +138,7 @@ impl Unit<'_> {
         let skips_the_file = |error: &&&CompilerMessage| {
             let text = &error.message.message;
             let is_here = |name| {
-                runner.places.resolve(&runner.dir().join(name)).is_some_and(|real| real == file)
+                runner.path_map.resolve(&runner.dir().join(name)).is_some_and(|real| real == file)
             };
             let is_syntax = code(error).is_none()
                 && (text.starts_with("expected ") || text.starts_with("unexpected "));

@@ -1,4 +1,4 @@
-//! Keeping an overlay's cost away from the queries that follow it.
+//! Caches responses and warms the server up, so that queries after an overlay stay fast.
 
 use std::path::PathBuf;
 
@@ -8,34 +8,34 @@ use serde_json::Value;
 
 use super::Server;
 use crate::connection::Answer;
-use crate::recollection::Recollection;
+use crate::response_cache::ResponseCache;
 use crate::session::Session;
 use crate::{At, LspError, wire};
 
 const REFERENCES: &str = "textDocument/references";
 const DEFINITION: &str = "textDocument/definition";
 /// Their answers depend on the texts alone. A code action's depends on a document's version too.
-const REPEATABLE: [&str; 5] = [
+const CACHEABLE: [&str; 5] = [
     REFERENCES,
     DEFINITION,
     "textDocument/declaration",
     "textDocument/diagnostic",
     "textDocument/rename",
 ];
-const MOST_FILES_WARMED: usize = 8;
+const MAX_FILES_WARMED: usize = 8;
 
-/// What the server has been told to see.
+/// Identifies the texts that the server has been given. It is part of each cache key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Scene {
-    /// Of the texts that the caller does not take from its own record of the disk.
+    /// A digest of the texts that differ from the disk.
     pub texts: Digest,
     pub is_proposed: bool,
 }
 
 impl Server {
-    /// Names what the recorded texts amount to, until the next [`set_text`](Self::set_text).
-    /// Answers in a named scene are remembered, so the caller owes a
-    /// [`forget_answers`](Self::forget_answers) for every change on disk.
+    /// Identifies the current texts until the next [`set_text`](Self::set_text), and turns caching
+    /// on. The caller must then call [`forget_answers`](Self::forget_answers) after every change on
+    /// disk.
     pub fn set_scene(&mut self, scene: Scene) {
         // A server that does not say when it is loading may answer better the second time.
         self.scene = self.profile.methods.status.is_some().then_some(scene);
@@ -43,11 +43,11 @@ impl Server {
 
     pub fn forget_answers(&mut self) {
         if let Some(session) = &mut self.session {
-            session.recollection = Recollection::default();
+            session.response_cache = ResponseCache::default();
         }
     }
 
-    pub(super) fn recall_or_ask(
+    pub(super) fn ask_cached(
         &mut self,
         session: &mut Session,
         method: &str,
@@ -55,45 +55,45 @@ impl Server {
         budget: &Budget,
     ) -> Result<Vec<Answer>, LspError> {
         let Some(key) = self.key(method, params) else {
-            return self.ask_in_step(session, method, params, budget);
+            return self.ask_synchronized(session, method, params, budget);
         };
-        if method == REFERENCES && self.shows_the_disk() {
-            session.recollection.last_search = params.last().cloned();
+        if method == REFERENCES && self.sees_saved_files() {
+            session.response_cache.last_references = params.last().cloned();
         }
-        if session.recollection.holds(key) {
+        if session.response_cache.contains(key) {
             let epoch = session.current_epoch(budget)?;
-            if let Some(answers) = session.recollection.recall(key, epoch) {
+            if let Some(answers) = session.response_cache.get(key, epoch) {
                 return Ok(answers);
             }
         }
         // If the status changes meanwhile, this epoch is never current again.
         let epoch = session.wait_until_ready(budget)?;
-        let answers = self.ask_in_step(session, method, params, budget)?;
-        session.recollection.keep(key, epoch, &answers);
+        let answers = self.ask_synchronized(session, method, params, budget)?;
+        session.response_cache.insert(key, epoch, &answers);
         Ok(answers)
     }
 
     pub(super) fn key(&self, method: &str, params: &[Value]) -> Option<Digest> {
         let is_expansion = self.profile.methods.expand_macro.as_deref() == Some(method);
-        let scene = self.scene.filter(|_| REPEATABLE.contains(&method) || is_expansion)?;
-        Recollection::key(scene.texts, method, params)
+        let scene = self.scene.filter(|_| CACHEABLE.contains(&method) || is_expansion)?;
+        ResponseCache::key(scene.texts, method, params)
     }
 
-    fn shows_the_disk(&self) -> bool {
+    fn sees_saved_files(&self) -> bool {
         self.scene.is_some_and(|scene| !scene.is_proposed)
     }
 
-    /// Has the server resolve names again around the `changed` files, before anyone waits for that.
-    /// The answers are dropped, and the server gives the work up at the next change.
+    /// Makes the server redo name resolution around the `changed` files in the background. The
+    /// answers are discarded, and the next change cancels the work.
     pub(super) fn warm_up(&self, session: &mut Session, changed: &[PathBuf]) {
-        let is_ready = session.connection.activity.lock().ready;
-        if changed.is_empty() || !is_ready || !self.shows_the_disk() {
+        let is_ready = session.connection.process_state.lock().ready;
+        if changed.is_empty() || !is_ready || !self.sees_saved_files() {
             return;
         }
-        if let Some(search) = session.recollection.last_search.clone() {
+        if let Some(search) = session.response_cache.last_references.clone() {
             session.connection.request(REFERENCES, search);
         }
-        for path in changed.iter().take(MOST_FILES_WARMED) {
+        for path in changed.iter().take(MAX_FILES_WARMED) {
             let start = At { path: path.clone(), position: Position { line: 0, column: 0 } };
             session.connection.request(DEFINITION, wire::at(&start));
         }

@@ -1,22 +1,22 @@
-//! Tells the syntax errors that a change brings from those that were there before it.
+//! Separates the syntax errors that a change adds from those that were already there.
 
 use std::cell::LazyCell;
 
 use refactor_text::{Edit, EditSet, TextRange, TextSize, edits_between, range_of, size_of};
 
-use crate::clean::line_at;
+use crate::normalized::line_at;
 use crate::repair::{self, Errors};
 use crate::{Language, PastLimit, Reading, SyntaxError};
 
 /// Matching is quadratic, and nobody reads further.
-const MOST_ERRORS: usize = 1_000;
+const MAX_ERRORS: usize = 1_000;
 
 /// Every place is in the changed text.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Verdict {
     pub new: Vec<SyntaxError>,
     pub old: Vec<SyntaxError>,
-    /// What the change wrote that the parser can neither read nor call wrong.
+    /// New text that the parser rejects but that may be valid.
     pub doubts: Vec<SyntaxError>,
 }
 
@@ -74,7 +74,7 @@ impl Change<'_> {
             let new = hidden.flatten().unwrap_or_default();
             return Verdict { new, old: kept, doubts: doubts.into_iter().collect() };
         }
-        // What mends the original mends the result too, so nothing else is wrong with it.
+        // The repairs that fix the original fix the result too, so it has no other error.
         let is_explained = repairs.as_ref().is_some_and(|all| {
             self.repaired(all.iter().filter(|it| !self.touches(it))).is_some_and(|it| it.is_empty())
         });
@@ -105,12 +105,12 @@ impl Change<'_> {
 
     /// Each error of the original accounts for one of the result at most.
     fn pair(&self, mut was: Vec<SyntaxError>, now: Vec<SyntaxError>) -> Pairing {
-        was.truncate(2 * MOST_ERRORS);
+        was.truncate(2 * MAX_ERRORS);
         let mut was: Vec<_> = was
             .into_iter()
             .map(|it| (self.edits.map_range(TextRange::empty(it.range.start())), it))
             .collect();
-        let (kept, unmatched) = now.into_iter().take(MOST_ERRORS).partition(|now| {
+        let (kept, unmatched) = now.into_iter().take(MAX_ERRORS).partition(|now| {
             let at = now.range.start();
             let same = was.iter().position(|(place, was)| {
                 place.contains_inclusive(at)
@@ -134,7 +134,7 @@ impl Change<'_> {
         self.edits.edits().iter().any(|edit| edit.range.intersect(repair.range).is_some())
     }
 
-    /// The errors that the result has besides those that `repairs` of the original mend.
+    /// The errors left in the result after the `repairs` that fix the original.
     fn repaired<'e>(&self, repairs: impl Iterator<Item = &'e Edit>) -> Option<Vec<SyntaxError>> {
         let moved = repairs.map(|it| {
             let range =
@@ -153,7 +153,7 @@ impl Change<'_> {
     /// New errors that an old one hides from the parser.
     fn behind(&self, repairs: &[Edit]) -> Option<Vec<SyntaxError>> {
         let remaining = self.repaired(repairs.iter()).filter(|it| !it.is_empty())?;
-        // The change may have mended a hidden error, in its own way, which leaves a repair too many.
+        // The change may itself have fixed a hidden error, which makes one repair unnecessary.
         let without =
             |skipped: &Edit| self.repaired(repairs.iter().filter(|it| !std::ptr::eq(*it, skipped)));
         let untouched = self.repaired(repairs.iter().filter(|it| !self.touches(it)));

@@ -1,4 +1,4 @@
-//! What a server has said about itself. The reader thread keeps it current, even between queries.
+//! A server's readiness, tasks and pushed diagnostics. The reader thread keeps them current.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -8,20 +8,21 @@ use std::time::Instant;
 use serde_json::Value;
 
 #[derive(Debug, Default)]
-pub(crate) struct Activity {
+pub(crate) struct ProcessState {
     /// `None` once the process is gone.
     pub pid: Option<u32>,
     pub ready: bool,
-    /// Counts changes of status. An answer is good only if this did not move while it was made.
+    /// Counts status changes. An answer is valid only if this stayed the same while it was
+    /// computed.
     pub epoch: u64,
-    /// What the last status found wrong.
-    pub complaint: Option<String>,
-    /// Since when a sign of life has been due. Any message is one.
+    /// The problem that the last status reported, if any.
+    pub health_message: Option<String>,
+    /// When the unanswered liveness probe was sent. Any message from the server clears it.
     pub probed_at: Option<Instant>,
     /// The last report that was pushed for each open file.
     pub published: HashMap<PathBuf, Published>,
-    /// While a command runs whose edits are wanted: those that the server has sent.
-    pub offered_edits: Option<Vec<Value>>,
+    /// The `workspace/applyEdit` requests received while a code action's command runs.
+    pub captured_edits: Option<Vec<Value>>,
     /// The token and title of each task under way, oldest first.
     tasks: Vec<(Value, String)>,
 }
@@ -33,41 +34,41 @@ pub(crate) struct Published {
     pub at: Instant,
 }
 
-impl Activity {
+impl ProcessState {
     /// Bounds the memory that tasks which never end can take.
-    const MOST_TASKS: usize = 32;
+    const MAX_TASKS: usize = 32;
 
-    pub fn note_status(&mut self, status: &Value) {
+    pub fn record_status(&mut self, status: &Value) {
         let ready = status["quiescent"] == true;
-        let complaint = status["health"]
+        let health_message = status["health"]
             .as_str()
             .filter(|&health| health != "ok")
             .map(|health| status["message"].as_str().unwrap_or(health).to_owned());
-        if (ready, &complaint) != (self.ready, &self.complaint) {
-            (self.ready, self.complaint) = (ready, complaint);
+        if (ready, &health_message) != (self.ready, &self.health_message) {
+            (self.ready, self.health_message) = (ready, health_message);
             self.epoch += 1;
         }
     }
 
-    pub fn note_progress(&mut self, progress: &Value) {
+    pub fn record_progress(&mut self, progress: &Value) {
         let (token, value) = (&progress["token"], &progress["value"]);
         if value["kind"] != "report" {
             self.tasks.retain(|(other, _)| other != token);
         }
         if let Some(title) = value["title"].as_str().filter(|_| value["kind"] == "begin") {
-            self.tasks.drain(..self.tasks.len().saturating_sub(Self::MOST_TASKS));
+            self.tasks.drain(..self.tasks.len().saturating_sub(Self::MAX_TASKS));
             self.tasks.push((token.clone(), title.to_owned()));
         }
     }
 
     /// For a server with no status: it is ready while no task has one of these titles.
-    pub fn note_readiness(&mut self, loading: &[String]) {
+    pub fn update_readiness(&mut self, loading: &[String]) {
         let ready =
             !self.tasks.iter().any(|(_, title)| loading.iter().any(|it| title.starts_with(it)));
         self.epoch += u64::from(std::mem::replace(&mut self.ready, ready) != ready);
     }
 
-    pub fn note_diagnostics(&mut self, mut params: Value) {
+    pub fn record_diagnostics(&mut self, mut params: Value) {
         if let Some(path) = params["uri"].as_str().and_then(|uri| crate::uri::to_path(uri).ok()) {
             let version = params["version"].as_i64().and_then(|it| it.try_into().ok());
             self.published.insert(
@@ -102,8 +103,8 @@ impl<T> Clone for Shared<T> {
 #[derive(Debug, Clone)]
 pub struct Monitor {
     name: String,
-    /// Each process has its own, so that a dying one cannot speak for its successor.
-    watched: Shared<Shared<Activity>>,
+    /// Each process has its own, so that a dying one cannot overwrite the state of the next.
+    watched: Shared<Shared<ProcessState>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -119,18 +120,18 @@ impl Monitor {
         Self { name, watched: Shared::default() }
     }
 
-    pub(crate) fn watch(&self, activity: Shared<Activity>) {
-        *self.watched.lock() = activity;
+    pub(crate) fn watch(&self, process_state: Shared<ProcessState>) {
+        *self.watched.lock() = process_state;
     }
 
     pub fn status(&self) -> ServerStatus {
         let watched = self.watched.lock();
-        let activity = watched.lock();
-        let state = match (activity.pid, activity.ready) {
+        let process_state = watched.lock();
+        let state = match (process_state.pid, process_state.ready) {
             (None, _) => "stopped",
             (Some(_), false) => "loading",
             (Some(_), true) => "ready",
         };
-        ServerStatus { name: self.name.clone(), pid: activity.pid, state }
+        ServerStatus { name: self.name.clone(), pid: process_state.pid, state }
     }
 }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use refactor_process::Environment;
 
 #[derive(Debug, Clone)]
-pub struct Places {
+pub struct PathMap {
     tree: PathBuf,
 }
 
-impl Places {
+impl PathMap {
     pub fn new(shadow_dir: &Path) -> Self {
         Self { tree: shadow_dir.join("tree") }
     }
@@ -71,16 +71,16 @@ mod tests {
 
     #[test]
     fn paths_go_there_and_back() {
-        let places = Places::new(Path::new("/state"));
-        let copy = places.copy_of(Path::new("/w/src"));
-        assert_eq!(places.real(&copy.join("../a.rs")), Some("/w/a.rs".into()));
-        assert_eq!(places.real(&copy.join("../../../a.rs")), None);
+        let path_map = PathMap::new(Path::new("/state"));
+        let copy = path_map.copy_of(Path::new("/w/src"));
+        assert_eq!(path_map.real(&copy.join("../a.rs")), Some("/w/a.rs".into()));
+        assert_eq!(path_map.real(&copy.join("../../../a.rs")), None);
     }
 
     #[test]
     fn both_spellings_of_the_copy_are_scrubbed() {
-        let places = Places::new(Path::new("/h/state"));
+        let path_map = PathMap::new(Path::new("/h/state"));
         let text = " --> ../state/tree/h/w/Cargo.toml:1:2 in `/h/state/tree/h/w`";
-        assert_eq!(places.scrub(text, Path::new("/h/w")), " --> /h/w/Cargo.toml:1:2 in `/h/w`");
+        assert_eq!(path_map.scrub(text, Path::new("/h/w")), " --> /h/w/Cargo.toml:1:2 in `/h/w`");
     }
 }

@@ -14,7 +14,7 @@ use crate::soak::process::{self, Finished};
 /// Raise it when the meaning of a cached verdict changes.
 const CACHE_FORMAT: u32 = 1;
 
-pub struct Site {
+pub struct Checkout {
     pub root: PathBuf,
     pub cargo_runs: Cell<usize>,
     /// Whether the compiler reports warnings.
@@ -23,7 +23,7 @@ pub struct Site {
     cache_key: String,
 }
 
-impl Site {
+impl Checkout {
     pub fn new(folder: &Path, lints: bool) -> Result<Self> {
         let compiler = process::run(std::process::Command::new("rustc").arg("-vV"))?.stdout;
         Ok(Self {

@@ -11,7 +11,7 @@ use refactor_text::Encoding;
 use serde_json::{Value, json};
 
 use super::Proxy;
-use super::freshness::Lag;
+use super::disk_sync::PendingSync;
 use super::message::{self, Failure, Message, REQUEST_FAILED, put};
 use super::outbox::Outbox;
 use super::readiness::Readiness;
@@ -25,7 +25,7 @@ const ANSWER_LIMIT: Duration = Duration::from_secs(30);
 /// How long requests may still wait once the client has begun to leave, and then the server's exit.
 const GRACE: Duration = Duration::from_secs(2);
 /// A server that dies sooner than this twice in a row is started again only for a request.
-const SHORT_LIFE: Duration = Duration::from_secs(60);
+const EARLY_EXIT: Duration = Duration::from_secs(60);
 
 /// Why the proxy has made a request of its own.
 pub enum Purpose {
@@ -38,7 +38,7 @@ pub enum Purpose {
 pub struct Server {
     pub input: Outbox,
     pub readiness: Readiness,
-    pub lag: Lag,
+    pub pending_sync: PendingSync,
     pub started: Instant,
     pub is_initialized: bool,
     /// Whether it follows another process, which the client knows nothing of.
@@ -65,7 +65,7 @@ impl Server {
         self.ask(PROBE, json!({}), purpose);
     }
 
-    pub fn owes_proxy(&self) -> bool {
+    pub fn has_own_requests(&self) -> bool {
         !self.own_requests.is_empty()
     }
 
@@ -75,7 +75,7 @@ impl Server {
 }
 
 #[derive(Default)]
-pub struct Life {
+pub struct SessionState {
     /// The first workspace, and the parameters of `initialize` as the server gets them.
     start: Option<(Workspace, Value)>,
     /// The notifications besides documents that a new process must be given again.
@@ -91,15 +91,15 @@ pub struct Life {
     pub has_exited: bool,
     pub is_broken: bool,
     launches: u64,
-    short_lives: u32,
+    early_exits: u32,
 }
 
-impl Life {
+impl SessionState {
     pub fn is_leaving(&self) -> bool {
         self.left.is_some()
     }
 
-    pub fn is_out_of_patience(&self) -> bool {
+    pub fn is_past_grace(&self) -> bool {
         self.leaving.is_some_and(|since| since.elapsed() > GRACE)
     }
 }
@@ -121,7 +121,7 @@ impl Proxy {
             None => ["capabilities", "window", "workDoneProgress"],
         };
         put(&mut params, &wanted, true.into());
-        self.life.start = Some((workspace, params.clone()));
+        self.session.start = Some((workspace, params.clone()));
         self.launch()?;
         // The server reads no file before it is initialized, so no change falls in between.
         self.roots = Roots::default();
@@ -144,22 +144,22 @@ impl Proxy {
                 "restart the editor's session",
             )
         };
-        let (workspace, _) = self.life.start.as_ref().ok_or_else(missing)?;
+        let (workspace, _) = self.session.start.as_ref().ok_or_else(missing)?;
         let (mut command, _) =
             self.arguments.server_command(&self.profile, workspace, &self.environment)?;
         let mut group = Group::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()))
             .map_err(|cause| Error::io("run", command.get_program().as_ref(), &cause))?;
         let (input, output) =
             group.child.stdin.take().zip(group.child.stdout.take()).ok_or_else(missing)?;
-        self.life.launches += 1;
-        let number = self.life.launches;
+        self.session.launches += 1;
+        let number = self.session.launches;
         let is_current =
             move |proxy: &Proxy| proxy.server.as_ref().is_some_and(|it| it.number == number);
-        self.hub.listen(
+        self.handle.listen(
             output,
             move |proxy, body| {
                 if is_current(proxy) {
-                    proxy.server_said(body);
+                    proxy.on_server_message(body);
                 }
             },
             move |proxy, fault| {
@@ -173,10 +173,10 @@ impl Proxy {
         Ok(self.server.insert(Server {
             input: Outbox::new(input),
             readiness,
-            lag: Lag::default(),
+            pending_sync: PendingSync::default(),
             started: Instant::now(),
             is_initialized: false,
-            is_replacement: self.life.has_begun,
+            is_replacement: self.session.has_begun,
             own_requests: HashMap::new(),
             last_id: 0,
             group,
@@ -187,8 +187,9 @@ impl Proxy {
 
     /// Starts a server in place of one that is gone.
     pub(super) fn replace_server(&mut self) -> Result<(), Error> {
-        self.catch_up();
-        let params = self.life.start.as_ref().map(|(_, params)| params.clone()).unwrap_or_default();
+        self.sync_with_disk();
+        let params =
+            self.session.start.as_ref().map(|(_, params)| params.clone()).unwrap_or_default();
         self.launch()?.ask("initialize", params, Purpose::Initialize);
         Ok(())
     }
@@ -213,11 +214,11 @@ impl Proxy {
             Some("utf-32") => Encoding::Chars,
             _ => Encoding::Utf16,
         };
-        (server.is_initialized, self.life.has_begun) = (true, true);
+        (server.is_initialized, self.session.has_begun) = (true, true);
         if server.is_replacement {
             server.input.send(&message::notification("initialized", json!({})));
-            self.life.settings.iter().for_each(|setting| server.input.send(&setting.body));
-            self.documents.replay().iter().for_each(|opening| server.input.send(opening));
+            self.session.settings.iter().for_each(|setting| server.input.send(&setting.body));
+            self.documents.replay().iter().for_each(|did_open| server.input.send(did_open));
         }
     }
 
@@ -235,11 +236,11 @@ impl Proxy {
             (None, _) => "stopped unexpectedly".into(),
         };
         let reason = format!("{} {what}", self.profile.program());
-        let was_short = server.started.elapsed() < SHORT_LIFE;
-        self.life.short_lives = if was_short { self.life.short_lives + 1 } else { 0 };
+        let was_short = server.started.elapsed() < EARLY_EXIT;
+        self.session.early_exits = if was_short { self.session.early_exits + 1 } else { 0 };
         self.drop_server(&reason, true);
-        if self.life.has_begun && !self.life.is_shut_down && !self.life.is_leaving() {
-            let at_once = self.life.short_lives < 2 && self.replace_server().is_ok();
+        if self.session.has_begun && !self.session.is_shut_down && !self.session.is_leaving() {
+            let at_once = self.session.early_exits < 2 && self.replace_server().is_ok();
             let next = if at_once {
                 "it is being started again"
             } else {
@@ -252,40 +253,41 @@ impl Proxy {
     fn drop_server(&mut self, reason: &str, is_crash: bool) {
         let was_loading =
             self.server.take().is_some_and(|it| !it.is_initialized || !it.readiness.is_ready());
-        self.documents.forget_lent();
-        self.clear_traces();
+        self.documents.forget_proxy_opened();
+        self.reset_client_state();
         let failure = || {
             Failure(
                 REQUEST_FAILED,
                 format!("{reason}; its own words are in the editor's log of stderr"),
             )
         };
-        // A server that never gets as far as being asked must not be started for ever.
+        // Count a crash during loading against the queued requests, or the restarts would never
+        // end.
         if is_crash && was_loading {
             let waiting = self.queue.iter_mut().filter(|it| it.message.is_request());
             waiting.for_each(|it| it.crashes += 1);
         }
-        let mut orphans: Vec<_> =
+        let mut unanswered: Vec<_> =
             self.pending.extract_if(|_, it| it.rename.is_none()).map(|(_, it)| it).collect();
-        orphans.sort_by_key(|it| std::cmp::Reverse(it.received));
-        for mut orphan in orphans {
-            orphan.crashes += u32::from(is_crash);
-            match &*orphan.message.method {
-                "shutdown" => self.reply(&orphan, Ok(Value::Null)),
-                _ if orphan.message.only_asks() => self.ask_again(orphan, failure()),
-                _ => self.reply(&orphan, Err(failure())),
+        unanswered.sort_by_key(|it| std::cmp::Reverse(it.received));
+        for mut request in unanswered {
+            request.crashes += u32::from(is_crash);
+            match &*request.message.method {
+                "shutdown" => self.reply(&request, Ok(Value::Null)),
+                _ if request.message.is_read_only() => self.retry(request, failure()),
+                _ => self.reply(&request, Err(failure())),
             }
         }
-        let is_hopeless = |it: &super::from_client::Waiting| it.crashes > 1;
-        let (hopeless, rest) = std::mem::take(&mut self.queue).into_iter().partition(is_hopeless);
+        let crashed_twice = |it: &super::from_client::ClientMessage| it.crashes > 1;
+        let (failed, rest) = std::mem::take(&mut self.queue).into_iter().partition(crashed_twice);
         self.queue = rest;
-        hopeless.iter().for_each(|request| self.reply(request, Err(failure())));
+        failed.iter().for_each(|request| self.reply(request, Err(failure())));
     }
 
-    pub(super) fn look_after_server(&mut self) {
+    pub(super) fn check_server(&mut self) {
         let Some(server) = &mut self.server else { return };
         server.own_requests.retain(|_, (_, sent)| sent.elapsed() < ANSWER_LIMIT);
-        if server.is_replacement && !server.is_initialized && !server.owes_proxy() {
+        if server.is_replacement && !server.is_initialized && !server.has_own_requests() {
             return self.lose_server(Some("no answer to `initialize`".into()));
         }
         // A descendant can keep the output open.
@@ -299,13 +301,13 @@ impl Proxy {
     /// The exit status, once the session is over.
     pub(super) fn finish(&mut self) -> Option<ExitCode> {
         let is_quiet = self.queue.is_empty() && self.pending.is_empty() && self.client.is_empty();
-        let awaits_exit = self.life.has_exited && self.server.is_some();
-        if (!is_quiet || awaits_exit) && self.life.left?.elapsed() < 2 * GRACE {
+        let awaits_exit = self.session.has_exited && self.server.is_some();
+        if (!is_quiet || awaits_exit) && self.session.left?.elapsed() < 2 * GRACE {
             return None;
         }
-        self.life.left?;
+        self.session.left?;
         self.server = None;
         self.renames = Default::default();
-        Some(ExitCode::from(u8::from(!self.life.is_shut_down || self.life.is_broken)))
+        Some(ExitCode::from(u8::from(!self.session.is_shut_down || self.session.is_broken)))
     }
 }

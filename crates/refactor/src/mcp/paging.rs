@@ -1,4 +1,4 @@
-//! What was cut from replies, kept for the `more` tool.
+//! Stores the text that was cut from long replies, and pages through it for the `more` tool.
 
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
@@ -30,7 +30,7 @@ impl Cut {
 }
 
 #[derive(Default)]
-pub struct Shelf(Mutex<Kept>);
+pub struct PageStore(Mutex<Kept>);
 
 #[derive(Default)]
 struct Kept {
@@ -39,7 +39,7 @@ struct Kept {
     remainders: VecDeque<(&'static str, String)>,
 }
 
-impl Shelf {
+impl PageStore {
     pub fn keep(&self, field: &'static str, omitted: usize, remainder: String) -> Cut {
         let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let held = |kept: &Kept| kept.remainders.iter().map(|(_, it)| it.len()).sum::<usize>();
@@ -88,11 +88,11 @@ mod tests {
     #[test]
     fn the_pages_add_up_to_the_remainder() {
         let whole = format!("a{}\r\n{}", "é".repeat(PAGE_BYTES), "line\n".repeat(PAGE_BYTES));
-        let shelf = Shelf::default();
-        let (mut next, mut seen) = (Some(shelf.keep("diff", 0, whole.clone())), String::new());
+        let pages = PageStore::default();
+        let (mut next, mut seen) = (Some(pages.keep("diff", 0, whole.clone())), String::new());
         while let Some(cut) = next {
             let page;
-            (page, next) = shelf.page(&cut.more).unwrap();
+            (page, next) = pages.page(&cut.more).unwrap();
             assert!(page.len() <= PAGE_BYTES);
             seen += &page;
         }
@@ -101,12 +101,12 @@ mod tests {
 
     #[test]
     fn a_forgotten_or_made_up_id_is_not_found() {
-        let shelf = Shelf::default();
-        let old = shelf.keep("diff", 1, "old".into());
-        let new = shelf.keep("diff", 1, "é".repeat(KEPT_BYTES / 2));
-        assert!(shelf.page(&new.more).is_ok());
+        let pages = PageStore::default();
+        let old = pages.keep("diff", 1, "old".into());
+        let new = pages.keep("diff", 1, "é".repeat(KEPT_BYTES / 2));
+        assert!(pages.page(&new.more).is_ok());
         for id in [&old.more, "", "c9", "c1-1", "c1-x", "c1-999999999999"] {
-            assert_eq!(shelf.page(id).unwrap_err().kind, ErrorKind::NotFound, "{id}");
+            assert_eq!(pages.page(id).unwrap_err().kind, ErrorKind::NotFound, "{id}");
         }
     }
 }
