@@ -1,34 +1,25 @@
-//! The one road of every write: sync, locate, plan, check, commit, announce.
+//! Plans, checks and commits changes. Each folder is a layer, and imports only those above it here.
+//!
+//! | layer | job |
+//! |---|---|
+//! | `api` | requests, reports and errors, as data |
+//! | `workspace` | sources, views, the file index, and a plan with its origin map |
+//! | `semantics` | what a language must tell, the ledger of occurrences, the servers |
+//! | `checks` | what must hold for any plan, in any language |
+//! | `operations` | the planners and queries that all languages share |
+//! | `languages` | each language's facts, and the planners that are its own |
+//! | `pipeline` | a request from start to end: plan, check, commit |
 //!
 //! Internal to `refactor`: this interface may change in any release.
 
-mod analysis;
-mod basis;
+mod api;
 mod checks;
-mod doctor;
-pub mod editor;
-mod engine;
-mod error;
-mod files;
-mod handles;
 mod languages;
-mod ledger;
-mod ops;
-mod plan;
-pub mod report;
-pub mod request;
-mod road;
-mod root;
-mod rust;
-mod sequence;
-mod session;
-mod settings;
-mod sketch;
-mod source;
-mod symbol;
+mod operations;
+mod pipeline;
+mod semantics;
 mod workspace;
 
-pub use doctor::doctor;
-pub use engine::Engine;
-pub use error::{Error, ErrorKind};
-pub use root::{find_root, home};
+pub use api::{Error, ErrorKind, report, request};
+pub use pipeline::{Engine, doctor, editor};
+pub use workspace::{find_root, home};

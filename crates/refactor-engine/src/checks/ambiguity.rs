@@ -11,10 +11,9 @@ use refactor_syntax::rust::Role;
 use refactor_text::{Edit, TextRange, whole_words};
 
 use super::bindings::Afterwards;
-use crate::error::Result;
-use crate::files::View;
-use crate::ledger::{Entry, Inquiry, Target, collect};
-use crate::plan::Draft;
+use crate::api::Result;
+use crate::languages::rust::uses::{Entry, Inquiry, Target, collect};
+use crate::workspace::{Draft, View};
 
 pub(super) fn check(afterwards: &Afterwards, before: &View) -> Result<()> {
     let Some(former) = &afterwards.promise.former_name else { return Ok(()) };
@@ -33,7 +32,7 @@ pub(super) fn check(afterwards: &Afterwards, before: &View) -> Result<()> {
         let rest = &source.text[offset.into()..];
         let Some(word) = whole_words(rest, old).next() else { continue };
         draft.edit(&source, Edit::replace(TextRange::at(offset, word.end()), new));
-        places.push((id, source.spot(offset)));
+        places.push((id, source.location(offset)));
     }
     let swap = draft.finish(session, before, String::new())?;
     let view = swap.applied_to(before);
@@ -41,11 +40,11 @@ pub(super) fn check(afterwards: &Afterwards, before: &View) -> Result<()> {
     let mut entries =
         [collect(session, &view, &modules, former)?, collect(session, &view, &modules, name)?]
             .concat();
-    entries.sort_by_cached_key(Entry::spot);
+    entries.sort_by_cached_key(Entry::location);
     let inquiry = Inquiry { session, view: &view, modules: &modules, entries: &entries };
     let swapped: BTreeMap<_, _> = places
         .iter()
-        .filter_map(|(id, spot)| Some((inquiry.entry_at(&swap.map(spot)?)?, *id)))
+        .filter_map(|(id, location)| Some((inquiry.entry_at(&swap.map(location)?)?, *id)))
         .collect();
     let Some(&first) = swapped.keys().next() else { return Ok(()) };
     let wanted: Vec<_> = (0..entries.len()).map(|id| swapped.contains_key(&id)).collect();
@@ -54,8 +53,8 @@ pub(super) fn check(afterwards: &Afterwards, before: &View) -> Result<()> {
     let translated = |target: &Target| {
         let Target::Entry(id) = target else { return Some(target.clone()) };
         let (source, offset) = swap.origin(&entries[*id].source, entries[*id].range.start());
-        let spot = afterwards.plan.map(&source.spot(offset))?;
-        afterwards.inquiry.entry_at(&spot).map(Target::Entry)
+        let location = afterwards.plan.map(&source.location(offset))?;
+        afterwards.inquiry.entry_at(&location).map(Target::Entry)
     };
     for (&was, &id) in &swapped {
         for target in evidence.targets(was).filter_map(translated) {

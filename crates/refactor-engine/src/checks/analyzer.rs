@@ -4,14 +4,12 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{dependents, findings, reach, stranded};
-use crate::analysis::Finding;
-use crate::error::Result;
-use crate::files::View;
-use crate::ledger::{Overlay, Splice, count};
-use crate::plan::Plan;
-use crate::request::{Level, Risk};
-use crate::rust::{EXTENSIONS, World};
-use crate::session::{Outcome, Session};
+use crate::api::request::{Level, Risk};
+use crate::api::{Result, count};
+use crate::languages::rust::uses::{Overlay, Splice};
+use crate::languages::rust::{CfgOverrides, EXTENSIONS};
+use crate::semantics::{Finding, Outcome, Session};
+use crate::workspace::{Plan, View};
 
 pub(super) fn check(session: &Session, view: &View, plan: &Plan) -> Result<Outcome> {
     let is_rust = |path: &PathBuf| path.extension().is_some_and(|it| it == "rs");
@@ -44,23 +42,25 @@ pub(super) fn check(session: &Session, view: &View, plan: &Plan) -> Result<Outco
         .iter()
         .chain(&users)
         .flat_map(|(_, conditions)| conditions)
-        .filter(|it| !World::default().holds(project, it))
+        .filter(|it| !CfgOverrides::default().holds(project, it))
         .collect();
     // What a rename does to hidden code, the bindings check has already shown.
     let probed = if plan.only_renames {
         Vec::new()
     } else {
-        World::covering(project, hidden.iter().copied())
+        CfgOverrides::covering(project, hidden.iter().copied())
     };
     let affected = match plan.only_renames {
         true => plan.affected.iter().cloned().collect(),
         false => dependents::of(session, plan, &after, EXTENSIONS)?,
     };
     let (mut new, mut old) = (Vec::<Finding>::new(), Vec::new());
-    for (index, world) in [World::default()].iter().chain(&probed).enumerate() {
+    for (index, configuration) in [CfgOverrides::default()].iter().chain(&probed).enumerate() {
         let is_due = |conditions: &BTreeSet<_>| {
             index == 0
-                || conditions.iter().any(|it| hidden.contains(it) && world.holds(project, it))
+                || conditions
+                    .iter()
+                    .any(|it| hidden.contains(it) && configuration.holds(project, it))
         };
         let due = changed
             .iter()
@@ -69,7 +69,7 @@ pub(super) fn check(session: &Session, view: &View, plan: &Plan) -> Result<Outco
             .map(|(source, _)| source.path.clone());
         let unconditional = affected.iter().filter(|it| index == 0 || plan.affected.contains(it));
         let paths: BTreeSet<_> = due.chain(unconditional.cloned()).collect();
-        let errors_after = errors(session, &after, world, &paths)?;
+        let errors_after = errors(session, &after, configuration, &paths)?;
         if errors_after.is_empty() {
             continue;
         }
@@ -81,8 +81,11 @@ pub(super) fn check(session: &Session, view: &View, plan: &Plan) -> Result<Outco
             errors_after.iter().filter_map(|error| origin(&error.source.as_ref()?.path));
         let with_errors =
             with_errors.chain(plan.relocations.iter().map(|(from, _)| from.clone())).collect();
-        let (fresh, known) =
-            findings::split(plan, errors(session, &before, world, &with_errors)?, errors_after);
+        let (fresh, known) = findings::split(
+            plan,
+            errors(session, &before, configuration, &with_errors)?,
+            errors_after,
+        );
         new.extend(
             fresh
                 .into_iter()
@@ -138,15 +141,15 @@ fn is_beside_an_edit(plan: &Plan, error: &Finding) -> bool {
     change.edits.results().iter().any(|result| line(result.start()) == line(error.range.start()))
 }
 
-/// The errors in `paths`, as the server sees `view` in `world`, placed in the view's own text.
+/// The errors in `paths`, as the server sees `view` in `configuration`, placed in the view's own text.
 fn errors(
     session: &Session,
     view: &View,
-    world: &World,
+    configuration: &CfgOverrides,
     paths: &BTreeSet<PathBuf>,
 ) -> Result<Vec<Finding>> {
     let (files, modules) = (session.files(), session.modules(view)?);
-    let edits = world.edits(&modules, files, view)?.into_iter();
+    let edits = configuration.edits(&modules, files, view)?.into_iter();
     let splices = edits.map(|(source, edits)| {
         (source.path.clone(), edits.into_iter().map(Splice::from).collect())
     });
@@ -158,9 +161,10 @@ fn errors(
     let found = findings::errors(session.diagnostics(&overlay.view, &shown)?)
         .into_iter()
         .filter_map(|finding| {
-            let spot = overlay.origin(&finding.source.as_ref()?.spot(finding.range.start()))?;
-            let range = refactor_text::TextRange::at(spot.offset, finding.range.len());
-            Some(Finding { source: files.get(view, &spot.path).ok()?, range, ..finding })
+            let location =
+                overlay.origin(&finding.source.as_ref()?.location(finding.range.start()))?;
+            let range = refactor_text::TextRange::at(location.offset, finding.range.len());
+            Some(Finding { source: files.get(view, &location.path).ok()?, range, ..finding })
         });
     Ok(found.collect())
 }

@@ -5,7 +5,7 @@ use std::thread::{Builder, Scope};
 
 use refactor_process::Budget;
 
-use crate::error::Result;
+use crate::api::Result;
 
 /// Dropping it cancels the work.
 pub(super) struct Background<T> {

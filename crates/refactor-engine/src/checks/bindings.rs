@@ -6,13 +6,11 @@ use refactor_syntax::rust::{Role, Visibility};
 use refactor_syntax::{Declaration, Kind};
 
 use super::{ambiguity, duplicates};
-use crate::error::{Error, ErrorKind, Result};
-use crate::files::View;
-use crate::ledger::{Entry, Evidence, Inquiry, Subject, Target, collect, count};
-use crate::plan::Plan;
-use crate::report::Site;
-use crate::session::{Outcome, Session};
-use crate::source::Spot;
+use crate::api::report::Site;
+use crate::api::{Error, ErrorKind, Result, count};
+use crate::languages::rust::uses::{Entry, Evidence, Inquiry, Subject, Target, collect};
+use crate::semantics::{Outcome, Session};
+use crate::workspace::{Location, Plan, View};
 
 /// What a plan promises about one name: afterwards these tokens, and no others, are one symbol.
 #[derive(Clone)]
@@ -21,14 +19,14 @@ pub(crate) struct Promise {
     /// The name that the symbol had, if it is not new.
     pub former_name: Option<String>,
     /// Its declaration, afterwards.
-    pub anchor: Spot,
+    pub anchor: Location,
     pub bound: Vec<Bound>,
 }
 
 #[derive(Clone)]
 pub(crate) struct Bound {
     /// Afterwards.
-    pub spot: Spot,
+    pub location: Location,
     /// Whether the server resolved it before, and so must again.
     pub was_resolved: bool,
 }
@@ -55,11 +53,11 @@ pub(super) fn check(
     let modules = session.modules(&after)?;
     let entries = collect(session, &after, &modules, &promise.name)?;
     let inquiry = Inquiry { session, view: &after, modules: &modules, entries: &entries };
-    let lost = |spot: &Spot| {
+    let lost = |location: &Location| {
         let message = format!(
             "`{}` would not be read as a name in {}",
             promise.name,
-            session.files().name(&spot.path)
+            session.files().name(&location.path)
         );
         Error::new(ErrorKind::Conflict, message, "choose another name")
     };
@@ -67,7 +65,9 @@ pub(super) fn check(
     let ours: BTreeMap<_, _> = promise
         .bound
         .iter()
-        .map(|bound| Ok((inquiry.entry_at(&bound.spot).ok_or_else(|| lost(&bound.spot))?, bound)))
+        .map(|bound| {
+            Ok((inquiry.entry_at(&bound.location).ok_or_else(|| lost(&bound.location))?, bound))
+        })
         .collect::<Result<_>>()?;
     let subject = Subject::of(&entries[anchor], &modules)?;
     let is_wanted = |(id, entry): (usize, &Entry)| {
@@ -228,7 +228,7 @@ impl Afterwards<'_> {
         let modules = session.modules(&before)?;
         let entries = collect(session, &before, &modules, &self.promise.name)?;
         let inquiry = Inquiry { session, view: &before, modules: &modules, entries: &entries };
-        let Some(id) = inquiry.entry_at(&source.spot(offset)) else { return Ok(None) };
+        let Some(id) = inquiry.entry_at(&source.location(offset)) else { return Ok(None) };
         let evidence =
             inquiry.gather(&(0..entries.len()).map(|it| it == id).collect::<Vec<_>>(), id)?;
         Ok(evidence.targets(id).find_map(|target| match target {
@@ -255,8 +255,8 @@ impl Afterwards<'_> {
         let read = |path| self.inquiry.session.files().get(self.inquiry.view, path).ok().flatten();
         match target {
             Target::Entry(id) => Some(self.site_now(*id)),
-            Target::Aliased(spot) | Target::Generated(spot) => {
-                Some(read(&spot.path)?.site(spot.offset))
+            Target::Aliased(location) | Target::Generated(location) => {
+                Some(read(&location.path)?.site(location.offset))
             }
             Target::File(path) => Some(read(path)?.site(0.into())),
             Target::Outside(path, at) => read(path).and_then(|source| {

@@ -12,15 +12,12 @@ use refactor_text::TextRange;
 
 use super::background::Background;
 use super::{findings, reach};
-use crate::analysis::Finding;
-use crate::error::Result;
-use crate::files::View;
-use crate::plan::{Change, Plan};
-use crate::report::Severity;
-use crate::request::Risk;
-use crate::rust::{EXTENSIONS, ModuleTree, Project, World};
-use crate::session::{Outcome, Session, Task};
-use crate::source::Source;
+use crate::api::Result;
+use crate::api::report::Severity;
+use crate::api::request::Risk;
+use crate::languages::rust::{CfgOverrides, EXTENSIONS, ModuleTree, Project};
+use crate::semantics::{Finding, Outcome, Session, Task};
+use crate::workspace::{Change, Plan, Source, View};
 
 type Built = Result<Verdict, ShadowError>;
 
@@ -227,7 +224,11 @@ impl Compilation {
             read.overlay()[path].clone()
         };
         let findings = verdict.diagnostics.iter().map(|it| Finding {
-            source: it.path.as_deref().map(crate::root::real_path).and_then(|path| source(&path)),
+            source: it
+                .path
+                .as_deref()
+                .map(crate::workspace::real_path)
+                .and_then(|path| source(&path)),
             range: it.range.unwrap_or_default(),
             severity: if it.is_error { Severity::Error } else { Severity::Warning },
             code: it.code.clone(),
@@ -277,17 +278,20 @@ fn by_features_alone(project: &Project, condition: &Cfg) -> Cfg {
 
 /// The default features, and as many other sets as it takes to meet each condition once.
 fn feature_sets(project: &Project, needed: &BTreeSet<Cfg>) -> Vec<FeatureSet> {
-    let gated = needed.iter().filter(|it| !World::default().holds(project, it));
-    let worlds = std::iter::once(World::default()).chain(World::covering(project, gated));
-    let mut sets: Vec<_> = worlds.map(|world| feature_set(project, &world)).collect();
+    let gated = needed.iter().filter(|it| !CfgOverrides::default().holds(project, it));
+    let configurations =
+        std::iter::once(CfgOverrides::default()).chain(CfgOverrides::covering(project, gated));
+    let mut sets: Vec<_> =
+        configurations.map(|configuration| feature_set(project, &configuration)).collect();
     sets.dedup();
     sets
 }
 
-fn feature_set(project: &Project, world: &World) -> FeatureSet {
-    let no_default = world.departures(project).any(|(atom, on)| !on && atom.feature().is_some());
+fn feature_set(project: &Project, configuration: &CfgOverrides) -> FeatureSet {
+    let no_default =
+        configuration.changed_atoms(project).any(|(atom, on)| !on && atom.feature().is_some());
     let is_wanted = |atom: &&refactor_syntax::rust::Atom| {
-        world.holds(project, &Cfg::Atom((*atom).clone()))
+        configuration.holds(project, &Cfg::Atom((*atom).clone()))
             && (no_default || project.usual(atom) != Some(true))
     };
     let named = project

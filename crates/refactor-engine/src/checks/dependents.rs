@@ -8,12 +8,10 @@ use refactor_syntax::rust::{Cfg, Place};
 use refactor_syntax::{Declaration, Kind};
 use refactor_text::{TextRange, is_word_char, whole_words};
 
-use crate::error::Result;
-use crate::files::{Extensions, View};
-use crate::plan::{Change, Plan};
-use crate::rust::EXTENSIONS;
-use crate::session::Session;
-use crate::source::Source;
+use crate::api::Result;
+use crate::languages::rust::EXTENSIONS;
+use crate::semantics::Session;
+use crate::workspace::{Change, Extensions, Plan, Source, View};
 
 pub(super) fn of(
     session: &Session,
@@ -139,7 +137,7 @@ fn outsides(source: &Source) -> Result<BTreeSet<(String, Option<String>, String)
             text.lines().map(str::trim).filter(|line| !line.starts_with("//")).collect();
         let name = it.parent().filter(|_| it.kind == Kind::Impl).map_or(&it.name, |own| &own.name);
         let owner = it.parent().filter(|it| it.kind == Kind::Trait).map(|it| it.name.clone());
-        (name.clone(), owner, format!("{} {code}", crate::symbol::qualified(it)))
+        (name.clone(), owner, format!("{} {code}", crate::semantics::qualified(it)))
     };
     Ok(source.declarations()?.iter().map(outside).collect())
 }

@@ -4,9 +4,9 @@ use refactor_syntax::rust::Role;
 use refactor_syntax::{Declaration, Kind, Namespace};
 
 use super::bindings::Afterwards;
-use crate::analysis::{Found, Question};
-use crate::error::Result;
-use crate::ledger::{Entry, Target};
+use crate::api::Result;
+use crate::languages::rust::uses::{Entry, Target};
+use crate::semantics::{Found, Question};
 
 pub(super) fn check(afterwards: &Afterwards) -> Result<()> {
     let declaring = afterwards.entries().filter(|(_, entry)| entry.occurrence.scope.is_some());

@@ -1,12 +1,10 @@
 //! Telling the errors that a plan brings from those that were there before.
 
-use crate::analysis::Finding;
-use crate::error::Result;
-use crate::ledger::count;
-use crate::plan::Plan;
-use crate::report::Severity;
-use crate::request::Risk;
-use crate::session::{Outcome, Task};
+use crate::api::report::Severity;
+use crate::api::request::Risk;
+use crate::api::{Result, count};
+use crate::semantics::{Finding, Outcome, Task};
+use crate::workspace::Plan;
 
 const UNRESOLVED_IMPORT: &str = "E0432";
 /// One mistake can bring hundreds of errors. The message gives their number.

@@ -9,21 +9,22 @@ mod dependents;
 mod duplicates;
 pub(crate) mod findings;
 mod reach;
+mod read_set;
 mod stranded;
 mod syntax;
 
 pub(crate) use bindings::{Bound, Promise};
 pub(crate) use compile::Compilation;
 pub(crate) use dependents::changed_names;
+pub(crate) use read_set::ReadSet;
 pub(crate) use syntax::errors as syntax_errors;
 
-use crate::error::Result;
-use crate::files::View;
-use crate::languages;
-use crate::plan::Plan;
-use crate::report::CheckName;
-use crate::request::Level;
-use crate::session::{Outcome, Session};
+use crate::api::Result;
+use crate::api::report::CheckName;
+use crate::api::request::Level;
+use crate::languages::generic as languages;
+use crate::semantics::{Outcome, Session};
+use crate::workspace::{Plan, View};
 
 /// A plan that has passed every check asked for. Only this module can make one.
 pub(crate) struct CheckedPlan(Plan);

@@ -7,10 +7,9 @@ use refactor_shadow::{Condition, FeatureSet};
 use refactor_syntax::rust::{Atom, Cfg};
 use refactor_text::{TextRange, TextSize};
 
-use crate::error::Result;
-use crate::plan::{Change, Plan};
-use crate::rust::ModuleTree;
-use crate::source::Source;
+use crate::api::Result;
+use crate::languages::rust::ModuleTree;
+use crate::workspace::{Change, Plan, Source};
 
 /// Each changed Rust file as it will be, with the distinct conditions of its changed parts.
 pub(super) fn changed_conditions(

@@ -8,15 +8,11 @@ use refactor_syntax::Namespace;
 use refactor_syntax::rust::{Occurrence, Place, Role};
 
 use super::dependents;
-use crate::analysis::Finding;
-use crate::error::Result;
-use crate::files::View;
-use crate::plan::Plan;
-use crate::report::Severity;
-use crate::rust::EXTENSIONS;
-use crate::session::Session;
-use crate::source::Source;
-use crate::symbol::qualified;
+use crate::api::Result;
+use crate::api::report::Severity;
+use crate::languages::rust::EXTENSIONS;
+use crate::semantics::{Finding, Session, qualified};
+use crate::workspace::{Plan, Source, View};
 
 pub(super) fn find(
     session: &Session,
@@ -50,18 +46,19 @@ pub(super) fn find(
             uses.extend(found.map(|it| (source.clone(), it)));
         }
     }
-    let spots: Vec<_> = uses.iter().map(|(source, it)| source.spot(it.range.start())).collect();
-    let now = uses.into_iter().zip(session.look_up(after, &spots)?);
+    let locations: Vec<_> =
+        uses.iter().map(|(source, it)| source.location(it.range.start())).collect();
+    let now = uses.into_iter().zip(session.look_up(after, &locations)?);
     let lost = now.filter(|(_, found)| found.is_empty()).map(|(it, _)| it);
     let (mut stranded, old): (Vec<_>, Vec<_>) = lost.partition(|(source, it)| is_new(source, it));
     // The server answers for no such place, whatever stands there.
     let is_seen = |(source, it): &(Arc<Source>, Occurrence)| {
         let condition = modules.condition(&source.path, &it.condition);
-        crate::rust::World::default().holds(&modules.project, &condition)
+        crate::languages::rust::CfgOverrides::default().holds(&modules.project, &condition)
     };
     stranded.retain(is_seen);
     let origins = old.iter().map(|(source, it)| plan.origin(source, it.range.start()));
-    let origins: Vec<_> = origins.map(|(source, offset)| source.spot(offset)).collect();
+    let origins: Vec<_> = origins.map(|(source, offset)| source.location(offset)).collect();
     let earlier = old.into_iter().zip(session.look_up(view, &origins)?);
     stranded.extend(earlier.filter(|(_, found)| !found.is_empty()).map(|(it, _)| it));
     let finding = |(source, it): (Arc<Source>, Occurrence)| Finding {

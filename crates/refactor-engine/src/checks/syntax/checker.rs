@@ -6,11 +6,10 @@ use refactor_process::RunError;
 use refactor_syntax::{SyntaxError, Verdict};
 use refactor_text::{LineMap, TextRange, TextSize, edits_between};
 
-use crate::error::Result;
-use crate::request::Risk;
-use crate::session::Task;
-use crate::settings::FILE_NAME;
-use crate::source::Source;
+use crate::api::Result;
+use crate::api::request::Risk;
+use crate::semantics::Task;
+use crate::workspace::{FILE_NAME, Source};
 
 /// In an argument, stands for a copy of the file. Without it, the text goes to stdin.
 const PLACEHOLDER: &str = "{}";

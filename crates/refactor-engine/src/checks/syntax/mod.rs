@@ -10,15 +10,11 @@ use std::sync::Arc;
 use refactor_syntax::{Language, SyntaxError, Verdict, is_among_templates};
 
 use super::findings;
-use crate::analysis::Finding;
-use crate::error::Result;
-use crate::files::View;
-use crate::plan::{Change, Plan};
-use crate::report::Severity;
-use crate::request::Risk;
-use crate::session::{Outcome, Session};
-use crate::settings::{self, Settings};
-use crate::source::Source;
+use crate::api::Result;
+use crate::api::report::Severity;
+use crate::api::request::Risk;
+use crate::semantics::{Finding, Outcome, Session};
+use crate::workspace::{Change, Plan, Settings, Source, View, settings};
 
 /// How many reasons the detail of a partial check spells out.
 const MOST_GAPS: usize = 5;

@@ -8,10 +8,9 @@ use refactor_syntax::{Document, SyntaxError, Verdict};
 use refactor_text::{BOM, edits_between};
 
 use super::schema_files::Schema;
-use crate::error::Result;
-use crate::files::View;
-use crate::session::Session;
-use crate::source::Source;
+use crate::api::Result;
+use crate::semantics::Session;
+use crate::workspace::{Source, View};
 
 const MOST_VIOLATIONS: usize = 1_000;
 const LONGEST_VALUE: usize = 60;

@@ -8,9 +8,8 @@ use refactor_syntax::Language;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::files::View;
-use crate::root::real_path;
-use crate::session::Session;
+use crate::semantics::Session;
+use crate::workspace::{View, real_path};
 
 const MOST_FILES: usize = 1_000;
 

@@ -4,7 +4,7 @@ use refactor_syntax::Reading;
 use refactor_text::BOM;
 
 use super::checker::located;
-use crate::session::Task;
+use crate::semantics::Task;
 
 /// Without bash, the grammar's reading stands.
 pub(super) fn confirm(task: &Task, text: &str, reading: Reading) -> Reading {

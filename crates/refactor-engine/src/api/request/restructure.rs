@@ -1,0 +1,135 @@
+//! The requests that rearrange code.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Decisions, Request};
+use crate::api::{Error, ErrorKind, Result};
+
+/// The most steps that one batch may have.
+const MAX_STEPS: usize = 1000;
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Move {
+    /// name, module::name, name@FILE[:LINE[:COLUMN]] or @handle
+    pub symbol: String,
+    /// A module of the same crate, or its file; it is created if need be
+    #[arg(long, value_name = "MODULE_OR_FILE")]
+    pub to: String,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub decisions: Decisions,
+}
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Delete {
+    /// name, Type::name, name@FILE[:LINE[:COLUMN]] or @handle
+    pub symbol: String,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub decisions: Decisions,
+}
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Action {
+    #[arg(value_name = "FILE")]
+    pub path: PathBuf,
+    /// Text that occurs once in the file: the selection, and a cursor at its start
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub at: String,
+    /// The action to apply [default: list them]
+    pub title: Option<String>,
+}
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Batch {
+    /// Each is {"op": a writing command, ...its arguments}, {"op":"remove_file","path"} or {"op":"move_file","path","to"}
+    #[arg(skip)]
+    pub steps: Vec<Value>,
+}
+
+pub(crate) enum Step {
+    Request(Request),
+    File(FileStep),
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
+pub(crate) enum FileStep {
+    RemoveFile {
+        path: PathBuf,
+    },
+    MoveFile {
+        #[serde(alias = "from")]
+        path: PathBuf,
+        #[serde(alias = "new_path")]
+        to: PathBuf,
+    },
+}
+
+const FORM: &str = r#"give a JSON array such as [{"op":"rename","symbol":"a","new_name":"b"}]; `op` is rename, signature, move, delete, replace, insert, action, edit, write, remove_file or move_file"#;
+
+impl Batch {
+    pub(super) fn read_steps(&mut self, input: &str) -> Result<()> {
+        self.steps = serde_json::from_str(input.trim_start_matches(refactor_text::BOM)).map_err(
+            |cause| {
+                Error::new(ErrorKind::Input, format!("stdin is not a list of steps: {cause}"), FORM)
+            },
+        )?;
+        Ok(())
+    }
+
+    pub(crate) fn parsed(&self) -> Result<Vec<Step>> {
+        if self.steps.len() > MAX_STEPS {
+            return Err(Error::new(
+                ErrorKind::Input,
+                format!("a batch has at most {MAX_STEPS} steps"),
+                "split it",
+            ));
+        }
+        let parse = |(index, step)| parse_step(step).map_err(|error| self.in_step(index, error));
+        self.steps.iter().enumerate().map(parse).collect()
+    }
+
+    /// `error`, saying which step it is about.
+    pub(crate) fn in_step(&self, index: usize, error: Error) -> Error {
+        let op = self.steps[index]["op"].as_str().map(|op| format!(", {op}")).unwrap_or_default();
+        let message = format!(
+            "step {} of {} (index {index}{op}): {}",
+            index + 1,
+            self.steps.len(),
+            error.message
+        );
+        Error { message, ..error }
+    }
+}
+
+fn parse_step(step: &Value) -> Result<Step> {
+    if let Some(option) =
+        ["dry_run", "verify", "allow", "timeout"].into_iter().find(|it| !step[it].is_null())
+    {
+        return Err(Error::new(
+            ErrorKind::Input,
+            format!("`{option}` belongs to the whole batch"),
+            "give it beside the steps",
+        ));
+    }
+    let parsed = match step["op"].as_str() {
+        Some("remove_file" | "move_file") => FileStep::deserialize(step).map(Step::File),
+        _ => Request::deserialize(step).map(Step::Request),
+    };
+    match parsed.map_err(|cause| Error::new(ErrorKind::Input, cause.to_string(), FORM))? {
+        Step::Request(request) if !request.is_step() => {
+            Err(Error::new(ErrorKind::Input, "it cannot be a step", FORM))
+        }
+        step => Ok(step),
+    }
+}

@@ -1,9 +1,0 @@
-//! For a client that holds unsaved text and writes the files itself.
-
-mod rename;
-mod watch;
-
-pub use rename::{CursorRename, FileEdit, name_at};
-pub use watch::{Changes, Watch};
-
-pub use crate::settings::profile;

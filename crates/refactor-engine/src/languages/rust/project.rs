@@ -1,0 +1,309 @@
+//! The workspace's packages, and the configuration that the server sees them in.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use cargo_metadata::Metadata;
+use refactor_disk::ChangeKind;
+use refactor_lsp::Profile;
+use refactor_process::{Budget, Environment, run};
+use refactor_syntax::rust::Atom;
+
+use super::foreign::ForeignLibrary;
+use super::{paths, tool};
+use crate::api::{Error, ErrorKind, Result};
+use crate::workspace::{DiskChange, Files, View, normalize, real_path};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum TargetKind {
+    Library,
+    ProcMacro,
+    Binary,
+    /// A test, an example or a benchmark: it sees the library and the dev-dependencies.
+    Development,
+    BuildScript,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Target {
+    /// As code spells it.
+    pub name: String,
+    pub kind: TargetKind,
+    pub root: PathBuf,
+}
+
+#[derive(Debug)]
+pub(crate) struct Package {
+    pub name: String,
+    pub folder: PathBuf,
+    pub targets: Vec<Target>,
+    /// The crates that it may name, optional ones and those of other platforms included.
+    pub dependencies: BTreeSet<String>,
+    /// Those of them that its manifest renames, each with its package's name.
+    pub renamed: BTreeMap<String, String>,
+}
+
+impl Package {
+    pub fn library(&self) -> Option<&Target> {
+        self.targets.iter().find(|target| target.kind <= TargetKind::ProcMacro)
+    }
+
+    /// Features of different packages are different atoms.
+    pub fn feature(&self, name: &str) -> Atom {
+        feature_atom(&self.name, name)
+    }
+}
+
+fn feature_atom(package: &str, feature: &str) -> Atom {
+    Atom::new("feature", Some(&format!("{package}/{feature}")))
+}
+
+pub(crate) struct Project {
+    pub packages: Vec<Package>,
+    /// Each feature, with those that it turns on.
+    pub implications: BTreeMap<Atom, Vec<Atom>>,
+    /// The atoms that hold for the server.
+    enabled: BTreeSet<Atom>,
+    path_dependencies: Vec<PathBuf>,
+    pub(super) manifests: Vec<PathBuf>,
+    pub environment: Environment,
+    pub(super) foreign_libraries: OnceLock<Option<Vec<ForeignLibrary>>>,
+}
+
+impl Project {
+    pub fn load(files: &Files, environment: &Environment, budget: &Budget) -> Result<Self> {
+        let (manifests, mut packages) = (top_manifests(files)?, Vec::new());
+        for manifest in &manifests {
+            packages.extend(metadata(manifest, &["--no-deps"], environment, budget)?.packages);
+        }
+        let members: BTreeSet<_> =
+            packages.iter().map(|package| package.name.to_string()).collect();
+        let (mut implications, mut wanted) = (BTreeMap::new(), Vec::new());
+        for package in &packages {
+            wanted.push(feature_atom(&package.name, "default"));
+            for dependency in
+                package.dependencies.iter().filter(|it| !it.optional && members.contains(&it.name))
+            {
+                wanted.extend(
+                    dependency
+                        .features
+                        .iter()
+                        .map(|feature| feature_atom(&dependency.name, feature)),
+                );
+            }
+            for (feature, entries) in &package.features {
+                implications.insert(
+                    feature_atom(&package.name, feature),
+                    entries.iter().flat_map(|it| implied(package, it)).collect::<Vec<_>>(),
+                );
+            }
+        }
+        let mut enabled = host_atoms(&files.root, environment, budget)?;
+        while let Some(feature) = wanted.pop() {
+            if let Some(implied) =
+                implications.get(&feature).filter(|_| enabled.insert(feature.clone()))
+            {
+                wanted.extend(implied.iter().cloned());
+            }
+        }
+        let dependencies = packages.iter().flat_map(|package| &package.dependencies);
+        let patches = manifests.iter().filter_map(|it| it.parent()).flat_map(paths::patches);
+        Ok(Self {
+            path_dependencies: dependencies
+                .filter_map(|it| Some(it.path.clone()?.into()))
+                .chain(patches)
+                .collect(),
+            packages: packages.iter().map(package).collect(),
+            implications,
+            enabled,
+            manifests,
+            environment: environment.clone(),
+            foreign_libraries: OnceLock::new(),
+        })
+    }
+
+    pub fn is_for(&self, environment: &Environment) -> bool {
+        let profile = Profile::built_in_rust();
+        *environment == self.environment
+            || profile.build_environment(environment)
+                == profile.build_environment(&self.environment)
+    }
+
+    fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.packages.iter().flat_map(|package| &package.targets)
+    }
+
+    pub fn has_targets_of(&self, other: &Self) -> bool {
+        self.targets().eq(other.targets())
+    }
+
+    pub fn is_target(&self, path: &Path) -> bool {
+        self.targets().any(|target| target.root == path)
+    }
+
+    /// Whether cargo might describe the workspace differently after `change`.
+    pub fn may_depend_on(&self, change: &DiskChange) -> bool {
+        let path = &change.path;
+        let found_by_cargo = || {
+            let named = |names: &[&str], path: Option<&Path>| {
+                names.iter().any(|name| path.is_some_and(|it| it.ends_with(name)))
+            };
+            named(&["main.rs", "lib.rs", "build.rs"], Some(path))
+                || named(&["bin", "tests", "examples", "benches"], path.parent())
+        };
+        Profile::built_in_rust().is_project_file(path)
+            || comes_or_goes(change) && (found_by_cargo() || self.is_target(path))
+    }
+
+    /// Whether a project that cargo could not read may be readable after `change`.
+    pub fn may_be_mended_by(change: &DiskChange) -> bool {
+        Profile::built_in_rust().is_project_file(&change.path) || comes_or_goes(change)
+    }
+
+    /// Whether `path`, a manifest or the like, is read when one of the packages is built.
+    pub fn is_configured_by(&self, path: &Path) -> bool {
+        let folder = path.ancestors().skip(1).find(|folder| !folder.ends_with(".cargo"));
+        let folders = self.packages.iter().map(|it| &it.folder).chain(&self.path_dependencies);
+        folder.is_some_and(|folder| folders.into_iter().any(|it| it.starts_with(folder)))
+    }
+
+    /// The folders of path dependencies outside the root, and of theirs.
+    pub fn outside_dependencies(&self, files: &Files) -> BTreeSet<PathBuf> {
+        let (mut found, mut pending) = (BTreeSet::new(), self.path_dependencies.clone());
+        while let Some(folder) = pending.pop() {
+            if !files.is_inside(&real_path(&folder)) && found.insert(folder.clone()) {
+                pending.extend(paths::dependencies(&folder));
+            }
+        }
+        found
+    }
+
+    /// The package whose folder holds `path` most closely.
+    pub fn package_of(&self, path: &Path) -> Option<usize> {
+        let holders = self
+            .packages
+            .iter()
+            .enumerate()
+            .filter(|(_, package)| path.starts_with(&package.folder));
+        holders.max_by_key(|(_, package)| package.folder.as_os_str().len()).map(|(index, _)| index)
+    }
+
+    pub fn has_proc_macro(&self) -> bool {
+        self.targets().any(|target| target.kind == TargetKind::ProcMacro)
+    }
+
+    pub fn is_library_name(&self, name: &str) -> bool {
+        self.packages.iter().filter_map(Package::library).any(|library| library.name == name)
+    }
+
+    /// An atom's value for the server, unless a build script could have set it.
+    pub fn usual(&self, atom: &Atom) -> Option<bool> {
+        const SET_BY_TOOLS: [&str; 8] =
+            ["feature", "panic", "doc", "doctest", "miri", "docsrs", "clippy", "rustfmt"];
+        let is_known = atom.key.starts_with("target_") || SET_BY_TOOLS.contains(&atom.key.as_str());
+        let has_build_script =
+            || self.targets().any(|target| target.kind == TargetKind::BuildScript);
+        Some(self.enabled.contains(atom)).filter(|&on| on || is_known || !has_build_script())
+    }
+}
+
+fn comes_or_goes(change: &DiskChange) -> bool {
+    change.kind != ChangeKind::Modified && change.path.extension().is_some_and(|it| it == "rs")
+}
+
+/// The root's manifest, or else the outermost ones below it.
+fn top_manifests(files: &Files) -> Result<Vec<PathBuf>> {
+    let own = files.root.join("Cargo.toml");
+    if own.is_file() {
+        return Ok(vec![own]);
+    }
+    let all = files.paths(&View::default(), |path| path.ends_with("Cargo.toml"))?;
+    let is_nested = |path: &Path| {
+        path.ancestors().skip(2).any(|folder| all.contains(&folder.join("Cargo.toml")))
+    };
+    Ok(all.iter().filter(|path| !is_nested(path) && !files.is_ignored(path)).cloned().collect())
+}
+
+pub(super) fn metadata(
+    manifest: &Path,
+    flags: &[&str],
+    environment: &Environment,
+    budget: &Budget,
+) -> Result<Metadata> {
+    let mut command = tool("cargo", manifest.parent().unwrap_or(manifest), environment);
+    let output = run(command.args(["metadata", "--format-version", "1"]).args(flags), b"", budget)?;
+    serde_json::from_slice(&output.stdout).map_err(|_| {
+        let message = format!(
+            "cargo cannot read the workspace: {}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
+        Error::new(
+            ErrorKind::Input,
+            message,
+            "correct the manifest, so that `cargo metadata` works",
+        )
+    })
+}
+
+fn host_atoms(root: &Path, environment: &Environment, budget: &Budget) -> Result<BTreeSet<Atom>> {
+    let flags = environment.get("RUSTFLAGS").unwrap_or_default().split_whitespace();
+    let output =
+        run(tool("rustc", root, environment).args(["--print", "cfg"]).args(flags), b"", budget)?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let lines = printed.lines().chain(["test", "debug_assertions", "rust_analyzer"]);
+    let atom = |line: &str| {
+        line.split_once('=').map_or_else(
+            || Atom::new(line, None),
+            |(key, value)| Atom::new(key, Some(value.trim_matches('"'))),
+        )
+    };
+    Ok(lines.map(atom).collect())
+}
+
+/// The features that one entry of a feature's list turns on.
+fn implied(package: &cargo_metadata::Package, entry: &str) -> Vec<Atom> {
+    let Some((dependency, feature)) = entry.split_once('/') else {
+        return vec![feature_atom(&package.name, entry)];
+    };
+    let key = dependency.trim_end_matches('?');
+    let named =
+        package.dependencies.iter().find(|it| it.rename.as_ref().unwrap_or(&it.name) == key);
+    vec![
+        feature_atom(&package.name, dependency),
+        feature_atom(named.map_or(key, |it| &it.name), feature),
+    ]
+}
+
+fn package(package: &cargo_metadata::Package) -> Package {
+    let target = |target: &cargo_metadata::Target| Target {
+        name: target.name.replace('-', "_"),
+        root: normalize(target.src_path.as_std_path()),
+        kind: match () {
+            () if target.is_proc_macro() => TargetKind::ProcMacro,
+            () if target.is_bin() => TargetKind::Binary,
+            () if target.is_custom_build() => TargetKind::BuildScript,
+            () if target.is_test() || target.is_example() || target.is_bench() => {
+                TargetKind::Development
+            }
+            () => TargetKind::Library,
+        },
+    };
+    let mut targets: Vec<_> = package.targets.iter().map(target).collect();
+    targets.sort_by_key(|target| target.kind);
+    Package {
+        name: package.name.to_string(),
+        folder: package.manifest_path.parent().unwrap_or(&package.manifest_path).into(),
+        targets,
+        renamed: package
+            .dependencies
+            .iter()
+            .filter_map(|it| Some((it.rename.as_ref()?.replace('-', "_"), it.name.clone())))
+            .collect(),
+        dependencies: package
+            .dependencies
+            .iter()
+            .map(|it| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_"))
+            .collect(),
+    }
+}

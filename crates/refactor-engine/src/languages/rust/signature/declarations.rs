@@ -1,0 +1,232 @@
+//! The function's declarations: the trait's, each impl's, and their `cfg` twins.
+
+use refactor_syntax::Kind;
+use refactor_syntax::rust::{Fragment, Function, ListEntry, spell};
+use refactor_text::{Piece, Rewrite, TextRange};
+
+use super::change::Slot;
+use super::writer::Writer;
+use super::{Declared, Job, unsupported};
+use crate::api::Result;
+use crate::api::request::Risk;
+use crate::languages::rust::uses::{Aliases, Entry, Ledger};
+use crate::languages::rust::{Placement, TargetKind};
+use crate::semantics::{Session, locate};
+use crate::workspace::{Plan, View};
+
+fn require_function(ledger: &Ledger) -> Result<()> {
+    let anchor = &ledger.entries[ledger.anchor];
+    match ledger.declarations().next().map(|(_, it)| it.kind) {
+        Some(Kind::Function | Kind::Method) => Ok(()),
+        Some(kind) => Err(unsupported(
+            anchor,
+            &format!("is a {}, not a function", kind.name()),
+            "name a function or a method",
+        )),
+        None if ledger.foreign_origin.is_some() => Ok(()),
+        None => Err(unsupported(
+            anchor,
+            "is declared by a macro or a derive",
+            "change what it is made from",
+        )),
+    }
+}
+
+/// The function's ledger, and the entry of the declaration whose parameter names the caller means.
+/// A field or a module of the same name is no rival.
+pub(super) fn find(session: &Session, view: &View, symbol: &str) -> Result<(Ledger, usize)> {
+    // If that fails, so does `Ledger::of`.
+    let mut functions = locate(session, view, symbol).unwrap_or_default();
+    functions.retain(|it| {
+        it.declaration.as_ref().is_some_and(|it| matches!(it.kind, Kind::Function | Kind::Method))
+    });
+    let locations: Vec<_> =
+        functions.iter().map(|it| it.source.location(it.range.start())).collect();
+    let ledger = match functions.is_empty() {
+        true => Ledger::of(session, view, symbol, Aliases::Follow)?,
+        false => Ledger::among(session, view, symbol, functions, Aliases::Follow)?,
+    };
+    require_function(&ledger)?;
+    ledger.require_own(session)?;
+    let declaring = ledger.ours().filter(|(_, entry)| entry.declaration.is_some());
+    let first = declaring
+        .min_by_key(|(id, entry)| (!locations.iter().any(|it| entry.is(it)), *id != ledger.anchor));
+    let named = first.map_or(ledger.anchor, |(id, _)| id);
+    Ok((ledger, named))
+}
+
+/// Every declaration, `named` first.
+pub(super) fn read(ledger: &Ledger, named: usize) -> Result<Vec<Declared>> {
+    const HINT: &str = "change this function with `refactor batch` and edit steps";
+    let others = ledger.ours().filter(|(id, entry)| *id != named && entry.declaration.is_some());
+    let mut found = Vec::<Declared>::new();
+    for id in [named].into_iter().chain(others.map(|(id, _)| id)) {
+        let entry = &ledger.entries[id];
+        let function = entry.tree()?.function_at(entry.offset_in_tree());
+        let shape = |it: &Function| (it.receivers(), it.parameters.len());
+        match function {
+            Some(it) if found.first().is_none_or(|(_, first)| shape(first) == shape(&it)) => {
+                found.push((id, it))
+            }
+            _ if entry.is_optional() && id != named => {}
+            Some(_) => {
+                return Err(unsupported(
+                    entry,
+                    "has other parameters than the declaration that was named",
+                    HINT,
+                ));
+            }
+            None => {
+                return Err(unsupported(entry, "has parameters that cannot be told apart", HINT));
+            }
+        }
+    }
+    Ok(found)
+}
+
+impl Job<'_> {
+    /// Refuses a function that is called from where no change can follow.
+    pub(super) fn require_changeable(&self) -> Result<()> {
+        for (id, function) in self.declarations.iter().filter(|_| self.change.alters_the_type()) {
+            let entry = self.entry(*id);
+            if self.change.alters_calls() && (self.is_main(entry) || function.harness.is_some()) {
+                let problem = "is called by the toolchain, which fixes its parameters";
+                return Err(unsupported(
+                    entry,
+                    problem,
+                    "move its body into a new function, and change that",
+                ));
+            }
+            self.allow_foreign_side(entry, function)?;
+        }
+        Ok(())
+    }
+
+    fn is_main(&self, entry: &Entry) -> bool {
+        let modules = &self.ledger.modules;
+        let starts_a_program = |it: &Placement| {
+            it.module.is_empty() && modules.target(it).kind > TargetKind::ProcMacro
+        };
+        entry.name == "main"
+            && entry.declaration.as_ref().is_some_and(|it| it.containers.is_empty())
+            && modules.placements(&entry.owner).iter().any(starts_a_program)
+    }
+
+    /// A function may have its definition, or some of its callers, in another language.
+    fn allow_foreign_side(&self, entry: &Entry, function: &Function) -> Result<()> {
+        let (task, name) = (self.session.task, &entry.name);
+        let (file, offset) = (entry.tree()?, entry.offset_in_tree());
+        let is_free = entry.declaration.as_ref().is_some_and(|it| !it.is_associated());
+        if function.has_abi && function.body.is_none() && is_free {
+            let message = format!(
+                "`{name}` is defined outside Rust; that definition must change in the same way"
+            );
+            task.warn("extern", message, vec![entry.site()]);
+        } else if file.exposure_at(offset).is_some() || file.has_attribute(offset, "export_name") {
+            let message = format!(
+                "`{name}` is exported, and its callers outside the program cannot be changed"
+            );
+            task.risk(
+                Risk::WireFormat,
+                message,
+                "keep it as a wrapper around a new function",
+                vec![entry.site()],
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_declarations(&self, writer: &mut Writer) -> Result<()> {
+        for declared @ (id, function) in &self.declarations {
+            let mut entries: Vec<_> = (0..function.receivers()).map(ListEntry::Kept).collect();
+            for slot in &self.change.slots {
+                entries.push(self.parameter(writer, declared, slot)?);
+            }
+            let list = &function.list;
+            entries.extend(function.is_variadic.then(|| ListEntry::Kept(list.entries().len() - 1)));
+            writer.add(*id, list.rewrite(entries))?;
+            if let Some(returns) = &self.change.returns {
+                let rewrite = return_type(writer, declared, returns);
+                writer.add(*id, rewrite)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn parameter(
+        &self,
+        writer: &mut Writer,
+        (id, function): &Declared,
+        slot: &Slot,
+    ) -> Result<ListEntry> {
+        let written_type = slot.written_type.as_ref().map(|it| writer.written_type(*id, it));
+        Ok(match (slot.origin, written_type) {
+            (Some(index), None) => ListEntry::Kept(function.receivers() + index),
+            (Some(index), Some(pieces)) => {
+                let at = function.receivers() + index;
+                let pattern = TextRange::new(
+                    function.list.entry(at).start(),
+                    function.parameters[index].type_range.start(),
+                );
+                ListEntry::Replaced(at, [vec![Piece::Source(pattern)], pieces].concat())
+            }
+            (None, pieces) => {
+                let mutable = if slot.is_mutable && function.body.is_some() { "mut " } else { "" };
+                let edition = self.entry(*id).tree()?.edition();
+                let name = spell(&slot.name, edition).unwrap_or_else(|_| slot.name.clone());
+                let head = vec![
+                    mutable.into(),
+                    writer.new_parameter(*id, &slot.name),
+                    Piece::Text(name + ": "),
+                ];
+                ListEntry::New([head, pieces.unwrap_or_default()].concat())
+            }
+        })
+    }
+
+    /// Two errors that the compiler would report and the analyzer does not.
+    pub(super) fn require_complete_signatures(&self, plan: &Plan) -> Result<()> {
+        let (id, before) = &self.declarations[0];
+        let entry = self.entry(*id);
+        let changed = plan.change_from(&entry.source.path).filter(|_| entry.program().is_none());
+        let Some((change, source)) = changed.and_then(|it| Some((it, it.after.as_ref()?))) else {
+            return Ok(());
+        };
+        let Some(after) = source.rust()?.function_at(change.edits.map(entry.range.start())) else {
+            return Ok(());
+        };
+        let refuse = |problem: String, advice| {
+            let message = format!("after the change, {problem}");
+            self.session.task.risk(Risk::NewErrors, message, advice, vec![entry.site()]).map(drop)
+        };
+        if after.lacks_a_lifetime && !before.lacks_a_lifetime {
+            let problem = format!(
+                "the return type of `{}` would borrow without saying from what",
+                entry.name
+            );
+            refuse(problem, "first name the lifetime in the declaration")?;
+        }
+        let is_called =
+            self.ledger.ours().any(|(_, it)| it.declaration.is_none() && !it.is_optional());
+        match after.uninferred.iter().find(|it| !before.uninferred.contains(it) && is_called) {
+            Some(generic) => refuse(
+                format!(
+                    "calls of `{}` could no longer infer its generic parameter `{generic}`",
+                    entry.name
+                ),
+                "remove the generic parameter too, with an edit step in the same `refactor batch`",
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+fn return_type(writer: &mut Writer, (id, function): &Declared, returns: &Fragment) -> Rewrite {
+    let end = function.list.range.end();
+    let range = function.return_type.unwrap_or(TextRange::empty(end));
+    if returns.text == "()" {
+        return Rewrite { range: range.cover_offset(end), pieces: Vec::new() };
+    }
+    let arrow = if function.return_type.is_some() { "" } else { " -> " };
+    Rewrite { range, pieces: [vec![arrow.into()], writer.written_type(*id, returns)].concat() }
+}

@@ -1,0 +1,216 @@
+//! What a change of parameters means for the bodies that use them.
+
+use refactor_syntax::Kind;
+use refactor_syntax::rust::{Function, Place, Use, spell};
+use refactor_text::{Edit, TextRange};
+
+use super::change::Slot;
+use super::writer::{Marked, Written};
+use super::{Declared, Job, unsupported};
+use crate::api::report::Site;
+use crate::api::request::Decisions;
+use crate::api::{Error, ErrorKind, Result};
+use crate::checks::{Bound, Promise};
+use crate::languages::rust::uses::{Aliases, Ledger};
+use crate::languages::rust::{EXTENSIONS, rename};
+use crate::semantics::Candidate;
+use crate::workspace::{Draft, Plan};
+
+impl Job<'_> {
+    pub(super) fn require_removed_unused(&self) -> Result<()> {
+        for declared @ (id, function) in &self.declarations {
+            let removed =
+                self.change.removed.iter().flat_map(|index| &function.parameters[*index].bindings);
+            for (name, range) in removed.filter(|_| !self.entry(*id).is_optional()) {
+                let uses = self.uses_of(declared, name, *range)?;
+                if let Some(first) = uses.first() {
+                    let message = format!(
+                        "`{}` uses its parameter `{name}`, first at {}:{}",
+                        self.ledger.name(),
+                        first.path,
+                        first.line
+                    );
+                    return Err(Error::new(
+                        ErrorKind::InUse,
+                        message,
+                        "take those uses out of the body first",
+                    )
+                    .at(uses));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The uses of a parameter, other than passing it on to the very parameter that is removed.
+    fn uses_of(&self, declared: &Declared, name: &str, binding: TextRange) -> Result<Vec<Site>> {
+        let entry = self.entry(declared.0);
+        if name.starts_with('$') && declared.1.body.is_some() {
+            return Err(unsupported(
+                entry,
+                "takes a parameter's name from its macro's caller",
+                "change the macro with `refactor edit`",
+            ));
+        }
+        let recursive = self.uses.iter().filter(|(id, _)| self.is_in_body(*id, declared));
+        let dropped: Vec<_> = recursive
+            .filter_map(|(_, usage)| if let Use::Call(call) = usage { Some(call) } else { None })
+            .flat_map(|call| {
+                self.change
+                    .removed
+                    .iter()
+                    .map(|index| call.list.entry(self.first_argument(call) + index))
+            })
+            .collect();
+        let is_kept = |range: TextRange| !dropped.iter().any(|it| it.contains_range(range));
+        if !self.mentions(declared, name)?.into_iter().any(is_kept) {
+            return Ok(Vec::new());
+        }
+        let ledger = self.ledger_of(declared, binding)?;
+        let possible =
+            ledger.ours().map(|(_, it)| it).chain(ledger.unresolved().map(|(_, it, _)| it));
+        let uses =
+            possible.filter(|it| it.occurrence.range != binding && is_kept(it.occurrence.range));
+        Ok(uses.map(|it| it.site()).collect())
+    }
+
+    /// The tokens of a body that could mean a variable `name`.
+    fn mentions(&self, (id, function): &Declared, name: &str) -> Result<Vec<TextRange>> {
+        let (file, Some(body)) = (self.entry(*id).tree()?, function.body) else {
+            return Ok(Vec::new());
+        };
+        if !file.text()[body].contains(name) {
+            return Ok(Vec::new());
+        }
+        let occurrences = file.occurrences(name).into_iter().filter(|it| {
+            body.contains_range(it.range)
+                && it.place != Place::Prose
+                && (it.argument_of.is_some()
+                    || it.role.admits(Kind::Local, false, !it.qualifier.is_empty()))
+        });
+        Ok(occurrences.map(|it| it.range).collect())
+    }
+
+    fn ledger_of(&self, (id, _): &Declared, binding: TextRange) -> Result<Ledger> {
+        let entry = self.entry(*id);
+        let range = entry.in_source(binding).unwrap_or(entry.range);
+        let token = Candidate { source: entry.source.clone(), range, declaration: None };
+        Ledger::at(self.session, self.view, &token, Aliases::Ignore)
+    }
+
+    /// One plan for each renamed parameter of each declaration, all against the files as they are.
+    pub(super) fn renames(&self, decisions: &Decisions, command: &str) -> Result<Vec<Plan>> {
+        let mut plans = Vec::new();
+        for declared @ (_, function) in &self.declarations {
+            self.require_distinct_names(declared)?;
+            for slot in &self.change.slots {
+                if let Some((binding, new)) = renaming(function, slot) {
+                    plans.push(self.rename(declared, binding, &new, decisions, command)?);
+                }
+            }
+        }
+        Ok(plans)
+    }
+
+    fn rename(
+        &self,
+        declared: &Declared,
+        (old, range): &(String, TextRange),
+        new: &str,
+        decisions: &Decisions,
+        command: &str,
+    ) -> Result<Plan> {
+        let entry = self.entry(declared.0);
+        if self.mentions(declared, old)?.is_empty() && !self.could_clash(declared, new)? {
+            let spelled = spell(new, entry.tree()?.edition()).unwrap_or_else(|_| new.to_owned());
+            let mut draft = Draft::default();
+            if let Some(range) = entry.in_source(*range) {
+                draft.edit(&entry.source, Edit::replace(range, spelled));
+            }
+            return draft.finish(self.session, self.view, String::new());
+        }
+        let ledger = self.ledger_of(declared, *range)?;
+        let is_open = |id: &&String| ledger.unresolved().any(|(_, it, _)| it.id() == **id);
+        let edit_site = decisions.edit_site.iter().filter(is_open).cloned().collect();
+        let decisions = Decisions { edit_site, ..decisions.clone() };
+        rename::plan_with(self.session, self.view, ledger, new, &decisions, command)
+    }
+
+    fn require_distinct_names(&self, (id, function): &Declared) -> Result<()> {
+        let (mut kept, mut given) = (Vec::new(), Vec::new());
+        for slot in &self.change.slots {
+            match (slot.origin, renaming(function, slot)) {
+                (_, Some((_, new))) => given.push(new),
+                (None, _) => given.push(slot.name.clone()),
+                (Some(index), _) => {
+                    kept.extend(function.parameters[index].bindings.iter().map(|it| &it.0))
+                }
+            }
+        }
+        let is_twice = |name: &&String| {
+            *name != "_"
+                && given.iter().chain(kept.iter().copied()).filter(|it| it == name).count() > 1
+        };
+        let Some(name) = given.iter().find(is_twice) else { return Ok(()) };
+        let entry = self.entry(*id);
+        let place = entry.source.place(entry.range.start());
+        let message =
+            format!("`{}` at {place} would have two parameters named `{name}`", entry.name);
+        let hint = format!("choose another name, or add --rename {name}=NEW");
+        Err(Error::new(ErrorKind::Conflict, message, hint).at([entry.site()]))
+    }
+
+    /// Whether a parameter `name` could capture something, or be read as a pattern for a constant.
+    fn could_clash(&self, declared: &Declared, name: &str) -> Result<bool> {
+        let mut is_item = name.starts_with(char::is_uppercase);
+        for keyword in ["const", "static", "struct"] {
+            let declaring = self.session.files().containing(
+                self.view,
+                EXTENSIONS,
+                &format!("{keyword} {name}"),
+            )?;
+            is_item |= !declaring.is_empty();
+        }
+        Ok(name != "_" && (is_item || !self.mentions(declared, name)?.is_empty()))
+    }
+
+    /// A new parameter must mean itself, and be meant only by the values that the caller gave.
+    pub(super) fn new_parameter_promises(&self, written: &Written) -> Result<Vec<Promise>> {
+        let mut promises = Vec::new();
+        for (marked, anchor) in &written.marks {
+            let Marked::Parameter { entry, name } = marked else { continue };
+            let Some(declared) = self.declarations.iter().find(|(id, _)| id == entry) else {
+                continue;
+            };
+            if declared.1.body.is_none() || !self.could_clash(declared, name)? {
+                continue;
+            }
+            let passed_on = written
+                .names()
+                .filter(|(it, _)| it.text() == name && self.is_in_body(it.entry, declared));
+            let locations = passed_on.map(|(_, location)| location).chain([anchor]);
+            promises.push(Promise {
+                name: name.clone(),
+                former_name: None,
+                anchor: anchor.clone(),
+                bound: locations
+                    .map(|location| Bound { location: location.clone(), was_resolved: false })
+                    .collect(),
+            });
+        }
+        Ok(promises)
+    }
+}
+
+/// The binding that a slot renames in one declaration, and its new name. A declaration with a name
+/// of its own for the parameter keeps it, but `_name` follows `name`.
+fn renaming<'a>(function: &'a Function, slot: &Slot) -> Option<(&'a (String, TextRange), String)> {
+    let (parameter, former) = (&function.parameters[slot.origin?], slot.former_name.as_deref()?);
+    let own = parameter.name.as_deref()?;
+    let new = match own.strip_prefix('_') {
+        _ if own == former => slot.name.clone(),
+        Some(plain) if plain == former => format!("_{}", slot.name.trim_start_matches('_')),
+        _ => return None,
+    };
+    Some((parameter.bindings.first()?, new)).filter(|(_, new)| new != own)
+}

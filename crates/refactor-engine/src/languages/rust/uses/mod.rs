@@ -1,0 +1,306 @@
+//! The ledger: every token with a symbol's name, each accounted for as that symbol, another one,
+//! prose, or unresolved.
+//!
+//! `entries` finds the tokens by syntax. `evidence` asks the server what each one means, first as
+//! the files are, then through `probes` and `expansion`, which show it the code that it skips.
+//! `verdicts` groups the answers into symbols, and `rules` settles what is left by syntax alone.
+
+mod claims;
+mod consumed;
+mod decisions;
+mod entries;
+mod evidence;
+mod expansion;
+mod macro_made;
+mod overlay;
+mod probes;
+mod rounds;
+mod rules;
+mod stand_ins;
+mod subject;
+mod verdicts;
+
+use std::sync::Arc;
+
+pub(crate) use decisions::{decide, site_id};
+pub(crate) use entries::{Entry, collect};
+pub(crate) use evidence::{Evidence, Inquiry, Target};
+pub(crate) use overlay::{Overlay, Splice};
+use refactor_syntax::Declaration;
+use refactor_syntax::rust::{Cfg, Role};
+pub(crate) use subject::Subject;
+pub(crate) use verdicts::Verdict;
+
+use crate::api::report::{CheckName, Site};
+use crate::api::request::Decisions;
+use crate::api::{Error, ErrorKind, Result};
+use crate::languages::rust::{CfgOverrides, ModuleTree};
+use crate::semantics::{Candidate, Outcome, Question, Session, ambiguous, locate};
+use crate::workspace::View;
+
+/// Whether a symbol's uses under the names that `use .. as` gives it belong in its ledger.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Aliases {
+    Follow,
+    Ignore,
+}
+
+pub(crate) struct Ledger {
+    pub modules: Arc<ModuleTree>,
+    pub entries: Vec<Entry>,
+    pub evidence: Evidence,
+    pub verdicts: Vec<Verdict>,
+    /// The declaration that the search began at, or the use if none is in the workspace.
+    pub anchor: usize,
+    pub subject: Subject,
+    /// Where the symbol is declared, if that is outside the workspace.
+    pub foreign_origin: Option<String>,
+    /// The imports that take its place under another `cfg`. They start out unresolved.
+    pub stand_ins: Vec<usize>,
+}
+
+impl Ledger {
+    /// The ledger of the one symbol that `symbol` names.
+    pub fn of(session: &Session, view: &View, symbol: &str, aliases: Aliases) -> Result<Self> {
+        // It loads while the files are read. If it cannot start, that is reported when it is needed.
+        if session.files().root.join("Cargo.toml").is_file() {
+            let _ = session.start_server();
+        }
+        let candidates = match locate(session, view, symbol) {
+            Err(error) if error.kind == ErrorKind::NotFound && !symbol.contains('@') => {
+                let made = macro_made::candidates(session, view, symbol)?;
+                Some(made).filter(|made| !made.is_empty()).ok_or(error)?
+            }
+            located => located?,
+        };
+        Self::among(session, view, symbol, candidates, aliases)
+    }
+
+    /// The same, given what `symbol` could name. There is at least one candidate.
+    pub fn among(
+        session: &Session,
+        view: &View,
+        symbol: &str,
+        mut candidates: Vec<Candidate>,
+        aliases: Aliases,
+    ) -> Result<Self> {
+        let modules = session.modules(view)?;
+        if !may_be_one(symbol, &candidates, &modules)? {
+            return Err(ambiguous(symbol, &candidates));
+        }
+        // Asked at an impl, the server leaves out the trait and the other impls.
+        candidates.sort_by_key(|it| {
+            it.declaration
+                .as_ref()
+                .is_none_or(|it| it.parent().is_some_and(|parent| parent.implements.is_some()))
+        });
+        let ledger = Self::at(session, view, &candidates[0], aliases)?;
+        let is_included = |candidate: &Candidate| {
+            ledger
+                .ours()
+                .any(|(_, entry)| entry.is(&candidate.source.location(candidate.range.start())))
+        };
+        if candidates.iter().all(is_included) {
+            Ok(ledger)
+        } else {
+            Err(ambiguous(symbol, &candidates))
+        }
+    }
+
+    /// The ledger of the symbol that one token declares or uses.
+    pub fn at(session: &Session, view: &View, token: &Candidate, aliases: Aliases) -> Result<Self> {
+        session.start_server()?;
+        let modules = session.modules(view)?;
+        let mut entries =
+            entries::collect_with_aliases(session, view, &modules, token.name(), aliases)?;
+        let start = token.source.location(token.range.start());
+        let anchor = entries.iter().position(|entry| entry.is(&start)).ok_or_else(|| {
+            let message = format!("`{}` has no name that could be used anywhere", token.name());
+            Error::new(
+                ErrorKind::Unsupported,
+                message,
+                "name the type, the trait or a member instead",
+            )
+            .at([token.site()])
+        })?;
+        let mut found = None;
+        session.task.check(CheckName::Positions, || {
+            let inquiry = Inquiry { session, view, modules: &modules, entries: &entries };
+            let anchor = inquiry.declaration_of(anchor)?;
+            let (declared, claimed) =
+                (entries[anchor].location(), claims::references(&inquiry, anchor)?);
+            let claimed = claims::admit(&mut entries, claimed);
+            let anchor = entries.partition_point(|entry| entry.location() < declared);
+            let subject = Subject::of(&entries[anchor], &modules)?;
+            let is_wanted = |(id, entry): (usize, &Entry)| {
+                id == anchor
+                    || claimed.contains(&id) && !entry.is_prose()
+                    || subject.admits(entry, &modules)
+            };
+            let wanted: Vec<_> = entries.iter().enumerate().map(is_wanted).collect();
+            let inquiry = Inquiry { session, view, modules: &modules, entries: &entries };
+            let mut evidence = inquiry.gather(&wanted, anchor)?;
+            evidence.add_claims(&claimed, anchor);
+            found = Some((anchor, subject, wanted, evidence, claimed));
+            Ok(Outcome::Passed)
+        })?;
+        let (anchor, subject, wanted, evidence, claimed) = found.expect("the check has passed");
+        let inquiry = Inquiry { session, view, modules: &modules, entries: &entries };
+        require_known(&entries[anchor], evidence.is_answered(anchor), &modules)?;
+        let verdicts::Judgement { mut verdicts, foreign_origin, stand_ins } =
+            verdicts::judge(&inquiry, &evidence, &wanted, anchor, &subject);
+        rules::apply(&inquiry, &subject, &mut verdicts)?;
+        for id in claimed.into_iter().filter(|&id| entries[id].is_prose()) {
+            let reason = "the server lists it as a use, in text that is generated or no code of this workspace";
+            verdicts[id] = Verdict::Unresolved(reason.into());
+        }
+        Ok(Self {
+            modules,
+            entries,
+            evidence,
+            verdicts,
+            anchor,
+            subject,
+            foreign_origin,
+            stand_ins,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.entries[self.anchor].name
+    }
+
+    /// The entries that are this symbol.
+    pub fn ours(&self) -> impl Iterator<Item = (usize, &Entry)> {
+        self.entries.iter().enumerate().filter(|(id, _)| self.verdicts[*id].is_ours())
+    }
+
+    pub fn declarations(&self) -> impl Iterator<Item = (&Entry, &Declaration)> {
+        self.ours().filter_map(|(_, entry)| Some((entry, entry.declaration.as_ref()?)))
+    }
+
+    pub fn unresolved(&self) -> impl Iterator<Item = (usize, &Entry, &str)> {
+        self.entries.iter().zip(&self.verdicts).enumerate().filter_map(|(id, (entry, verdict))| {
+            match verdict {
+                Verdict::Unresolved(reason) => Some((id, entry, reason.as_str())),
+                _ => None,
+            }
+        })
+    }
+
+    /// Where to ask the server about the symbol, if it sees the anchor as the files are.
+    pub fn question(&self) -> Option<Question> {
+        claims::question(&self.entries[self.anchor], &self.modules)
+    }
+
+    /// Refuses a symbol that is declared outside the root.
+    pub fn require_own(&self, session: &Session) -> Result<()> {
+        for (entry, _) in self.declarations() {
+            session.confined(&entry.source.path)?;
+        }
+        let is_alias = self.entries[self.anchor].occurrence.role == Role::Alias;
+        let Some(origin) = self.foreign_origin.as_ref().filter(|_| !is_alias) else {
+            return Ok(());
+        };
+        let message = format!("`{}` is declared outside the root, {origin}", self.name());
+        Err(Error::new(
+            ErrorKind::OutsideRoot,
+            message,
+            "it can be changed only where it is declared",
+        )
+        .at([self.entries[self.anchor].site()]))
+    }
+
+    /// Applies the caller's decisions, and refuses if any entry is still unresolved. `command` is the
+    /// command line that got here.
+    pub fn settle(
+        &mut self,
+        session: &Session,
+        decisions: &Decisions,
+        command: &str,
+    ) -> Result<Outcome> {
+        let open: Vec<_> = self
+            .unresolved()
+            .map(|(id, entry, reason)| (id, entry.site_with_id().noted(reason)))
+            .collect();
+        let is_named = !decisions.edit_site.is_empty();
+        let settled: Vec<_> =
+            self.ours().filter(|_| is_named).map(|(_, entry)| entry.id()).collect();
+        let (accepted, outcome) =
+            decide(session.task, self.name(), open, &settled, decisions, command)?;
+        accepted.into_iter().for_each(|id| self.verdicts[id] = Verdict::This);
+        Ok(outcome)
+    }
+
+    /// Words in comments and strings that spell the name.
+    pub fn mentions(&self) -> Vec<Site> {
+        let prose = self
+            .entries
+            .iter()
+            .zip(&self.verdicts)
+            .filter(|(_, verdict)| **verdict == Verdict::Prose)
+            .map(|(entry, _)| entry);
+        prose.filter(|entry| self.subject.reaches(entry)).map(Entry::site).collect()
+    }
+}
+
+/// Whether it is worth asking the server if these are all one symbol.
+fn may_be_one(symbol: &str, candidates: &[Candidate], modules: &ModuleTree) -> Result<bool> {
+    let declarations: Vec<_> =
+        candidates.iter().filter_map(|it| Some((it, it.declaration.as_ref()?))).collect();
+    let Some((_, first)) = declarations.first().filter(|_| !symbol.contains('@')) else {
+        return Ok(true);
+    };
+    if declarations.len() == 1
+        || declarations
+            .iter()
+            .all(|(_, it)| it.owning_trait().is_some() && it.owning_trait() == first.owning_trait())
+    {
+        return Ok(true);
+    }
+    for (candidate, declaration) in &declarations {
+        let is_gated =
+            modules.condition_at(&candidate.source, candidate.range.start())? != Cfg::TRUE;
+        if !is_gated && declaration.kind != refactor_syntax::Kind::Module
+            || declaration.kind.namespace() != first.kind.namespace()
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// An empty answer proves nothing, so a server that does not know the symbol itself is not used.
+fn require_known(anchor: &Entry, is_answered: bool, modules: &ModuleTree) -> Result<()> {
+    let in_a_crate = !modules.placements(&anchor.owner).is_empty();
+    let is_plain = anchor.is_plain_code()
+        && !anchor.implements_trait()
+        && CfgOverrides::default().holds(&modules.project, &anchor.condition);
+    let (kind, problem, hint) = match anchor.declaration {
+        _ if is_answered => return Ok(()),
+        _ if !in_a_crate => (
+            ErrorKind::Unsupported,
+            "its file is in no crate of this workspace",
+            "declare the file with `mod`, or use -C to work in its own workspace",
+        ),
+        Some(_) if is_plain => (
+            ErrorKind::Server,
+            "the language server gave an empty answer for it",
+            "run `refactor check` and `refactor doctor`",
+        ),
+        Some(_) => return Ok(()),
+        None => (
+            ErrorKind::Unresolved,
+            "the language server cannot tell what it refers to",
+            "name the declaration instead",
+        ),
+    };
+    let message = format!(
+        "`{}` at {} cannot be followed: {problem}",
+        anchor.name,
+        anchor.source.place(anchor.range.start())
+    );
+    Err(Error::new(kind, message, hint).at([anchor.site()]))
+}
+
+pub(crate) use claims::check_rename;

@@ -1,0 +1,208 @@
+//! `action`: the server's code actions, at a place named by its text.
+//!
+//! ```text
+//! let n = 1 + 2; n    --at 'n = 1' 'Inline variable'    ->    1 + 2
+//! ```
+
+mod hazards;
+mod names;
+mod orphans;
+
+use hazards::Motion;
+use refactor_lsp::{CodeAction, Step};
+use refactor_text::{Conventions, Edit, Encoding, Replace, TextSize, matches};
+
+use super::files;
+use crate::api::report::{self, CheckName};
+use crate::api::request::{Action, Request};
+use crate::api::{Error, ErrorKind, Result, count};
+use crate::semantics::{Outcome, Question, Session};
+use crate::workspace::{Change, Draft, Plan, Sequence, Source, View, require_free};
+
+/// What an editor would turn into a cursor.
+const PLACEHOLDERS: [&str; 4] = ["$0", "${0", "${1", "$1"];
+
+pub(super) fn list(session: &Session, request: &Action) -> Result<()> {
+    let (at, length) = selection(session, &View::default(), request)?;
+    let actions = offered(session, &View::default(), &at, length)?;
+    let actions = actions.into_iter().map(|it| report::Action { title: it.title, kind: it.kind });
+    session.task.report.borrow_mut().actions = Some(actions.collect());
+    Ok(())
+}
+
+/// The start and the length of the text that the request names.
+fn selection(session: &Session, view: &View, request: &Action) -> Result<(Question, TextSize)> {
+    let source = session.files().require(view, &session.confined(&session.path(&request.path))?)?;
+    source.require_text()?;
+    let text = Conventions::of(&source.text).with_line_endings(&request.at);
+    let found = matches(&source.text, &text, Replace::One)
+        .map_err(|error| super::edit::refusal_of_place(&source, error, &text))?;
+    let at = Question { served: session.served(view, &source)?, offset: found[0].start(), source };
+    if at.source.edition.is_none() {
+        session.open_in_server(
+            &crate::languages::generic::profile_of(session, &at.source)?,
+            std::slice::from_ref(&at.source),
+        )?;
+    }
+    Ok((at, found[0].len()))
+}
+
+fn offered(
+    session: &Session,
+    view: &View,
+    at: &Question,
+    length: TextSize,
+) -> Result<Vec<CodeAction>> {
+    let mut actions = session.code_actions(view, at, length)?;
+    for action in session.code_actions(view, at, TextSize::new(0))? {
+        if actions.iter().all(|known| known.title != action.title) {
+            actions.push(action);
+        }
+    }
+    Ok(actions)
+}
+
+pub(super) fn plan(session: &Session, view: &View, request: &Action, title: &str) -> Result<Plan> {
+    let (mut at, length) = selection(session, view, request)?;
+    let mut actions = offered(session, view, &at, length)?;
+    let title = chosen(&at, &actions, title)?.title.clone();
+    if let Some(removal) = as_a_signature(request, &at, &title) {
+        return super::plan(session, view, &removal);
+    }
+    let (mut sequence, summary) =
+        (Sequence::new(view), format!("{title} at {}", at.source.place(at.offset)));
+    let motion = Motion::of(session, view, &at, length, &title)?;
+    let prepared = motion.as_ref().map(|it| it.preparation(session, view)).transpose()?;
+    if let Some(prepared) = prepared.filter(|it| !it.changes.is_empty()) {
+        at.offset = prepared.map(&at.source.location(at.offset)).map_or(at.offset, |it| it.offset);
+        sequence.push(prepared);
+        at.source = session.files().require(&sequence.view, &at.source.path)?;
+        actions = offered(session, &sequence.view, &at, TextSize::new(0))?;
+    }
+    let action = chosen(&at, &actions, &title)?;
+    session.task.check(CheckName::Positions, || {
+        let (change, encoding) =
+            session.action_change(&sequence.view, &at, action)?.ok_or_else(|| {
+                let message = format!("`{title}` is a command for an editor, and has no edit");
+                Error::new(ErrorKind::Unsupported, message, "choose another action")
+            })?;
+        for step in change.steps {
+            sequence.push(plan_step(session, &sequence.view, &at.source, step, encoding)?);
+        }
+        Ok(Outcome::Passed)
+    })?;
+    let plan = sequence.finish(summary);
+    if plan.changes.is_empty() {
+        let message = format!("the server's edit for `{title}` is empty");
+        return Err(Error::new(ErrorKind::Server, message, "make the change with `refactor edit`"));
+    }
+    orphans::require_none(session, view, &plan)?;
+    if let Some(motion) = motion {
+        session.task.check(CheckName::Bindings, || {
+            motion.require_harmless(session, view, &plan).map(|()| Outcome::Passed)
+        })?;
+    }
+    Ok(plan.with_touched_declarations())
+}
+
+/// `signature` finds every call, and keeps the effects of the arguments. The server does neither.
+fn as_a_signature(request: &Action, at: &Question, title: &str) -> Option<Request> {
+    let is_removal = title == "Remove unused parameter" && at.source.edition.is_some();
+    let file = is_removal.then(|| at.source.rust().ok())??;
+    let (function, parameter) = file.parameter_at(at.offset)?;
+    let (name, site) = (&at.source.text[function], at.source.site(function.start()));
+    let symbol = format!("{name}@{}:{}:{}", request.path.display(), site.line, site.column);
+    let removal = serde_json::json!({"op": "signature", "symbol": symbol, "remove": [parameter]});
+    serde_json::from_value(removal).ok()
+}
+
+/// By its title, or by a part of it that only one action has.
+fn chosen<'a>(at: &Question, actions: &'a [CodeAction], title: &str) -> Result<&'a CodeAction> {
+    let plain = |text: &str| text.to_lowercase().replace('`', "");
+    let fitting = |fits: &dyn Fn(&str) -> bool| {
+        actions.iter().filter(|it| fits(&plain(&it.title))).collect::<Vec<_>>()
+    };
+    let exact = fitting(&|it| it == plain(title));
+    let found = if exact.is_empty() { fitting(&|it| it.contains(&plain(title))) } else { exact };
+    let titles = |actions: Vec<&CodeAction>| {
+        actions.iter().map(|it| crate::api::quoted(&it.title)).collect::<Vec<_>>().join(", ")
+    };
+    let place = at.source.place(at.offset);
+    Err(match found[..] {
+        [only] => return Ok(only),
+        [] if actions.is_empty() => Error::new(
+            ErrorKind::NotFound,
+            format!("there is no action at {place}"),
+            "select a whole expression or statement, or start at a name",
+        ),
+        [] => Error::new(
+            ErrorKind::NotFound,
+            format!("no action at {place} is called `{title}`"),
+            format!("choose one of {}", titles(actions.iter().collect())),
+        ),
+        _ => Error::new(
+            ErrorKind::Ambiguous,
+            format!("`{title}` fits {} at {place}", count(found.len(), "action")),
+            format!("choose one of {}", titles(found)),
+        ),
+    })
+}
+
+fn plan_step(
+    session: &Session,
+    view: &View,
+    asked: &Source,
+    step: Step,
+    encoding: Encoding,
+) -> Result<Plan> {
+    match step {
+        Step::Create { path } => {
+            require_free(session, view, &path)?;
+            let empty = session.files().source(session.confined(&path)?, "");
+            Ok(Plan::new(String::new(), [Change::between(None, Some(empty))]))
+        }
+        Step::Delete { path } => files::remove(session, view, &path),
+        Step::Move { from, to } => files::relocate(session, view, &from, &to),
+        Step::Edit { path, edits } => {
+            let source = session.files().require(view, &session.confined(&path)?)?;
+            let edits = session.edits(&source, edits, encoding)?;
+            // A new file is like the one that the action started from.
+            let model = if source.text.is_empty() { &asked.text } else { &source.text };
+            let (own, usual, mut draft) =
+                (Conventions::of(&source.text), Conventions::of(model), Draft::default());
+            for edit in edits.edits() {
+                require_no_placeholder(&source, model, edit)?;
+                let mut edit = Edit::replace(edit.range, usual.with_line_endings(&edit.new));
+                own.keep_ends(&source.text, &mut edit);
+                draft.edit_all(&source, [edit]);
+            }
+            draft.finish(session, view, String::new())
+        }
+    }
+}
+
+/// What `model` holds already is the user's own text, such as a shell command in a string.
+fn adds_a_placeholder(new: &str, model: &str) -> bool {
+    PLACEHOLDERS.iter().any(|it| new.contains(it) && !model.contains(it))
+}
+
+fn require_no_placeholder(source: &Source, model: &str, edit: &Edit) -> Result<()> {
+    if !adds_a_placeholder(&edit.new, model) {
+        return Ok(());
+    }
+    let place = source.place(edit.range.start());
+    let message = format!("the server's edit at {place} holds a snippet placeholder");
+    Err(Error::new(ErrorKind::Unsupported, message, "make the change with `refactor edit`"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::adds_a_placeholder;
+
+    #[test]
+    fn only_a_new_placeholder_counts() {
+        assert!(adds_a_placeholder("fn $0name() {}", "fn f() {}"));
+        assert!(adds_a_placeholder("let ${1:name} = 1;", "fn f() {}"));
+        assert!(!adds_a_placeholder("let a = \"echo $1\";", "run(\"echo $1\")"));
+    }
+}

@@ -1,0 +1,111 @@
+//! `write`: a whole file, new or not.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use refactor_syntax::{Declaration, Language};
+use refactor_text::{Conventions, Edit, TextRange, TextSize};
+
+use crate::api::request::Write;
+use crate::api::{Error, ErrorKind, Result, count};
+use crate::semantics::{Session, qualified};
+use crate::workspace::{Change, MAX_FILE_BYTES, Plan, Source, View};
+
+/// How many lost definitions a warning spells out.
+const NAMED_DEFINITIONS: usize = 30;
+
+pub(super) fn plan(session: &Session, view: &View, request: &Write) -> Result<Plan> {
+    let files = session.files();
+    let path = session.confined(&session.path(&request.path))?;
+    let (name, before) = (files.name(&path), files.get(view, &path)?);
+    require_size(request.text.len())?;
+    if request.path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        return Err(Error::new(
+            ErrorKind::Input,
+            format!("{name}/ names a folder"),
+            "name a file in it",
+        ));
+    }
+    if request.create && before.is_some() {
+        let hint = "leave out --create to replace it, or choose another name";
+        return Err(Error::new(ErrorKind::Conflict, format!("{name} already exists"), hint));
+    }
+    let hash = before.as_deref().map(super::read::hash);
+    if request.if_hash.as_ref().is_some_and(|given| Some(given.trim().to_lowercase()) != hash) {
+        let message = format!("{name} has changed or gone since that hash was taken");
+        return Err(Error::new(
+            ErrorKind::Stale,
+            message,
+            "read it again with `refactor read --json`",
+        ));
+    }
+    let mut text = request.text.clone();
+    if let Some(before) = &before {
+        before.require_text()?;
+        let conventions =
+            if request.exact { Conventions::default() } else { Conventions::of(&before.text) };
+        let mut edit = Edit::replace(
+            TextRange::up_to(TextSize::of(&*before.text)),
+            conventions.with_line_endings(&text),
+        );
+        conventions.keep_ends(&before.text, &mut edit);
+        text = edit.new;
+        if text == *before.text && text != request.text {
+            warn_of_courtesy(session);
+        }
+    }
+    let after = files.source(path, text);
+    before.iter().for_each(|before| warn_of_losses(session, before, &after));
+    Ok(Plan::new(format!("write {name}"), [Change::between(before, Some(after))])
+        .with_touched_declarations())
+}
+
+pub(super) fn require_size(bytes: usize) -> Result<()> {
+    if bytes as u64 > MAX_FILE_BYTES {
+        let message = format!("the file would be larger than {} MiB", MAX_FILE_BYTES >> 20);
+        return Err(Error::new(ErrorKind::Input, message, "split it"));
+    }
+    Ok(())
+}
+
+pub(super) fn warn_of_courtesy(session: &Session) {
+    let message = "a file keeps its BOM, line endings and final newline; --exact changes those too";
+    session.task.warn("conventions", message, Vec::new());
+}
+
+/// A file that was cut off often still parses.
+fn warn_of_losses(session: &Session, before: &Arc<Source>, after: &Arc<Source>) {
+    let (Ok(old), Ok(new)) = (before.declarations(), after.declarations()) else { return };
+    if old.is_empty() && after.text.trim().is_empty() && !before.text.trim().is_empty() {
+        let message =
+            format!("{} becomes empty; `refactor undo` brings its text back", before.name);
+        session.task.warn("emptied", message, Vec::new());
+    }
+    let kept: BTreeSet<_> = new.iter().map(qualified).collect();
+    let mut top_level: Vec<_> = old.iter().collect();
+    top_level.sort_by_key(|it| (it.range.start(), Reverse(it.range.end())));
+    top_level.dedup_by(|it, outer| it.range != outer.range && outer.range.contains_range(it.range));
+    let is_lost = |it: &&Declaration| !kept.contains(&qualified(it));
+    let mut lost: Vec<_> = top_level.into_iter().filter(is_lost).collect();
+    let mut what = "top-level definition";
+    // Where nothing closes a body, the cut may be inside the last definition.
+    if lost.is_empty() && before.language.is_some_and(Language::nests_by_indentation) {
+        lost.extend(old.iter().rev().take_while(is_lost));
+        lost.reverse();
+        what = "closing definition";
+    }
+    if lost.is_empty() {
+        return;
+    }
+    let names: Vec<_> = lost.iter().take(NAMED_DEFINITIONS).map(|it| it.name.as_str()).collect();
+    let message = format!(
+        "{} loses {}: {}{}; if the text was cut off, `refactor undo` brings them back",
+        before.name,
+        count(lost.len(), what),
+        names.join(", "),
+        if lost.len() > names.len() { ", …" } else { "" },
+    );
+    let sites = lost.iter().map(|it| before.site(it.name_range.start()));
+    session.task.warn("lost-definitions", message, sites.collect());
+}

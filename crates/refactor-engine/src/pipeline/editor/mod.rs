@@ -1,0 +1,9 @@
+//! For a client that holds unsaved text and writes the files itself.
+
+mod rename;
+mod watch;
+
+pub use rename::{CursorRename, FileEdit, name_at};
+pub use watch::{Changes, Watch};
+
+pub use crate::workspace::settings::profile;

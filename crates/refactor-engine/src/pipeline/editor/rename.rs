@@ -1,0 +1,176 @@
+//! A rename that takes the road as far as the checks, and is then handed over.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use refactor_process::{Budget, Environment};
+use refactor_text::{EditSet, TextSize, is_word_char, size_of};
+
+use crate::api::report::{Report, Warning};
+use crate::api::request::{Call, Decisions, Level, Log, Options, Rename, Request};
+use crate::api::{Error, ErrorKind, Result};
+use crate::pipeline::{Engine, on_parser_stack, run as road};
+use crate::semantics::{Session, Task};
+use crate::workspace::{Change, Settings, View};
+use crate::{checks, operations};
+
+/// A rename of the name at a cursor. Paths are absolute.
+pub struct CursorRename {
+    pub path: PathBuf,
+    pub offset: TextSize,
+    pub new_name: String,
+    /// The texts that stand in for files.
+    pub buffers: Vec<(PathBuf, Arc<str>)>,
+}
+
+/// What a rename does to one file, which is named by its real path.
+pub struct FileEdit {
+    pub path: PathBuf,
+    /// The text that the edits count in.
+    pub before: Arc<str>,
+    pub edits: EditSet,
+    pub moved_to: Option<PathBuf>,
+}
+
+impl Engine {
+    /// Plans and checks a rename, and writes nothing. The compiler is never asked: it reads the disk.
+    pub fn propose_rename(
+        &self,
+        rename: &CursorRename,
+        options: &Options,
+        environment: &Environment,
+        budget: &Budget,
+    ) -> Result<(Vec<FileEdit>, Vec<Warning>)> {
+        self.in_session(options, environment, budget, |session| {
+            let (task, view) = (session.task, view_of(&session, &rename.buffers));
+            let request = request(&session, &view, rename)?;
+            let level = road::level(
+                &Call { request: request.clone(), ..task.call.clone() },
+                &task.settings,
+            );
+            let plan = session.with_resync(|| operations::plan(&session, &view, &request))?;
+            let checked = checks::run_on(session, &view, plan, level.min(Some(Level::Analyzer)))?;
+            let files = checked.plan().changes.iter().map(file_edit).collect::<Result<_>>()?;
+            Ok((files, task.report.take().warnings))
+        })
+    }
+
+    /// Lets the server for `path` load ahead of a rename, which reports any failure itself.
+    pub fn prepare_rename(&self, path: &Path, environment: &Environment, budget: &Budget) {
+        let _ =
+            self.in_session(&Options::default(), environment, budget, |session| {
+                match session.task.settings.profile_for(path) {
+                    Some(profile) => session.start_server_for(&profile),
+                    None if path.extension().is_some_and(|it| it == "rs") => session.start_server(),
+                    None => Ok(()),
+                }
+            });
+    }
+
+    fn in_session<T: Send>(
+        &self,
+        options: &Options,
+        environment: &Environment,
+        budget: &Budget,
+        work: impl FnOnce(Session) -> Result<T> + Send,
+    ) -> Result<T> {
+        let call = &Call {
+            // The real request can be made only once the files are at hand.
+            request: Request::Log(Log {}),
+            options: options.clone(),
+            folder: self.root.clone(),
+            author: None,
+            environment: environment.clone(),
+        };
+        let ended = on_parser_stack(|| {
+            let settings = Settings::load(&self.root)?;
+            let report = Report { warnings: self.recover(budget)?, ..Report::new() }.into();
+            let task = Task { engine: self, call, budget, settings, report };
+            work(task.session()?)
+        });
+        ended?.unwrap_or_else(|_| {
+            let hint = "try again; please report it if it stays";
+            Err(Error::new(ErrorKind::Server, "refactor hit a bug of its own", hint))
+        })
+    }
+}
+
+fn view_of(session: &Session, buffers: &[(PathBuf, Arc<str>)]) -> View {
+    let (files, mut view) = (session.files(), View::default());
+    for (path, text) in buffers {
+        let path = session.path(path);
+        let saved = files.get(&View::default(), &path).ok().flatten();
+        if files.is_inside(&path) && saved.is_none_or(|saved| saved.text != *text) {
+            view.set(path.clone(), Some(files.source(path, text.as_bytes())));
+        }
+    }
+    view
+}
+
+fn request(session: &Session, view: &View, rename: &CursorRename) -> Result<Request> {
+    let source = session.files().require(view, &session.confined(&session.path(&rename.path))?)?;
+    let (start, name) = name_at(&source.text, rename.offset.into(), source.edition.is_some());
+    let site = source.site(size_of(start));
+    if name.is_empty() {
+        let hint = "put the cursor on the name";
+        return Err(Error::new(ErrorKind::NotFound, "there is no name here", hint).at([site]));
+    }
+    // An editor offers a lifetime's name for editing without its tick.
+    let tick = if name.starts_with('\'') && !rename.new_name.starts_with('\'') { "'" } else { "" };
+    Ok(Request::Rename(Rename {
+        symbol: format!("{name}@{}:{}:{}", site.path, site.line, site.column),
+        new_name: format!("{tick}{}", rename.new_name),
+        decisions: Decisions::default(),
+    }))
+}
+
+/// The word that the cursor touches, and its start. Locating it then shows whether it is a token.
+pub fn name_at(text: &str, cursor: usize, is_rust: bool) -> (usize, &str) {
+    let is_part = |c: char| is_word_char(c) || c == '$' && !is_rust;
+    let cursor = text.floor_char_boundary(cursor);
+    let lead = ["r#", "#", "'"].into_iter().find(|lead| {
+        let follows_word = text[..cursor].ends_with(is_part) && !text[..cursor].ends_with('r');
+        is_rust && !follows_word && text[cursor..].starts_with(lead)
+    });
+    let cursor = cursor + lead.map_or(0, str::len);
+    let start = text[..cursor].trim_end_matches(is_part).len();
+    let end = text.len() - text[cursor..].trim_start_matches(is_part).len();
+    let is_lifetime = is_rust && start < end && text[..start].ends_with('\'');
+    let start = start - usize::from(is_lifetime);
+    (start, &text[start..end])
+}
+
+fn file_edit(change: &Change) -> Result<FileEdit> {
+    let (Some(before), Some(after)) = (&change.before, &change.after) else {
+        let message = "this rename would create or delete a file";
+        return Err(Error::new(ErrorKind::Unsupported, message, "use `refactor rename`"));
+    };
+    Ok(FileEdit {
+        path: before.path.clone(),
+        before: before.text.clone(),
+        edits: change.edits.clone(),
+        moved_to: (after.path != before.path).then(|| after.path.clone()),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cursor_may_stand_anywhere_on_a_name_or_just_behind_it() {
+        for (marked, name) in [
+            ("f(|größe)", "größe"),
+            ("f(größe|)", "größe"),
+            ("|r#type", "type"),
+            ("r|#type", "type"),
+            ("&|'a u8", "'a"),
+            ("&'a| u8", "'a"),
+            ("a |+ b", ""),
+        ] {
+            let (text, cursor) = (marked.replace('|', ""), marked.find('|').unwrap());
+            assert_eq!(name_at(&text, cursor, true).1, name, "{marked}");
+        }
+        assert_eq!(name_at("'$a'", 2, false), (1, "$a"));
+    }
+}

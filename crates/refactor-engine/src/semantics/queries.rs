@@ -1,0 +1,412 @@
+//! The language server, spoken to in offsets. Lines, columns and encodings stop here.
+
+use std::cell::RefMut;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use refactor_lsp::{
+    At, CodeAction, Location, LspError, Profile, Server, Span, Step, WorkspaceChange,
+};
+use refactor_process::Budget;
+use refactor_text::{Edit, EditSet, Encoding, Position, TextRange, TextSize, edits_between};
+
+use crate::api::report::{Severity, Site};
+use crate::api::{Error, ErrorKind, Result};
+use crate::semantics::{Running, Session};
+use crate::workspace::{Source, View};
+
+/// A place to ask about. `served` is the path under which the server knows the file.
+#[derive(Clone)]
+pub(crate) struct Question {
+    pub source: Arc<Source>,
+    pub served: PathBuf,
+    pub offset: TextSize,
+}
+
+/// A place that the server named.
+pub(crate) enum Found {
+    /// The range exists in the file. What stands there is for the caller to check.
+    Inside(Arc<Source>, TextRange),
+    Outside(PathBuf, Position),
+}
+
+/// An error or a warning, from any judge.
+#[derive(Clone)]
+pub(crate) struct Finding {
+    pub source: Option<Arc<Source>>,
+    pub range: TextRange,
+    pub severity: Severity,
+    pub code: Option<String>,
+    pub message: String,
+}
+
+impl Finding {
+    pub fn site(&self) -> Site {
+        self.source.as_ref().map_or_else(Site::default, |source| source.site(self.range.start()))
+    }
+
+    pub fn noted_site(&self) -> Site {
+        self.site().noted(
+            self.code
+                .as_ref()
+                .map_or_else(|| self.message.clone(), |code| format!("{code}: {}", self.message)),
+        )
+    }
+}
+
+/// One part of a change that the server proposes.
+pub(crate) enum Proposal {
+    /// Reduced to the words that really change.
+    Edits(Arc<Source>, EditSet),
+    Move,
+}
+
+impl Session<'_> {
+    /// Lets the server load while other work goes on.
+    pub fn start_server(&self) -> Result<()> {
+        self.start_server_for(&self.task.settings.rust_profile())
+    }
+
+    pub fn start_server_for(&self, profile: &Profile) -> Result<()> {
+        self.with_server(profile, &View::default(), |_, _| Ok(()))
+    }
+
+    pub fn open_in_server(&self, profile: &Profile, sources: &[Arc<Source>]) -> Result<()> {
+        let paths: Vec<_> = sources.iter().map(|it| it.path.clone()).collect();
+        self.running(profile).map(|mut running| running.open(self.files(), &paths))
+    }
+
+    /// Rust may be in a file of any name, so its server takes what no other does.
+    fn profile_at(&self, path: Option<&Path>) -> Profile {
+        let settings = &self.task.settings;
+        path.and_then(|it| settings.profile_for(it)).unwrap_or_else(|| settings.rust_profile())
+    }
+
+    fn running(&self, profile: &Profile) -> Result<RefMut<'_, Running>> {
+        let (task, mut ready) = (self.task, self.ready_servers.borrow_mut());
+        if !ready.contains(&profile.name) {
+            let state = task.engine.state_dir()?.join("server");
+            self.workspace.use_server(profile.clone(), &task.call.environment, &state)?;
+            ready.push(profile.name.clone());
+        }
+        RefMut::filter_map(self.workspace.running.borrow_mut(), |all| {
+            all.iter_mut().find(|it| it.profile.name == profile.name)
+        })
+        .map_err(|_| Error::new(ErrorKind::Server, "no server is running", "run it again"))
+    }
+
+    pub fn standard_library(&self) -> Result<Option<PathBuf>> {
+        self.with_server(&self.profile_at(None), &View::default(), |server, _| {
+            Ok(server.installation().and_then(|it| it.library_source.clone()))
+        })
+    }
+
+    fn with_server<T>(
+        &self,
+        profile: &Profile,
+        view: &View,
+        ask: impl FnOnce(&mut Server, &Budget) -> Result<T, LspError>,
+    ) -> Result<T> {
+        let task = self.task;
+        let mut running = self.running(profile)?;
+        if let [Some((_, modules)), _] = &*self.workspace.modules.borrow()
+            && running.is_rust()
+        {
+            running.set_unlisted(&modules.unlisted);
+        }
+        running.show(self.files(), view);
+        running.server.start(task.budget)?;
+        let answer = ask(&mut running.server, task.budget)?;
+        if let Some(problem) = running.server.health_warning() {
+            task.warn(
+                crate::semantics::SERVER_TROUBLE,
+                format!("the language server did not load everything: {problem}"),
+                Vec::new(),
+            );
+        }
+        Ok(answer)
+    }
+
+    fn ask_at<T>(
+        &self,
+        view: &View,
+        questions: &[Question],
+        ask: impl FnOnce(&mut Server, &[At], &Budget) -> Result<T, LspError>,
+    ) -> Result<(T, Encoding)> {
+        self.with_server(
+            &self.profile_at(questions.first().map(|it| &*it.served)),
+            view,
+            |server, budget| {
+                let encoding = server.encoding();
+                let at = |question: &Question| At {
+                    path: question.served.clone(),
+                    position: question.source.lines().position(
+                        &question.source.text,
+                        question.offset,
+                        encoding,
+                    ),
+                };
+                Ok((ask(server, &questions.iter().map(at).collect::<Vec<_>>(), budget)?, encoding))
+            },
+        )
+    }
+
+    pub fn definitions(&self, view: &View, questions: &[Question]) -> Result<Vec<Vec<Found>>> {
+        if questions.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (answers, encoding) = self.ask_at(view, questions, Server::definitions)?;
+        answers.into_iter().map(|locations| self.found(view, locations, encoding)).collect()
+    }
+
+    /// Like `definitions`, but a trait's member stands for its impls, and `mod name;` for its file.
+    pub fn declarations(&self, view: &View, questions: &[Question]) -> Result<Vec<Vec<Found>>> {
+        let (answers, encoding) = self.ask_at(view, questions, Server::declarations)?;
+        answers.into_iter().map(|locations| self.found(view, locations, encoding)).collect()
+    }
+
+    pub fn implementations(&self, view: &View, questions: &[Question]) -> Result<Vec<Vec<Found>>> {
+        let (answers, encoding) = self.ask_at(view, questions, Server::implementations)?;
+        answers.into_iter().map(|locations| self.found(view, locations, encoding)).collect()
+    }
+
+    /// Whether the server only guesses the definition of each.
+    pub fn guesses(&self, view: &View, questions: &[Question]) -> Result<Vec<bool>> {
+        Ok(self.ask_at(view, questions, Server::guesses)?.0)
+    }
+
+    pub fn references(&self, view: &View, question: Question) -> Result<Vec<Found>> {
+        let (answer, encoding) =
+            self.ask_at(view, &[question], |server, at, budget| server.references(&at[0], budget))?;
+        self.found(view, answer.unwrap_or_default(), encoding)
+    }
+
+    pub fn expansions(&self, view: &View, questions: &[Question]) -> Result<Vec<Option<String>>> {
+        Ok(self.ask_at(view, questions, Server::expand_macros)?.0)
+    }
+
+    /// The actions for a selection of `length` bytes that starts at the question.
+    pub fn code_actions(
+        &self,
+        view: &View,
+        at: &Question,
+        length: TextSize,
+    ) -> Result<Vec<CodeAction>> {
+        let ends = [at.clone(), Question { offset: at.offset + length, ..at.clone() }];
+        let ask = |server: &mut Server, ends: &[At], budget: &Budget| {
+            server.code_actions(
+                &at.served,
+                Span { start: ends[0].position, end: ends[1].position },
+                budget,
+            )
+        };
+        Ok(self.ask_at(view, &ends, ask)?.0)
+    }
+
+    /// What an action that was offered at a place would change, unless it is a command for an editor.
+    pub fn action_change(
+        &self,
+        view: &View,
+        at: &Question,
+        action: &CodeAction,
+    ) -> Result<Option<(WorkspaceChange, Encoding)>> {
+        let (change, encoding) =
+            self.ask_at(view, std::slice::from_ref(at), |server, _, budget| {
+                server.action_change(action, budget)
+            })?;
+        Ok(change.map(|it| (it, encoding)))
+    }
+
+    /// The server's own rename, or `None` if it declines.
+    pub fn proposed_rename(
+        &self,
+        view: &View,
+        question: Question,
+        new_name: &str,
+    ) -> Result<Option<Vec<Proposal>>> {
+        let (answer, encoding) = self.ask_at(view, &[question], |server, at, budget| {
+            server.rename(&at[0], new_name, budget)
+        })?;
+        answer.ok().map(|change| self.proposals(view, change, encoding)).transpose()
+    }
+
+    fn proposals(
+        &self,
+        view: &View,
+        change: WorkspaceChange,
+        encoding: Encoding,
+    ) -> Result<Vec<Proposal>> {
+        let proposal = |step| match step {
+            Step::Edit { path, edits } => {
+                let source = self.files().require(view, &self.confined(&path)?)?;
+                let edits = self.edits(&source, edits, encoding)?;
+                Ok(Proposal::Edits(source.clone(), narrowed(&source.text, &edits)))
+            }
+            Step::Move { from, to } => {
+                self.confined(&from).and(self.confined(&to)).and(Ok(Proposal::Move))
+            }
+            Step::Create { path } | Step::Delete { path } => {
+                let message = format!(
+                    "the server wants to create or delete {} for a rename",
+                    self.files().name(&path)
+                );
+                Err(Error::new(ErrorKind::Server, message, "run `refactor stop`, then try again"))
+            }
+        };
+        change.steps.into_iter().map(proposal).collect()
+    }
+
+    /// The server's edits of one file, if they fit it.
+    pub fn edits(
+        &self,
+        source: &Source,
+        edits: Vec<(Span, String)>,
+        encoding: Encoding,
+    ) -> Result<EditSet> {
+        let edits = edits
+            .into_iter()
+            .map(|(span, new)| Ok(Edit::replace(self.range(source, span, encoding)?, new)));
+        let mut edits = edits.collect::<Result<Vec<_>>>()?;
+        edits.dedup_by(|a, b| a == b && !a.range.is_empty());
+        EditSet::new(edits).map_err(|overlap| {
+            self.mismatch(source, overlap.0.start(), "two of its edits overlap there")
+        })
+    }
+
+    /// The path under which the server knows a file.
+    pub fn served(&self, view: &View, source: &Source) -> Result<PathBuf> {
+        Ok(if source.edition.is_some() {
+            self.modules(view)?.served(&source.path)
+        } else {
+            source.path.clone()
+        })
+    }
+
+    /// The real path, unless it is not this workspace's to change.
+    pub fn confined(&self, path: &Path) -> Result<PathBuf> {
+        let real = self.files().real(path);
+        if self.files().is_inside(&real) {
+            return Ok(real);
+        }
+        let message = format!(
+            "the change would reach {}, which is outside the root {}",
+            real.display(),
+            self.files().root.display()
+        );
+        Err(Error::new(
+            ErrorKind::OutsideRoot,
+            message,
+            "make the change from that file's own workspace, with -C",
+        ))
+    }
+
+    pub fn diagnostics(
+        &self,
+        view: &View,
+        files: &[(Arc<Source>, PathBuf)],
+    ) -> Result<Vec<Finding>> {
+        let served: Vec<_> = files.iter().map(|(_, served)| served.clone()).collect();
+        let Some(first) = served.first() else { return Ok(Vec::new()) };
+        let (answers, encoding) =
+            self.with_server(&self.profile_at(Some(first)), view, |server, budget| {
+                Ok((server.diagnostics(&served, budget)?, server.encoding()))
+            })?;
+        let findings = files.iter().zip(answers).flat_map(|((source, _), diagnostics)| {
+            diagnostics.into_iter().filter_map(move |it| {
+                let severity = match it.severity {
+                    refactor_lsp::Severity::Error => Severity::Error,
+                    refactor_lsp::Severity::Warning => Severity::Warning,
+                    _ => return None,
+                };
+                // A misplaced error is still an error.
+                let (start, end) = (
+                    clamped(source, it.span.start, encoding),
+                    clamped(source, it.span.end, encoding),
+                );
+                let range = TextRange::new(start, end.max(start));
+                Some(Finding {
+                    source: Some(source.clone()),
+                    range,
+                    severity,
+                    code: it.code,
+                    message: it.message,
+                })
+            })
+        });
+        Ok(findings.collect())
+    }
+
+    fn found(
+        &self,
+        view: &View,
+        locations: Vec<Location>,
+        encoding: Encoding,
+    ) -> Result<Vec<Found>> {
+        let found = |Location { path, span }| {
+            let real =
+                if view.overlay().contains_key(&path) || !path.starts_with(&self.files().root) {
+                    path
+                } else {
+                    self.files().real(&path)
+                };
+            if !view.overlay().contains_key(&real) && !self.files().is_tracked(&real) {
+                return Ok(Found::Outside(real, span.start));
+            }
+            let source = self.files().require(view, &real).inspect_err(|_| self.doubt(&real))?;
+            Ok(Found::Inside(source.clone(), self.range(&source, span, encoding)?))
+        };
+        locations.into_iter().map(found).collect()
+    }
+
+    fn range(&self, source: &Source, span: Span, encoding: Encoding) -> Result<TextRange> {
+        let offset = |at: Position| {
+            source.lines().offset(&source.text, at, encoding).map_err(|problem| {
+                self.mismatch(
+                    source,
+                    clamped(source, at, encoding),
+                    &format!("column {} is {problem}", at.column.saturating_add(1)),
+                )
+            })
+        };
+        let (start, end) = (offset(span.start)?, offset(span.end)?);
+        if start <= end {
+            Ok(TextRange::new(start, end))
+        } else {
+            Err(self.mismatch(source, start, "the range ends before it starts"))
+        }
+    }
+
+    /// The server has said something about this place that its bytes do not bear out.
+    pub fn mismatch(&self, source: &Source, offset: TextSize, problem: &str) -> Error {
+        self.doubt(&source.path);
+        let message =
+            format!("the language server points at {}, but {problem}", source.place(offset));
+        let hint =
+            "it was sent the file again and still disagrees: run `refactor stop`, then try again";
+        Error::new(ErrorKind::Stale, message, hint)
+            .at([source.site(offset).noted("what the file says")])
+    }
+}
+
+fn clamped(source: &Source, at: Position, encoding: Encoding) -> TextSize {
+    let line_end = || {
+        source
+            .lines()
+            .line(&source.text, at.line)
+            .map_or(TextSize::of(&*source.text), TextRange::end)
+    };
+    source.lines().offset(&source.text, at, encoding).unwrap_or_else(|_| line_end())
+}
+
+/// Edits that reach beyond one word, cut down to the words that they change.
+fn narrowed(text: &str, edits: &EditSet) -> EditSet {
+    let parts = edits.edits().iter().flat_map(|edit| {
+        let inner = edits_between(&text[edit.range], &edit.new);
+        inner
+            .edits()
+            .iter()
+            .map(|part| Edit::replace(part.range + edit.range.start(), &part.new))
+            .collect::<Vec<_>>()
+    });
+    EditSet::new(parts).unwrap_or_else(|_| edits.clone())
+}
