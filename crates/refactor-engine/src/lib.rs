@@ -21,5 +21,4 @@ mod semantics;
 mod workspace;
 
 pub use api::{Error, ErrorKind, report, request};
-pub use pipeline::{Engine, doctor, editor};
-pub use workspace::{find_root, home};
+pub use pipeline::{Engine, doctor, editor, find_root, home};

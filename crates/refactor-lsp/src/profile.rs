@@ -113,7 +113,7 @@ pub struct Checker {
 }
 
 /// One `[servers.NAME]` table of the user's settings.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Overrides {
     command: Option<Vec<String>>,

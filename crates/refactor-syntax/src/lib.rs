@@ -2,6 +2,7 @@
 //!
 //! Internal to `refactor`: this interface may change in any release.
 
+mod cursor;
 mod data;
 mod declaration;
 mod detect;
@@ -22,15 +23,18 @@ pub mod rust;
 mod script;
 mod sql;
 mod style;
+mod syntax;
 mod template;
 pub mod tree;
 
+pub use cursor::name_at;
 pub use data::Document;
 pub use declaration::{Container, Declaration, Kind, Namespace};
 pub use language::{Language, Reading};
 pub use mentions::{Hazard, Inheritance, Mention, Removal, Role, Usage};
 pub use new_errors::{Verdict, judge};
 use refactor_text::TextRange;
+pub use syntax::{Dialect, Syntax};
 pub use template::is_among_templates;
 pub use tree::names::NameRole;
 

@@ -27,7 +27,7 @@ pub use {
     lines::{Encoding, LineMap, Position, PositionError},
     near::{Difference, NearMatch, closest},
     removal::removals,
-    rewrite::{Piece, Rewrite, compose, trimmed},
+    rewrite::{Composed, Piece, Rewrite, compose, trimmed},
     search::{matches, overlapping_starts},
     text_size::{TextRange, TextSize},
     words::{is_word_char, range_of, size_of, whole_words},

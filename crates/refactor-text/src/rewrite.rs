@@ -49,24 +49,30 @@ impl Rewrite {
     }
 }
 
-/// The edits that make the rewrites, and where each mark stands once they are made.
-pub fn compose(
-    text: &str,
-    mut rewrites: Vec<Rewrite>,
-) -> Result<(EditSet, Vec<(usize, TextSize)>), Overlap> {
+/// The result of some rewrites.
+pub struct Composed {
+    pub edits: EditSet,
+    /// Where each mark stands once the edits are made.
+    pub marks: Vec<(usize, TextSize)>,
+    /// Each piece of the old text that a rewrite reuses, and where it starts afterwards.
+    pub reused: Vec<(TextRange, TextSize)>,
+}
+
+pub fn compose(text: &str, mut rewrites: Vec<Rewrite>) -> Result<Composed, Overlap> {
+    let mut reused = Vec::new();
     rewrites.sort_by_key(|it| (it.range.start(), !it.range.is_empty(), Reverse(it.range.end())));
     rewrites.dedup();
     let (mut edits, mut marks, mut rest) = (Vec::new(), Vec::new(), &rewrites[..]);
     let (mut old_end, mut new_end) = (TextSize::new(0), TextSize::new(0));
     while let Some((outer, inner, following)) = split_first(rest) {
         let gap = outer.range.start().checked_sub(old_end).ok_or(Overlap(outer.range))?;
-        let mut output = Output { text, start: new_end + gap, new: String::new(), marks };
+        let mut output = Output { text, start: new_end + gap, new: String::new(), marks, reused };
         output.rewrite(outer, inner)?;
         (old_end, new_end) = (outer.range.end(), output.start + size_of(output.new.len()));
         edits.extend(trimmed(text, outer.range, &output.new));
-        (marks, rest) = (output.marks, following);
+        (marks, reused, rest) = (output.marks, output.reused, following);
     }
-    Ok((EditSet::new(edits)?, marks))
+    Ok(Composed { edits: EditSet::new(edits)?, marks, reused })
 }
 
 /// The first rewrite, those inside it, and those after it.
@@ -82,6 +88,7 @@ struct Output<'a> {
     start: TextSize,
     new: String,
     marks: Vec<(usize, TextSize)>,
+    reused: Vec<(TextRange, TextSize)>,
 }
 
 impl Output<'_> {
@@ -106,12 +113,17 @@ impl Output<'_> {
             if next.range.start() < done || range.end() < next.range.end() {
                 return Err(Overlap(next.range));
             }
-            self.new.push_str(&self.text[TextRange::new(done, next.range.start())]);
+            self.reuse(TextRange::new(done, next.range.start()));
             self.rewrite(next, inner)?;
             done = next.range.end();
         }
-        self.new.push_str(&self.text[TextRange::new(done, range.end())]);
+        self.reuse(TextRange::new(done, range.end()));
         Ok(())
+    }
+
+    fn reuse(&mut self, range: TextRange) {
+        self.reused.push((range, self.start + size_of(self.new.len())));
+        self.new.push_str(&self.text[range]);
     }
 }
 
@@ -143,7 +155,9 @@ mod tests {
     fn inner_rewrites_and_marks_travel_with_their_source() {
         let text = "é((a,b),c)(d,e)";
         let rewrites = vec![swap(3..8, 5), swap(11..16, 13), swap(2..11, 8)];
-        let (edits, marks) = compose(text, rewrites).unwrap();
+        let Composed { edits, marks, reused } = compose(text, rewrites).unwrap();
+        let result = edits.apply(text);
+        assert!(reused.iter().all(|(old, at)| result[TextRange::at(*at, old.len())] == text[*old]));
         assert_eq!(edits.apply(text), "é(c,(b,a))(e,d)");
         assert_eq!(marks, [(8, 5.into()), (5, 8.into()), (13, 14.into())]);
     }

@@ -31,7 +31,6 @@ fn no_crate_has_an_import_loop() {
 }
 
 #[test]
-#[ignore = "the engine is not in layers yet"]
 fn the_engine_keeps_its_layers() {
     let imports = imports_of(&repository().join(ENGINE));
     let problems = [rules::loops(&imports), rules::layer_violations(&imports)].concat();

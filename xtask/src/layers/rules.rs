@@ -6,7 +6,7 @@ use super::imports::Import;
 
 /// The engine's top-level modules. Each may import only those before it.
 const LAYERS: [&str; 7] =
-    ["api", "workspace", "semantics", "checks", "languages", "operations", "pipeline"];
+    ["api", "workspace", "semantics", "checks", "operations", "languages", "pipeline"];
 
 /// The folders under `languages` that belong to one language. The others are shared.
 const LANGUAGES: [&str; 5] = ["rust", "python", "typescript", "go", "c"];

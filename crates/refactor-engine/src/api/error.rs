@@ -6,7 +6,7 @@ use refactor_process::{RunError, Stopped};
 use refactor_shadow::ShadowError;
 use serde::{Deserialize, Serialize};
 
-use crate::api::report::Site;
+use super::site::Site;
 use crate::api::request::Risk;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

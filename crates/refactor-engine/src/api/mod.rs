@@ -3,6 +3,7 @@
 mod error;
 pub mod report;
 pub mod request;
+mod site;
 mod wording;
 
 pub use error::{Error, ErrorKind, Result};

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::Error;
+use super::Error;
+pub use super::site::Site;
 use crate::api::request::Gutter;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,27 +89,6 @@ impl Report {
 
     pub fn exit_code(&self) -> u8 {
         self.error.as_ref().map_or(0, |error| error.kind.exit_code())
-    }
-}
-
-/// A place in a file. The path is relative to the root; line and column count from 1.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Site {
-    pub path: String,
-    pub line: u32,
-    pub column: u32,
-    /// The line, trimmed, and cut around the column if it is long.
-    pub text: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
-    /// Why the place is shown.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub note: Option<String>,
-}
-
-impl Site {
-    pub fn noted(self, note: impl Into<String>) -> Self {
-        Self { note: Some(note.into()), ..self }
     }
 }
 
@@ -240,4 +220,14 @@ pub struct Tool {
     pub name: String,
     pub found: Option<String>,
     pub remedy: Option<String>,
+}
+
+impl Tool {
+    pub(crate) fn found(name: impl Into<String>, found: String) -> Self {
+        Self { name: name.into(), found: Some(found), remedy: None }
+    }
+
+    pub(crate) fn missing(name: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { name: name.into(), found: None, remedy: Some(remedy.into()) }
+    }
 }

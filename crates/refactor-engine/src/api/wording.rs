@@ -6,10 +6,5 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 
 /// An argument as a shell needs it written, for a command that a hint spells out.
 pub(crate) fn quoted(argument: &str) -> String {
-    let is_plain = argument.chars().all(|c| c.is_alphanumeric() || "_:@/.,=-".contains(c));
-    if is_plain && !argument.is_empty() {
-        argument.to_owned()
-    } else {
-        format!("'{}'", argument.replace('\'', r"'\''"))
-    }
+    shlex::try_quote(argument).map_or_else(|_| argument.escape_default().to_string(), Into::into)
 }

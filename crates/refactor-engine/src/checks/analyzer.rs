@@ -1,133 +1,182 @@
-//! The language server must report no error that it did not report before.
+//! The `analyzer` check: the language server must report no error that it did not report before.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::{dependents, findings, reach, stranded};
+use super::{Intent, bindings, dependents, diagnostics};
 use crate::api::request::{Level, Risk};
-use crate::api::{Result, count};
-use crate::languages::rust::uses::{Overlay, Splice};
-use crate::languages::rust::{CfgOverrides, EXTENSIONS};
-use crate::semantics::{Finding, Outcome, Session};
-use crate::workspace::{Plan, View};
+use crate::api::{ErrorKind, Result, count};
+use crate::semantics::{Diagnose, Diagnostics, Finding, Language, Outcome, Proposed, Session};
+use crate::workspace::{Plan, Source, View};
 
-pub(super) fn check(session: &Session, view: &View, plan: &Plan) -> Result<Outcome> {
-    let is_rust = |path: &PathBuf| path.extension().is_some_and(|it| it == "rs");
-    let mut touched = plan
-        .changes
-        .iter()
-        .flat_map(|change| change.before.iter().chain(&change.after))
-        .map(|source| &source.path);
-    if !touched.any(is_rust) {
-        return Ok(Outcome::Skipped("no language server covers the changed files".into()));
+pub(super) fn check(session: &Session, proposed: Proposed, intent: Intent) -> Result<Outcome> {
+    let mut outcome = None::<Outcome>;
+    for language in session.languages_of(proposed.plan) {
+        let own = Analysis { session, language, proposed, intent }.check()?;
+        outcome = Some(outcome.into_iter().fold(own, |own, earlier| earlier.and(own)));
     }
-    let mut paths =
-        plan.changes.iter().flat_map(|change| change.before.iter().chain(&change.after));
-    if paths.any(|source| source.path.ends_with("Cargo.toml")) {
-        return Ok(Outcome::Partial(
-            "it cannot see a manifest before that is written: use --verify compile".into(),
-        ));
-    }
-    let (before, after) = (view.clone(), plan.applied_to(view));
-    let modules = session.modules(&after)?;
-    let project = &modules.project;
-    let changed = reach::changed_conditions(plan, &modules)?;
-    let (changed, unplaced): (Vec<_>, Vec<_>) =
-        changed.into_iter().partition(|(source, _)| !modules.placements(&source.path).is_empty());
-    let users = match plan.only_renames {
-        true => Vec::new(),
-        false => dependents::conditions(session, plan, &after)?,
-    };
-    let hidden: BTreeSet<_> = changed
-        .iter()
-        .chain(&users)
-        .flat_map(|(_, conditions)| conditions)
-        .filter(|it| !CfgOverrides::default().holds(project, it))
-        .collect();
-    // What a rename does to hidden code, the bindings check has already shown.
-    let probed = if plan.only_renames {
-        Vec::new()
-    } else {
-        CfgOverrides::covering(project, hidden.iter().copied())
-    };
-    let affected = match plan.only_renames {
-        true => plan.affected.iter().cloned().collect(),
-        false => dependents::of(session, plan, &after, EXTENSIONS)?,
-    };
-    let (mut new, mut old) = (Vec::<Finding>::new(), Vec::new());
-    for (index, configuration) in [CfgOverrides::default()].iter().chain(&probed).enumerate() {
-        let is_due = |conditions: &BTreeSet<_>| {
-            index == 0
-                || conditions
-                    .iter()
-                    .any(|it| hidden.contains(it) && configuration.holds(project, it))
-        };
-        let due = changed
+    Ok(outcome.unwrap_or(Outcome::Skipped("no language server covers the changed files".into())))
+}
+
+struct Analysis<'a> {
+    session: &'a Session<'a>,
+    language: &'a dyn Language,
+    proposed: Proposed<'a>,
+    intent: Intent,
+}
+
+/// One run of the server on both sides of the plan.
+struct Compared {
+    new: Vec<Finding>,
+    old: Vec<Finding>,
+    unreached: Vec<String>,
+}
+
+impl Analysis<'_> {
+    fn check(&self) -> Result<Outcome> {
+        let Self { session, language, proposed, intent } = *self;
+        let plan = proposed.plan;
+        if let Some(reason) = language.blind_spot(plan) {
+            return Ok(Outcome::Partial(reason));
+        }
+        if let Some(outcome) = self.without_a_server()? {
+            return Ok(outcome);
+        }
+        let (names, mut paths) =
+            (dependents::names(session, language, proposed, intent)?, BTreeSet::new());
+        for name in &names {
+            paths.extend(
+                language.search(session, proposed.after, name)?.iter().map(|it| it.path.clone()),
+            );
+        }
+        let changed = plan
+            .changes
             .iter()
-            .chain(&users)
-            .filter(|(_, conditions)| is_due(conditions))
-            .map(|(source, _)| source.path.clone());
-        let unconditional = affected.iter().filter(|it| index == 0 || plan.affected.contains(it));
-        let paths: BTreeSet<_> = due.chain(unconditional.cloned()).collect();
-        let errors_after = errors(session, &after, configuration, &paths)?;
-        if errors_after.is_empty() {
-            continue;
-        }
-        let origin = |path: &PathBuf| {
-            plan.change_to(path)
-                .map_or(Some(path.clone()), |change| Some(change.before.as_ref()?.path.clone()))
-        };
-        let with_errors =
-            errors_after.iter().filter_map(|error| origin(&error.source.as_ref()?.path));
-        let with_errors =
-            with_errors.chain(plan.relocations.iter().map(|(from, _)| from.clone())).collect();
-        let (fresh, known) = findings::split(
-            plan,
-            errors(session, &before, configuration, &with_errors)?,
-            errors_after,
-        );
-        new.extend(
-            fresh
-                .into_iter()
-                .filter(|it| !new.iter().any(|seen| seen.site() == it.site()))
-                .collect::<Vec<_>>(),
-        );
+            .flat_map(|it| &it.after)
+            .filter(|it| session.is_in(language, &it.path));
+        paths
+            .extend(changed.clone().map(|it| it.path.clone()).chain(plan.affected.iter().cloned()));
+        let usual =
+            |view: &View, sources: &[Arc<Source>]| language.diagnostics(session, view, sources);
+        let Compared { mut new, mut old, unreached } = self.compare(&paths, &usual)?;
         // The server's errors include false ones, so only those beside the change are worth a word.
-        old.extend(known.into_iter().filter(|it| index == 0 && is_beside_an_edit(plan, it)));
+        old.retain(|it| is_beside_an_edit(plan, it));
+
+        // What a rename does to inactive code, the `bindings` check has shown already.
+        let is_renaming = intent == Intent::Refactor && plan.is_renaming();
+        let others = language.configurations(session, proposed, &names)?;
+        for other in others.iter().filter(|_| !is_renaming) {
+            let paths = other.paths.iter().chain(&plan.affected).cloned().collect();
+            let mut fresh = self.compare(&paths, &other.diagnose)?.new;
+            fresh.retain(|it| new.iter().all(|seen| seen.site() != it.site()));
+            new.extend(fresh);
+        }
+        if new.is_empty() {
+            new = bindings::lost_names(session, language, proposed, intent, &names)?;
+        }
+        let outcome =
+            diagnostics::judge(session.task, Risk::NewErrors, "the analyzer", (new, old))?;
+        let inactive = others.iter().map(|it| it.conditions).sum();
+        Ok(outcome.and(self.reach(changed.collect(), unreached, is_renaming)?).and(
+            match is_renaming && inactive > 0 {
+                true => Outcome::Partial(format!(
+                    "code under {} is covered by the bindings check only",
+                    count(inactive, "inactive cfg")
+                )),
+                false => Outcome::Passed,
+            },
+        ))
     }
-    if new.is_empty() && !plan.only_renames {
-        new = stranded::find(session, view, plan, &after)?;
+
+    fn without_a_server(&self) -> Result<Option<Outcome>> {
+        let (task, started) = (
+            self.session.task,
+            (!self.language.is_required()).then(|| self.session.start_server(self.language)),
+        );
+        match started {
+            Some(Err(missing)) if missing.kind != ErrorKind::Server => Err(missing),
+            Some(Err(missing)) if task.call.options.verify.is_none() => {
+                Ok(Some(Outcome::Skipped(format!("{}; {}", missing.message, missing.hint))))
+            }
+            Some(Err(missing)) => {
+                task.risk(Risk::Unverified, missing.message, &missing.hint, Vec::new()).map(Some)
+            }
+            _ => Ok(None),
+        }
     }
-    let outcome = findings::judge(session.task, Risk::NewErrors, "the analyzer", (new, old))?;
-    let names =
-        unplaced.iter().map(|(source, _)| source.name.as_str()).collect::<Vec<_>>().join(", ");
-    match outcome {
-        Outcome::Passed
-            if !unplaced.is_empty()
-                && changed.is_empty()
-                // The compiler, if it is asked, finds a new target by itself or says that it has not.
-                && session.task.call.options.verify == Some(Level::Analyzer)
-                && !plan.only_renames =>
-        {
-            let message =
-                format!("the analyzer cannot check {names}: no crate of the workspace declares it");
-            session.task.risk(
-                Risk::Unverified,
-                message,
-                "declare it with `mod` first, or use --verify syntax",
-                Vec::new(),
-            )
+
+    /// The files before the plan are asked about only if they have errors after it.
+    fn compare(&self, paths: &BTreeSet<PathBuf>, diagnose: &Diagnose) -> Result<Compared> {
+        let Proposed { before, after, plan } = self.proposed;
+        let Diagnostics { findings, unreached } = diagnose(after, &self.built(after, paths)?)?;
+        let errors = diagnostics::errors(findings);
+        if errors.is_empty() {
+            return Ok(Compared { new: Vec::new(), old: Vec::new(), unreached });
         }
-        Outcome::Passed if !unplaced.is_empty() => {
-            Ok(Outcome::Partial(format!("not in any crate: {names}")))
+        let original = |it: &Arc<Source>| match plan.change_to(&it.path) {
+            Some(change) => Some(change.before.as_ref()?.path.clone()),
+            None => Some(it.path.clone()),
+        };
+        let originals = errors.iter().filter_map(|it| original(it.source.as_ref()?));
+        let originals =
+            originals.chain(plan.relocations().into_iter().map(|(from, _)| from.to_owned()));
+        let known = diagnose(before, &self.built(before, &originals.collect())?)?.findings;
+        let (new, old) = diagnostics::split(plan, diagnostics::errors(known), errors);
+        Ok(Compared { new, old, unreached })
+    }
+
+    fn built(&self, view: &View, paths: &BTreeSet<PathBuf>) -> Result<Vec<Arc<Source>>> {
+        let mut found = Vec::new();
+        for path in paths.iter().filter(|it| {
+            self.session
+                .language_of(it)
+                .unwrap_or(self.session.default_language())
+                .is(self.language)
+        }) {
+            if let Some(source) = self.session.files().get(view, path)?
+                && self.language.is_built(self.session, view, &source)?
+            {
+                found.push(source);
+            }
         }
-        Outcome::Passed if plan.only_renames && !hidden.is_empty() => {
-            Ok(Outcome::Partial(format!(
-                "code under {} is covered by the bindings check only",
-                count(hidden.len(), "inactive cfg")
-            )))
+        Ok(found)
+    }
+
+    /// Says which changed files were not checked.
+    fn reach(
+        &self,
+        changed: Vec<&Arc<Source>>,
+        unreached: Vec<String>,
+        is_renaming: bool,
+    ) -> Result<Outcome> {
+        let (task, mut unbuilt) = (self.session.task, Vec::new());
+        for source in &changed {
+            if !self.language.is_built(self.session, self.proposed.after, source)? {
+                unbuilt.push(source.name.as_str());
+            }
         }
-        outcome => Ok(outcome),
+        let names = unbuilt.join(", ");
+        // The compiler, if it is asked, finds a new target by itself or says that it has not.
+        let is_last_word = task.call.options.verify == Some(Level::Analyzer) && !is_renaming;
+        Ok(match () {
+            () if unbuilt.is_empty() && unreached.is_empty() => Outcome::Passed,
+            () if unbuilt.is_empty() => {
+                Outcome::Partial(format!("not built here: {}", unreached.join(", ")))
+            }
+            () if unbuilt.len() == changed.len() && is_last_word => {
+                let message = format!(
+                    "the analyzer cannot check {names}: no crate of the workspace declares it"
+                );
+                task.risk(
+                    Risk::Unverified,
+                    message,
+                    "declare it with `mod` first, or use --verify syntax",
+                    Vec::new(),
+                )?
+            }
+            () => Outcome::Partial(format!("not in any crate: {names}")),
+        })
     }
 }
 
@@ -139,32 +188,4 @@ fn is_beside_an_edit(plan: &Plan, error: &Finding) -> bool {
     };
     let line = |offset| source.lines().line_of(offset);
     change.edits.results().iter().any(|result| line(result.start()) == line(error.range.start()))
-}
-
-/// The errors in `paths`, as the server sees `view` in `configuration`, placed in the view's own text.
-fn errors(
-    session: &Session,
-    view: &View,
-    configuration: &CfgOverrides,
-    paths: &BTreeSet<PathBuf>,
-) -> Result<Vec<Finding>> {
-    let (files, modules) = (session.files(), session.modules(view)?);
-    let edits = configuration.edits(&modules, files, view)?.into_iter();
-    let splices = edits.map(|(source, edits)| {
-        (source.path.clone(), edits.into_iter().map(Splice::from).collect())
-    });
-    let overlay = Overlay::plain(view, &[]).spliced(files, splices.collect());
-    let placed = paths.iter().filter(|path| !modules.placements(path).is_empty());
-    let shown: Vec<_> = placed
-        .filter_map(|path| Some((overlay.source(files, path)?, modules.served(path))))
-        .collect();
-    let found = findings::errors(session.diagnostics(&overlay.view, &shown)?)
-        .into_iter()
-        .filter_map(|finding| {
-            let location =
-                overlay.origin(&finding.source.as_ref()?.location(finding.range.start()))?;
-            let range = refactor_text::TextRange::at(location.offset, finding.range.len());
-            Some(Finding { source: files.get(view, &location.path).ok()?, range, ..finding })
-        });
-    Ok(found.collect())
 }

@@ -1,48 +1,23 @@
 //! `check`: the errors and warnings of the tree as it is.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::api::report::{CheckName, Diagnostic, Severity};
 use crate::api::request::{Check, Level, Risk};
 use crate::api::{Error, ErrorKind, Result, count};
-use crate::checks::{Compilation, syntax_errors};
-use crate::languages::generic as languages;
-use crate::languages::rust::EXTENSIONS;
-use crate::pipeline::run as road;
-use crate::semantics::{Finding, Outcome, Task};
+use crate::checks::syntax_errors;
+use crate::semantics::{Finding, Language, Outcome, Scope, Session, Task};
 use crate::workspace::{Source, View};
 
-pub(super) fn run(task: &Task, request: &Check) -> Result<()> {
+pub(crate) fn run(task: &Task, request: &Check, level: Option<Level>) -> Result<()> {
     let (session, view) = (task.session()?, View::default());
-    let level = road::level(task.call, &task.settings);
     let sources: Vec<_> = match &request.paths[..] {
-        [] => {
-            let (files, profiles) =
-                (session.files(), Vec::from_iter(task.settings.other_profiles()));
-            let is_served = |path: &std::path::Path| {
-                profiles.iter().any(|it| it.language_id(path).is_some()) && !files.is_ignored(path)
-            };
-            let others = files
-                .paths(&view, is_served)?
-                .into_iter()
-                .filter_map(|it| files.get(&view, &files.real(&it)).ok()?);
-            files.containing(&view, EXTENSIONS, "")?.into_iter().chain(others).collect()
-        }
+        [] => built_sources(&session)?,
         paths => paths.iter().map(|path| session.open(&view, path)).collect::<Result<_>>()?,
     };
-    let modules = sources
-        .iter()
-        .any(|it| it.edition.is_some())
-        .then(|| session.modules(&view))
-        .transpose()?;
-    let is_placed = |path: &PathBuf| {
-        modules.as_ref().is_some_and(|modules| !modules.placements(path).is_empty())
+    let own = |language: &dyn Language| -> Vec<_> {
+        sources.iter().filter(|it| session.is_in(language, &it.path)).cloned().collect()
     };
-    let sources: Vec<_> = sources
-        .into_iter()
-        .filter(|it| !request.paths.is_empty() || it.edition.is_none() || is_placed(&it.path))
-        .collect();
     let mut found = Vec::<Finding>::new();
     let mut stage = |name, needed, run: &mut dyn FnMut() -> Result<(Vec<Finding>, Vec<String>)>| {
         task.check(name, || {
@@ -51,7 +26,7 @@ pub(super) fn run(task: &Task, request: &Check) -> Result<()> {
             }
             let (findings, missed) = run()?;
             let has_errors = findings.iter().any(|it| it.severity == Severity::Error);
-            // A later judge speaks with more authority about the same place.
+            // The compiler speaks with more authority about the same place.
             found.retain(|earlier| {
                 name != CheckName::Compile
                     || !missed.is_empty() && !findings.iter().any(|it| it.site() == earlier.site())
@@ -75,59 +50,64 @@ pub(super) fn run(task: &Task, request: &Check) -> Result<()> {
     };
     stage(CheckName::Syntax, Level::Syntax, &mut || syntax_errors(&session, &sources))?;
     stage(CheckName::Analyzer, Level::Analyzer, &mut || {
-        let (placed, mut missed): (Vec<_>, Vec<_>) =
-            sources.iter().partition(|it| is_placed(&it.path));
-        let served: Vec<_> = placed
-            .into_iter()
-            .filter_map(|it| Some((it.clone(), modules.as_ref()?.served(&it.path))))
-            .collect();
-        let mut findings = session.diagnostics(&view, &served)?;
-        for profile in task.settings.other_profiles() {
-            let is_served = |it: &&Arc<Source>| profile.language_id(&it.path).is_some();
-            let own: Vec<_> = missed.iter().copied().filter(is_served).cloned().collect();
+        let (mut findings, mut missed) =
+            (Vec::new(), Vec::from_iter(sources.iter().map(|it| it.name.clone())));
+        for language in session.languages() {
+            let own = own(language);
             // A stray script must not make a server a requirement for checking the rest.
-            let is_optional = request.paths.is_empty() && own.len() < sources.len();
-            if own.is_empty() || is_optional && session.start_server_for(&profile).is_err() {
+            let is_optional =
+                !language.is_required() && request.paths.is_empty() && own.len() < sources.len();
+            if own.is_empty() || is_optional && session.start_server(language).is_err() {
                 continue;
             }
-            let checked = languages::diagnostics(&session, &view, &profile, &own)?;
+            let checked = language.diagnostics(&session, &view, &own)?;
             findings.extend(checked.findings);
-            missed.retain(|it| !is_served(it) || checked.unreached.contains(&it.name));
+            missed.retain(|name| {
+                own.iter().all(|it| it.name != *name) || checked.unreached.contains(name)
+            });
         }
-        Ok((findings, missed.iter().map(|it| it.name.clone()).collect()))
+        Ok((findings, missed))
     })?;
-    drop(session);
-    let named = if request.paths.is_empty() { &[] } else { &sources[..] };
-    stage(CheckName::Compile, Level::Compile, &mut || {
-        let others = languages::compile::run_all(task, &view, &sources)?;
-        let is_for_cargo = sources.iter().any(|it| task.settings.profile_for(&it.path).is_none())
-            || sources.is_empty();
-        let (mut findings, verdict) = match is_for_cargo {
-            true => Compilation::of_files(named, modules.as_deref()).run(task, &view)?,
-            false => Default::default(),
+    let mut compilers = Vec::new();
+    for language in session.languages().filter(|_| level >= Some(Level::Compile)) {
+        let is_default = language.is(session.default_language());
+        let takes = |it: &&Arc<Source>| {
+            session.language_of(&it.path).map_or(is_default, |it| it.is(language))
         };
-        findings.extend(others.findings);
-        findings.retain(|it| {
-            let is_named = |source: &Arc<Source>| named.iter().any(|it| it.path == source.path);
-            named.is_empty() || it.source.as_ref().is_none_or(is_named)
-        });
-        Ok((
-            findings,
-            verdict
-                .unreached
-                .iter()
-                .map(|it| {
-                    format!(
-                        "{} ({})",
-                        it.path.strip_prefix(&task.engine.root).unwrap_or(&it.path).display(),
-                        it.reason
-                    )
-                })
-                .chain(others.unreached)
-                .collect(),
-        ))
+        let own: Vec<_> = sources.iter().filter(takes).cloned().collect();
+        if !own.is_empty() || is_default && sources.is_empty() {
+            let scope =
+                if request.paths.is_empty() { Scope::Workspace(&own) } else { Scope::Files(&own) };
+            compilers.push(language.compiler(&session, scope)?);
+        }
+    }
+    drop(session);
+    stage(CheckName::Compile, Level::Compile, &mut || {
+        let (mut findings, mut unreached) = (Vec::new(), Vec::new());
+        for compiler in &compilers {
+            let compiled = compiler.run(&view, task.budget)?;
+            findings.extend(compiled.findings);
+            unreached.extend(compiled.unreached);
+        }
+        let is_named = |source: &Arc<Source>| sources.iter().any(|it| it.path == source.path);
+        findings.retain(|it| request.paths.is_empty() || it.source.as_ref().is_none_or(is_named));
+        Ok((findings, unreached))
     })?;
     report(task, found)
+}
+
+fn built_sources(session: &Session) -> Result<Vec<Arc<Source>>> {
+    let (view, mut found) = (View::default(), Vec::new());
+    for language in session.languages() {
+        for source in language.search(session, &view, "")? {
+            if session.is_in(language, &source.path)
+                && language.is_built(session, &view, &source)?
+            {
+                found.push(source);
+            }
+        }
+    }
+    Ok(found)
 }
 
 fn report(task: &Task, found: Vec<Finding>) -> Result<()> {

@@ -14,15 +14,16 @@ use refactor_text::TextRange;
 use super::placement::Fitted;
 use crate::api::request::{Insert, Replace};
 use crate::api::{Error, ErrorKind, Result};
-use crate::semantics::{Session, locate_one, qualified};
-use crate::workspace::{Change, Draft, Plan, Source, View};
+use crate::semantics::{Session, locate_one};
+use crate::workspace::{Change, Draft, Plan, Source, View, qualified};
 
-pub(super) fn replace(session: &Session, view: &View, request: &Replace) -> Result<Plan> {
+pub(crate) fn replace(session: &Session, view: &View, request: &Replace) -> Result<Plan> {
     let (source, declaration) = locate_one(session, view, &request.symbol)?;
     let edit = Fitted::new(&source, &request.text)?.instead_of(&declaration);
     let mut draft = Draft::default();
     draft.edit_all(&source, edit);
-    let plan = draft.finish(session, view, format!("replace `{}`", qualified(&declaration)))?;
+    let plan =
+        draft.finish(session.files(), view, format!("replace `{}`", qualified(&declaration)))?;
     for change in &plan.changes {
         look_around(session, change, declaration.range, declaration.range)?;
         warn_of_lost_attributes(session, change, &declaration);
@@ -30,7 +31,7 @@ pub(super) fn replace(session: &Session, view: &View, request: &Replace) -> Resu
     Ok(plan.with_declarations_in(|edits| vec![edits.map_range(declaration.range)]))
 }
 
-pub(super) fn insert(session: &Session, view: &View, request: &Insert) -> Result<Plan> {
+pub(crate) fn insert(session: &Session, view: &View, request: &Insert) -> Result<Plan> {
     let (side, symbol) = match (&request.before, &request.after, &request.into) {
         (Some(symbol), None, None) => ("before", symbol),
         (None, Some(symbol), None) => ("after", symbol),
@@ -64,7 +65,8 @@ pub(super) fn insert(session: &Session, view: &View, request: &Insert) -> Result
     };
     let mut draft = Draft::default();
     draft.edit_all(&source, edits);
-    let plan = draft.finish(session, view, format!("insert {side} `{}`", qualified(&anchor)))?;
+    let plan =
+        draft.finish(session.files(), view, format!("insert {side} `{}`", qualified(&anchor)))?;
     for change in &plan.changes {
         look_around(session, change, TextRange::default(), around)?;
     }
@@ -73,7 +75,7 @@ pub(super) fn insert(session: &Session, view: &View, request: &Insert) -> Result
 
 /// The caller may not know that docs and attributes are part of what it replaces.
 fn warn_of_lost_attributes(session: &Session, change: &Change, old: &Declaration) {
-    let Change { before: Some(before), after: Some(after), edits } = change else { return };
+    let Change { before: Some(before), after: Some(after), edits, .. } = change else { return };
     let has_any = |text: &str| text.starts_with(['#', '@', '/']);
     let start = edits.map_range(old.range).start();
     let is_lost = old.range.start() < old.name_range.start()
@@ -97,7 +99,9 @@ fn look_around(
     replaced: TextRange,
     anchor: TextRange,
 ) -> Result<()> {
-    let Change { before: Some(before), after: Some(after), edits } = change else { return Ok(()) };
+    let Change { before: Some(before), after: Some(after), edits, .. } = change else {
+        return Ok(());
+    };
     let (Ok(old), Ok(new)) = (before.declarations(), after.declarations()) else { return Ok(()) };
     let (old_by_name, new_by_name) = (by_name(&old), by_name(&new));
     // A comma, or a table's next key, rightly joins a neighbour in a data file.
@@ -114,7 +118,7 @@ fn look_around(
     };
     // What a parser recovers from a broken file proves nothing.
     let is_sound = |source: &Source| {
-        let reading = source.language.map(|it| it.read(&source.text, source.edition));
+        let reading = source.language.map(|it| source.syntax.read(it, &source.text));
         reading == Some(Ok(Reading::default()))
     };
     if let Some(lost) =
@@ -159,14 +163,10 @@ fn file_of(
     source: &Source,
     anchor: &Declaration,
 ) -> Result<std::path::PathBuf> {
-    if anchor.kind == Kind::Module && source.edition.is_some() {
-        let modules = session.modules(view)?;
-        let files = modules.files_of(source, anchor.name_range.start(), &anchor.name);
-        if let Some(first) =
-            files.first().filter(|first| files.iter().all(|it| it.served == first.served))
-        {
-            return Ok(session.files().real(&first.served));
-        }
+    if let Some(language) = session.language_of(&source.path)
+        && let Some(path) = language.body_file(session, view, source, anchor)?
+    {
+        return Ok(path);
     }
     let message =
         format!("the {} `{}` has no one body to insert into", anchor.kind.name(), anchor.name);

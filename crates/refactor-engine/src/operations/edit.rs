@@ -17,8 +17,8 @@ use crate::workspace::{Draft, Plan, Source, View};
 const LISTED_MATCHES: usize = 20;
 const QUOTED_CHARACTERS: usize = 120;
 
-pub(super) fn plan(session: &Session, view: &View, request: &request::Edit) -> Result<Plan> {
-    let path = session.confined(&session.path(&request.path))?;
+pub(crate) fn plan(session: &Session, view: &View, request: &request::Edit) -> Result<Plan> {
+    let path = session.files().confined(&session.path(&request.path))?;
     let source = session.files().require(view, &path)?;
     source.require_text()?;
     let text = &*source.text;
@@ -37,7 +37,7 @@ pub(super) fn plan(session: &Session, view: &View, request: &request::Edit) -> R
     });
     let mut draft = Draft::default();
     draft.edit_all(&source, edits);
-    let plan = draft.finish(session, view, format!("edit {}", source.name))?;
+    let plan = draft.finish(session.files(), view, format!("edit {}", source.name))?;
     if plan.changes.is_empty() && request.old != request.new {
         super::write::warn_of_courtesy(session);
     }

@@ -22,7 +22,7 @@ fn symlink(path: &Path) -> Error {
 
 /// The file at `path`, or every file in that folder.
 pub(crate) fn under(session: &Session, view: &View, path: &Path) -> Result<Vec<Arc<Source>>> {
-    let (files, path) = (session.files(), session.confined(path)?);
+    let (files, path) = (session.files(), session.files().confined(path)?);
     if path == files.root {
         return Err(Error::new(
             ErrorKind::Input,
@@ -51,7 +51,7 @@ pub(crate) fn relocate(session: &Session, view: &View, from: &Path, to: &Path) -
         draft.move_file(&source, to.components().chain(rest.components()).collect());
     }
     draft.finish(
-        session,
+        session.files(),
         view,
         format!("move {} to {}", session.files().name(from), session.files().name(to)),
     )

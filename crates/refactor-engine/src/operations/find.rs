@@ -5,7 +5,7 @@ use crate::api::{Error, ErrorKind, Result};
 use crate::semantics::{Session, locate};
 use crate::workspace::{Source, View};
 
-pub(super) fn find(session: &Session, request: &Find) -> Result<()> {
+pub(crate) fn find(session: &Session, request: &Find) -> Result<()> {
     let candidates = locate(session, &View::default(), &request.symbol)?;
     let symbols: Vec<_> = candidates
         .iter()
@@ -23,7 +23,7 @@ pub(super) fn find(session: &Session, request: &Find) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn outline(session: &Session, request: &Outline) -> Result<()> {
+pub(crate) fn outline(session: &Session, request: &Outline) -> Result<()> {
     let source = session.open(&View::default(), &request.path)?;
     super::read::require_inside(session, &source)?;
     let symbols: Vec<_> = source.declarations()?.iter().map(|it| source.symbol(it)).collect();

@@ -7,8 +7,8 @@ use crate::api::{Result, report};
 use crate::semantics::{Session, Task};
 use crate::workspace::{Change, Plan};
 
-pub(super) fn log(task: &Task) -> Result<()> {
-    let changes = task.engine.store.log()?.into_iter().map(|entry| report::Change {
+pub(crate) fn log(task: &Task) -> Result<()> {
+    let changes = task.state.store.log()?.into_iter().map(|entry| report::Change {
         files: entry.files.iter().map(|path| path.display().to_string()).collect(),
         id: entry.id,
         summary: entry.summary,
@@ -21,10 +21,10 @@ pub(super) fn log(task: &Task) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn plan_undo(session: &Session, request: &Undo) -> Result<Plan> {
+pub(crate) fn plan_undo(session: &Session, request: &Undo) -> Result<Plan> {
     let (task, files) = (session.task, session.files());
     let id = request.id.as_deref().map(str::to_lowercase);
-    let inverse = task.engine.store.inverse(id.as_deref(), task.call.author.as_deref())?;
+    let inverse = task.state.store.inverse(id.as_deref(), task.call.author.as_deref())?;
     let source = |state: Option<FileState>| {
         state.map(|state| files.source(files.root.join(state.path), state.bytes.to_vec()))
     };

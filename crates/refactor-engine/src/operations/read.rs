@@ -19,7 +19,7 @@ pub(super) fn hash(source: &Source) -> String {
     Digest::of(source.bytes()).to_string()[..HASH_DIGITS].to_owned()
 }
 
-pub(super) fn run(session: &Session, request: &Read) -> Result<()> {
+pub(crate) fn run(session: &Session, request: &Read) -> Result<()> {
     let (source, lines) = target(session, &request.path)?;
     require_inside(session, &source)?;
     if let Err(error) = source.require_text() {
@@ -47,7 +47,7 @@ pub(super) fn run(session: &Session, request: &Read) -> Result<()> {
 }
 
 pub(super) fn require_inside(session: &Session, source: &Source) -> Result<()> {
-    session.confined(&source.path).map(drop).map_err(|error| {
+    session.files().confined(&source.path).map(drop).map_err(|error| {
         let message = format!("{} is not part of this workspace", source.name);
         Error::new(error.kind, message, "read it from its own folder, with -C")
     })

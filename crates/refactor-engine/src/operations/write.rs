@@ -9,15 +9,15 @@ use refactor_text::{Conventions, Edit, TextRange, TextSize};
 
 use crate::api::request::Write;
 use crate::api::{Error, ErrorKind, Result, count};
-use crate::semantics::{Session, qualified};
-use crate::workspace::{Change, MAX_FILE_BYTES, Plan, Source, View};
+use crate::semantics::Session;
+use crate::workspace::{Change, MAX_FILE_BYTES, Plan, Source, View, qualified};
 
 /// How many lost definitions a warning spells out.
 const NAMED_DEFINITIONS: usize = 30;
 
-pub(super) fn plan(session: &Session, view: &View, request: &Write) -> Result<Plan> {
+pub(crate) fn plan(session: &Session, view: &View, request: &Write) -> Result<Plan> {
     let files = session.files();
-    let path = session.confined(&session.path(&request.path))?;
+    let path = session.files().confined(&session.path(&request.path))?;
     let (name, before) = (files.name(&path), files.get(view, &path)?);
     require_size(request.text.len())?;
     if request.path.as_os_str().as_encoded_bytes().ends_with(b"/") {

@@ -1,10 +1,14 @@
 //! A request from start to end: plan, check, commit.
 
+mod batch;
+mod dispatch;
 mod doctor;
 pub mod editor;
 mod engine;
-pub(crate) mod run;
+mod root;
+mod run;
+mod stack;
 
 pub use doctor::doctor;
 pub use engine::Engine;
-pub(crate) use engine::on_parser_stack;
+pub use root::{find_root, home};

@@ -1,17 +1,17 @@
-//! The road that every write takes: plan, check, commit.
+//! The steps that every write takes: plan, check, commit.
 
 use std::path::PathBuf;
 
 use refactor_disk::Lock;
 use serde::{Deserialize, Serialize};
 
-use crate::api::report::{FileReport, Status, Symbol};
+use super::dispatch::{self, level};
+use crate::api::report::{FileReport, Status, Symbol, Warning};
 use crate::api::request::{Call, Level, Options, Request};
 use crate::api::{Error, ErrorKind, Result};
 use crate::checks::{self, CheckedPlan, ReadSet};
-use crate::operations;
-use crate::pipeline::Engine;
-use crate::semantics::Task;
+use crate::operations::{action, check, find, history, read, refs};
+use crate::semantics::{State, Task};
 use crate::workspace::{Plan, Settings, View};
 
 /// What a dry run keeps. `apply` plans the request again and writes only if that gives the same
@@ -29,9 +29,9 @@ struct StoredPlan {
 impl StoredPlan {
     const VERSION: u32 = 1;
 
-    fn load(engine: &Engine, id: &str) -> Result<Self> {
+    fn load(state: &State, id: &str) -> Result<Self> {
         let hint = "run the command with --dry-run again, and apply the id that it prints";
-        let body = engine.store.load_plan(&id.to_lowercase())?;
+        let body = state.store.load_plan(&id.to_lowercase())?;
         let body = body.ok_or_else(|| {
             Error::new(
                 ErrorKind::NotFound,
@@ -52,7 +52,7 @@ impl StoredPlan {
     }
 
     /// The stored request, with whatever stricter or laxer options `call` adds.
-    fn call(self, engine: &Engine, call: &Call) -> Call {
+    fn call(self, state: &State, call: &Call) -> Call {
         let verify = self.options.verify.max(call.options.verify);
         let options = Options {
             verify,
@@ -62,37 +62,56 @@ impl StoredPlan {
         Call {
             request: self.request,
             options,
-            folder: engine.root.join(self.folder),
+            folder: state.root.join(self.folder),
             ..call.clone()
         }
     }
 }
 
-/// The level that a request is checked at. An undo restores bytes, so it is checked only on demand.
-pub(crate) fn level(call: &Call, settings: &Settings) -> Option<Level> {
-    let usual = operations::default_level(&call.request);
-    call.options.verify.or(usual.and(settings.verify)).or(usual)
-}
-
-pub(crate) fn needs_server(engine: &Engine, call: &Call, settings: &Settings) -> bool {
+pub(crate) fn needs_server(state: &State, call: &Call, settings: &Settings) -> bool {
     match &call.request {
-        Request::Apply(apply) => StoredPlan::load(engine, &apply.id)
-            .is_ok_and(|it| needs_server(engine, &it.call(engine, call), settings)),
+        Request::Apply(apply) => StoredPlan::load(state, &apply.id)
+            .is_ok_and(|it| needs_server(state, &it.call(state, call), settings)),
         request => {
-            operations::asks_the_server(request)
-                || operations::is_verified(request) && level(call, settings) > Some(Level::Syntax)
+            dispatch::asks_the_server(request)
+                || dispatch::is_verified(request) && level(call, settings) > Some(Level::Syntax)
         }
     }
 }
 
-pub(crate) fn write(task: &Task) -> Result<()> {
-    travel(task, |_| Ok(()))
+pub(super) fn run(task: &Task) -> Result<()> {
+    match &task.call.request {
+        Request::Refs(request) => refs::run(&task.session()?, request),
+        Request::Find(request) => find::find(&task.session()?, request),
+        Request::Outline(request) => find::outline(&task.session()?, request),
+        Request::Read(request) => read::run(&task.session()?, request),
+        Request::Action(request) if request.title.is_none() => {
+            action::list(&task.session()?, request)
+        }
+        Request::Check(request) => check::run(task, request, level(task.call, &task.settings)),
+        Request::Log(_) => history::log(task),
+        Request::Apply(request) => apply(task, &request.id),
+        _ => write(task, |_| Ok(())),
+    }
 }
 
-pub(crate) fn apply(task: &Task, id: &str) -> Result<()> {
-    let stored = StoredPlan::load(task.engine, id)?;
+/// Puts back what a killed commit left half written.
+pub(super) fn recover(state: &State, lock: &Lock) -> Result<Vec<Warning>> {
+    let recovered = state.store.recover(lock)?.map(|it| {
+        let message = format!(
+            "an interrupted change ({}) was taken back; {} files were restored",
+            it.summary,
+            it.restored.len()
+        );
+        Warning { kind: "recovered".into(), message, sites: Vec::new() }
+    });
+    Ok(recovered.into_iter().collect())
+}
+
+fn apply(task: &Task, id: &str) -> Result<()> {
+    let stored = StoredPlan::load(task.state, id)?;
     let digest = stored.digest.clone();
-    let call = stored.call(task.engine, task.call);
+    let call = stored.call(task.state, task.call);
     let replay =
         Task { call: &call, settings: task.settings.clone(), report: task.report.clone(), ..*task };
     let stale = |cause: &str| {
@@ -106,7 +125,7 @@ pub(crate) fn apply(task: &Task, id: &str) -> Result<()> {
             Err(stale("the same request now gives another change"))
         }
     };
-    let result = travel(&replay, is_the_same);
+    let result = write(&replay, is_the_same);
     task.report.replace(replay.report.into_inner());
     let asks_for_more = task.call.options.verify.is_some();
     result.map_err(|error| match error.kind {
@@ -116,19 +135,21 @@ pub(crate) fn apply(task: &Task, id: &str) -> Result<()> {
     })
 }
 
-fn travel(task: &Task, accept: impl Fn(&Plan) -> Result<()>) -> Result<()> {
-    let lock = Lock::acquire(&task.engine.root, task.budget)?;
-    task.report.borrow_mut().warnings.extend(task.engine.recover_under(&lock)?);
+fn write(task: &Task, accept: impl Fn(&Plan) -> Result<()>) -> Result<()> {
+    let lock = Lock::acquire(&task.state.root, task.budget)?;
+    task.report.borrow_mut().warnings.extend(recover(task.state, &lock)?);
     let (session, disk) = (task.session()?, View::default());
-    let plan = session.with_resync(|| operations::plan(&session, &disk, &task.call.request))?;
+    let proposal =
+        session.with_resync(|| dispatch::propose(&session, &disk, &task.call.request))?;
+    let plan = proposal.plan();
     task.report.borrow_mut().summary = Some(plan.summary.clone());
-    accept(&plan)?;
+    accept(plan)?;
     if plan.changes.is_empty() {
         task.report.borrow_mut().status = Status::Unchanged;
         return Ok(());
     }
-    let read_set = ReadSet::of(&session, &plan)?;
-    let checked = checks::run(session, plan, level(task.call, &task.settings))?;
+    let read_set = ReadSet::of(&session, &proposal)?;
+    let checked = checks::run(session, &disk, proposal, level(task.call, &task.settings))?;
     // First, so that nothing is left to go wrong once the files are written.
     let description = describe(checked.plan());
     let (status, id) = match task.call.options.dry_run {
@@ -143,7 +164,7 @@ fn travel(task: &Task, accept: impl Fn(&Plan) -> Result<()>) -> Result<()> {
 
 fn keep(task: &Task, plan: &Plan) -> Result<String> {
     let Call { request, options, folder, .. } = task.call.clone();
-    let folder = folder.strip_prefix(&task.engine.root).unwrap_or(&folder).to_owned();
+    let folder = folder.strip_prefix(&task.state.root).unwrap_or(&folder).to_owned();
     let stored = StoredPlan {
         version: StoredPlan::VERSION,
         request,
@@ -159,21 +180,16 @@ fn keep(task: &Task, plan: &Plan) -> Result<String> {
         )
     })?;
     let id = plan.digest().short();
-    task.engine.store.save_plan(&id, &body)?;
+    task.state.store.save_plan(&id, &body)?;
     Ok(id)
 }
 
-fn commit(
-    task: &Task,
-    lock: &Lock,
-    checked: &CheckedPlan,
-    read_set: Option<ReadSet>,
-) -> Result<String> {
+fn commit(task: &Task, lock: &Lock, checked: &CheckedPlan, read_set: ReadSet) -> Result<String> {
     // Held so that no query reads a tree that is half written.
     let session = task.session()?;
-    read_set.map_or(Ok(()), |read_set| read_set.confirm(&session))?;
-    let transaction = checked.plan().transaction(&task.engine.root, task.call.author.clone());
-    let committed = task.engine.store.commit(lock, &transaction, task.budget)?;
+    read_set.confirm(&session)?;
+    let transaction = checked.plan().transaction(&task.state.root, task.call.author.clone());
+    let committed = task.state.store.commit(lock, &transaction, task.budget)?;
     committed.warnings.into_iter().for_each(|message| task.warn("metadata", message, Vec::new()));
     Ok(committed.id)
 }

@@ -1,13 +1,32 @@
-//! What names mean: the contract of a language, and the servers that answer for it.
+//! What names mean: the contract of a language, the ledger, and the servers that are asked.
+//! Nothing here knows any one language.
 
 mod cache;
-mod queries;
-mod session;
-mod symbol;
-
+mod diagnostics;
 pub(crate) mod handles;
+mod language;
+mod ledger;
+mod names;
+mod queries;
+mod servers;
+mod session;
+mod state;
+mod symbol;
+mod task;
 
-pub(crate) use cache::{Monitors, Running, Workspace};
-pub(crate) use queries::{Finding, Found, Proposal, Question};
-pub(crate) use session::{Outcome, SERVER_TROUBLE, Session, Task};
-pub(crate) use symbol::{Candidate, ambiguous, locate, locate_one, qualified};
+pub(crate) use cache::{Cache, Lifetime, Registry};
+pub(crate) use diagnostics::{
+    Compiled, Compiler, Configuration, Diagnose, Diagnostics, Finding, Scope,
+};
+pub(crate) use language::{
+    ActionReview, Aliases, Deletion, Exposure, Language, Respelling, Symbol,
+};
+pub(crate) use ledger::{Ledger, Occurrence, Verdict, site_id};
+pub(crate) use names::{Binding, Bindings, ChangedSymbol, Clash, Name, Problem, Proposed, Support};
+pub(crate) use queries::{Found, Proposal, Question};
+pub(crate) use session::Session;
+pub(crate) use state::State;
+pub(crate) use symbol::{
+    Candidate, SymbolPath, ambiguous, locate, locate_in_language, locate_one, mentioned,
+};
+pub(crate) use task::{Outcome, Task};

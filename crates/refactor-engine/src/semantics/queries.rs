@@ -4,15 +4,17 @@ use std::cell::RefMut;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use refactor_lsp::{
-    At, CodeAction, Location, LspError, Profile, Server, Span, Step, WorkspaceChange,
-};
+use refactor_lsp::{At, CodeAction, Location, LspError, Server, Span, Step, WorkspaceChange};
 use refactor_process::Budget;
 use refactor_text::{Edit, EditSet, Encoding, Position, TextRange, TextSize, edits_between};
 
-use crate::api::report::{Severity, Site};
+use super::diagnostics::Finding;
+use super::language::Language;
+use super::servers::Running;
+use super::session::Session;
+use super::task::SERVER_TROUBLE;
+use crate::api::report::Severity;
 use crate::api::{Error, ErrorKind, Result};
-use crate::semantics::{Running, Session};
 use crate::workspace::{Source, View};
 
 /// A place to ask about. `served` is the path under which the server knows the file.
@@ -24,34 +26,11 @@ pub(crate) struct Question {
 }
 
 /// A place that the server named.
+#[derive(Clone)]
 pub(crate) enum Found {
     /// The range exists in the file. What stands there is for the caller to check.
     Inside(Arc<Source>, TextRange),
     Outside(PathBuf, Position),
-}
-
-/// An error or a warning, from any judge.
-#[derive(Clone)]
-pub(crate) struct Finding {
-    pub source: Option<Arc<Source>>,
-    pub range: TextRange,
-    pub severity: Severity,
-    pub code: Option<String>,
-    pub message: String,
-}
-
-impl Finding {
-    pub fn site(&self) -> Site {
-        self.source.as_ref().map_or_else(Site::default, |source| source.site(self.range.start()))
-    }
-
-    pub fn noted_site(&self) -> Site {
-        self.site().noted(
-            self.code
-                .as_ref()
-                .map_or_else(|| self.message.clone(), |code| format!("{code}: {}", self.message)),
-        )
-    }
 }
 
 /// One part of a change that the server proposes.
@@ -63,66 +42,58 @@ pub(crate) enum Proposal {
 
 impl Session<'_> {
     /// Lets the server load while other work goes on.
-    pub fn start_server(&self) -> Result<()> {
-        self.start_server_for(&self.task.settings.rust_profile())
+    pub fn start_server(&self, language: &dyn Language) -> Result<()> {
+        self.with_server(language, &View::default(), |_, _| Ok(()))
     }
 
-    pub fn start_server_for(&self, profile: &Profile) -> Result<()> {
-        self.with_server(profile, &View::default(), |_, _| Ok(()))
-    }
-
-    pub fn open_in_server(&self, profile: &Profile, sources: &[Arc<Source>]) -> Result<()> {
+    /// Has the server hold these files. Some servers search no others.
+    pub fn open_in_server(&self, language: &dyn Language, sources: &[Arc<Source>]) -> Result<()> {
         let paths: Vec<_> = sources.iter().map(|it| it.path.clone()).collect();
-        self.running(profile).map(|mut running| running.open(self.files(), &paths))
+        self.running(language).map(|mut running| running.open(self.files(), &paths))
     }
 
-    /// Rust may be in a file of any name, so its server takes what no other does.
-    fn profile_at(&self, path: Option<&Path>) -> Profile {
-        let settings = &self.task.settings;
-        path.and_then(|it| settings.profile_for(it)).unwrap_or_else(|| settings.rust_profile())
+    fn language_at(&self, path: Option<&Path>) -> &dyn Language {
+        path.and_then(|it| self.language_of(it)).unwrap_or(self.default_language())
     }
 
-    fn running(&self, profile: &Profile) -> Result<RefMut<'_, Running>> {
-        let (task, mut ready) = (self.task, self.ready_servers.borrow_mut());
+    fn running(&self, language: &dyn Language) -> Result<RefMut<'_, Running>> {
+        let (task, profile, mut ready) =
+            (self.task, language.profile(), self.ready_servers.borrow_mut());
         if !ready.contains(&profile.name) {
-            let state = task.engine.state_dir()?.join("server");
-            self.workspace.use_server(profile.clone(), &task.call.environment, &state)?;
+            let state = task.state.state_dir()?.join("server");
+            self.cache.servers.ensure(
+                self.files(),
+                profile.clone(),
+                &task.call.environment,
+                &state,
+            )?;
             ready.push(profile.name.clone());
         }
-        RefMut::filter_map(self.workspace.running.borrow_mut(), |all| {
-            all.iter_mut().find(|it| it.profile.name == profile.name)
-        })
-        .map_err(|_| Error::new(ErrorKind::Server, "no server is running", "run it again"))
+        let running = self.cache.servers.get(&profile.name);
+        running.ok_or_else(|| Error::new(ErrorKind::Server, "no server is running", "run it again"))
     }
 
-    pub fn standard_library(&self) -> Result<Option<PathBuf>> {
-        self.with_server(&self.profile_at(None), &View::default(), |server, _| {
+    pub fn standard_library(&self, language: &dyn Language) -> Result<Option<PathBuf>> {
+        self.with_server(language, &View::default(), |server, _| {
             Ok(server.installation().and_then(|it| it.library_source.clone()))
         })
     }
 
     fn with_server<T>(
         &self,
-        profile: &Profile,
+        language: &dyn Language,
         view: &View,
         ask: impl FnOnce(&mut Server, &Budget) -> Result<T, LspError>,
     ) -> Result<T> {
         let task = self.task;
-        let mut running = self.running(profile)?;
-        if let [Some((_, modules)), _] = &*self.workspace.modules.borrow()
-            && running.is_rust()
-        {
-            running.set_unlisted(&modules.unlisted);
-        }
+        let mut running = self.running(language)?;
+        language.unlisted_files().iter().for_each(|it| running.set_unlisted(it));
         running.show(self.files(), view);
         running.server.start(task.budget)?;
         let answer = ask(&mut running.server, task.budget)?;
         if let Some(problem) = running.server.health_warning() {
-            task.warn(
-                crate::semantics::SERVER_TROUBLE,
-                format!("the language server did not load everything: {problem}"),
-                Vec::new(),
-            );
+            let message = format!("the language server did not load everything: {problem}");
+            task.warn(SERVER_TROUBLE, message, Vec::new());
         }
         Ok(answer)
     }
@@ -134,7 +105,7 @@ impl Session<'_> {
         ask: impl FnOnce(&mut Server, &[At], &Budget) -> Result<T, LspError>,
     ) -> Result<(T, Encoding)> {
         self.with_server(
-            &self.profile_at(questions.first().map(|it| &*it.served)),
+            self.language_at(questions.first().map(|it| &*it.served)),
             view,
             |server, budget| {
                 let encoding = server.encoding();
@@ -238,12 +209,12 @@ impl Session<'_> {
     ) -> Result<Vec<Proposal>> {
         let proposal = |step| match step {
             Step::Edit { path, edits } => {
-                let source = self.files().require(view, &self.confined(&path)?)?;
+                let source = self.files().require(view, &self.files().confined(&path)?)?;
                 let edits = self.edits(&source, edits, encoding)?;
                 Ok(Proposal::Edits(source.clone(), narrowed(&source.text, &edits)))
             }
             Step::Move { from, to } => {
-                self.confined(&from).and(self.confined(&to)).and(Ok(Proposal::Move))
+                self.files().confined(&from).and(self.files().confined(&to)).and(Ok(Proposal::Move))
             }
             Step::Create { path } | Step::Delete { path } => {
                 let message = format!(
@@ -273,33 +244,6 @@ impl Session<'_> {
         })
     }
 
-    /// The path under which the server knows a file.
-    pub fn served(&self, view: &View, source: &Source) -> Result<PathBuf> {
-        Ok(if source.edition.is_some() {
-            self.modules(view)?.served(&source.path)
-        } else {
-            source.path.clone()
-        })
-    }
-
-    /// The real path, unless it is not this workspace's to change.
-    pub fn confined(&self, path: &Path) -> Result<PathBuf> {
-        let real = self.files().real(path);
-        if self.files().is_inside(&real) {
-            return Ok(real);
-        }
-        let message = format!(
-            "the change would reach {}, which is outside the root {}",
-            real.display(),
-            self.files().root.display()
-        );
-        Err(Error::new(
-            ErrorKind::OutsideRoot,
-            message,
-            "make the change from that file's own workspace, with -C",
-        ))
-    }
-
     pub fn diagnostics(
         &self,
         view: &View,
@@ -308,7 +252,7 @@ impl Session<'_> {
         let served: Vec<_> = files.iter().map(|(_, served)| served.clone()).collect();
         let Some(first) = served.first() else { return Ok(Vec::new()) };
         let (answers, encoding) =
-            self.with_server(&self.profile_at(Some(first)), view, |server, budget| {
+            self.with_server(self.language_at(Some(first)), view, |server, budget| {
                 Ok((server.diagnostics(&served, budget)?, server.encoding()))
             })?;
         let findings = files.iter().zip(answers).flat_map(|((source, _), diagnostics)| {

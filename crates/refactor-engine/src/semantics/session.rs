@@ -1,156 +1,54 @@
-//! One request's hold on the workspace, and the report that it builds up.
+//! A request's hold on the files, the languages and their servers.
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, MutexGuard};
-use std::time::Instant;
 
-use refactor_disk::Tracker;
-use refactor_process::Budget;
+use refactor_disk::{ChangeKind, Tracker};
 
-use crate::api::report::{CheckName, CheckReport, CheckResult, Report, Site, Warning};
-use crate::api::request::{Call, Risk};
+use super::cache::Cache;
+use super::language::Language;
+use super::ledger::Ledger;
+use super::task::Task;
 use crate::api::{Error, ErrorKind, Result};
-use crate::languages::rust::{ModuleTree, Project};
-use crate::pipeline::Engine;
-use crate::semantics::Workspace;
-use crate::workspace::{Files, Settings, Source, View, real_path};
-
-/// The kind of the warning that the server did not load everything.
-pub(crate) const SERVER_TROUBLE: &str = "server";
-
-/// What a request has whether or not it holds the workspace.
-pub(crate) struct Task<'a> {
-    pub engine: &'a Engine,
-    pub call: &'a Call,
-    pub budget: &'a Budget,
-    pub settings: Settings,
-    pub report: RefCell<Report>,
-}
-
-/// How a check ended, short of refusing.
-pub(crate) enum Outcome {
-    Passed,
-    Partial(String),
-    Skipped(String),
-    /// It failed, and the caller accepts that.
-    Allowed(String),
-}
-
-impl<'a> Task<'a> {
-    /// Waits for the workspace and brings it up to date.
-    pub fn session(&'a self) -> Result<Session<'a>> {
-        let session = Session {
-            task: self,
-            workspace: self.engine.workspace(self.budget)?,
-            ready_servers: RefCell::default(),
-            doubted: RefCell::default(),
-        };
-        if self.engine.is_resident() {
-            session.workspace.sync(self.budget)?;
-        } else {
-            session.files().scan_on_demand(self.budget);
-        }
-        for link in session.files().unfollowed_links() {
-            if !session.files().is_ignored(&link) {
-                let (link, most) = (session.files().name(&link), Tracker::MOST_BEHIND_LINK);
-                let message = format!(
-                    "{link} leads to over {most} files outside the root; they are not searched"
-                );
-                self.warn("link", message, Vec::new());
-            }
-        }
-        Ok(session)
-    }
-
-    pub fn warn(&self, kind: &str, message: impl Into<String>, sites: Vec<Site>) {
-        let warning = Warning { kind: kind.into(), message: message.into(), sites };
-        let warnings = &mut self.report.borrow_mut().warnings;
-        if !warnings.iter().any(|known| known.message == warning.message) {
-            warnings.push(warning);
-        }
-    }
-
-    /// Refuses with `refusal`, unless it is a risk that the caller has allowed.
-    pub fn risk(
-        &self,
-        risk: Risk,
-        message: String,
-        advice: &str,
-        sites: Vec<Site>,
-    ) -> Result<Outcome> {
-        let kind = ErrorKind::Risk(risk);
-        if !self.call.options.allow.contains(&risk) {
-            return Err(Error::new(
-                kind,
-                message,
-                format!("{advice}, or accept it with --allow {kind}"),
-            )
-            .at(sites));
-        }
-        self.warn(&kind.to_string(), message.clone(), sites);
-        Ok(if risk == Risk::Unverified {
-            Outcome::Partial(message)
-        } else {
-            Outcome::Allowed(format!("allowed by --allow {kind}"))
-        })
-    }
-
-    /// What the server failed to load, if `check` rests on its knowing everything.
-    fn server_trouble(&self, check: CheckName) -> Option<String> {
-        let rests_on_it =
-            matches!(check, CheckName::Coverage | CheckName::Bindings | CheckName::Analyzer);
-        let warned = self.report.borrow().warnings.iter().any(|it| it.kind == SERVER_TROUBLE);
-        (rests_on_it && warned).then(|| "the language server did not load everything".into())
-    }
-
-    /// Runs a check and records how it went. One that runs several times reads as its worst run.
-    pub fn check(&self, name: CheckName, run: impl FnOnce() -> Result<Outcome>) -> Result<()> {
-        let start = Instant::now();
-        let outcome = run().map(|outcome| match outcome {
-            Outcome::Passed if let Some(trouble) = self.server_trouble(name) => {
-                Outcome::Partial(trouble)
-            }
-            outcome => outcome,
-        });
-        let (result, detail) = match &outcome {
-            Ok(Outcome::Passed) => (CheckResult::Passed, None),
-            Ok(Outcome::Partial(detail)) => (CheckResult::Partial, Some(detail.clone())),
-            Ok(Outcome::Skipped(detail)) => (CheckResult::Skipped, Some(detail.clone())),
-            Ok(Outcome::Allowed(detail)) => (CheckResult::Failed, Some(detail.clone())),
-            Err(error) if error.kind.exit_code() == 1 => {
-                (CheckResult::Partial, Some("it could not finish".into()))
-            }
-            Err(_) => (CheckResult::Failed, None),
-        };
-        let ms = (result != CheckResult::Skipped).then(|| start.elapsed().as_millis() as u64);
-        let checks = &mut self.report.borrow_mut().checks;
-        match checks.iter_mut().find(|check| check.name == name) {
-            Some(known) => {
-                known.ms = known.ms.into_iter().chain(ms).reduce(|a, b| a + b);
-                if result > known.result {
-                    (known.result, known.detail) = (result, detail);
-                }
-            }
-            None => checks.push(CheckReport { name, result, ms, detail }),
-        }
-        checks.sort_by_key(|check| check.name);
-        outcome.map(drop)
-    }
-}
+use crate::workspace::{DiskChange, Files, Plan, Source, View, real_path};
 
 pub(crate) struct Session<'a> {
     pub task: &'a Task<'a>,
-    pub workspace: MutexGuard<'a, Workspace>,
+    pub cache: MutexGuard<'a, Cache>,
     /// The servers that are known to fit this request's settings and environment.
-    pub(crate) ready_servers: RefCell<Vec<String>>,
+    pub(super) ready_servers: RefCell<Vec<String>>,
+    /// The ledgers that planners have settled. The checks learn from them what a plan depends on.
+    pub(super) ledgers: RefCell<Vec<Ledger>>,
     /// Files about which the server has said something untrue.
     doubted: RefCell<Vec<PathBuf>>,
 }
 
+impl<'a> Task<'a> {
+    /// Waits for the cache and brings it up to date.
+    pub fn session(&'a self) -> Result<Session<'a>> {
+        let mut cache = self.state.cache(self.budget)?;
+        cache.configure(&self.settings);
+        if self.state.is_resident() {
+            cache.sync(self.budget)?;
+        } else {
+            cache.files.scan_on_demand(self.budget);
+        }
+        for link in cache.files.unfollowed_links().iter().filter(|it| !cache.files.is_ignored(it)) {
+            let (link, most) = (cache.files.name(link), Tracker::MOST_BEHIND_LINK);
+            let message = format!(
+                "{link} leads to over {most} files outside the root; they are not searched"
+            );
+            self.warn("link", message, Vec::new());
+        }
+        let (ready_servers, ledgers, doubted) = Default::default();
+        Ok(Session { task: self, cache, ready_servers, ledgers, doubted })
+    }
+}
+
 impl Session<'_> {
     pub fn files(&self) -> &Files {
-        &self.workspace.files
+        &self.cache.files
     }
 
     /// The real path of one that the caller gave.
@@ -162,18 +60,41 @@ impl Session<'_> {
         self.files().require(view, &self.path(given))
     }
 
-    pub fn project(&self) -> Result<Arc<Project>> {
-        let environment = &self.task.call.environment;
-        if let Some(project) =
-            self.workspace.project.borrow().as_ref().filter(|it| it.is_for(environment))
-        {
-            return Ok(project.clone());
-        }
-        self.workspace.load_project(environment, self.task.budget)
+    pub fn languages(&self) -> impl DoubleEndedIterator<Item = &dyn Language> {
+        self.cache.languages().iter().map(|it| &**it)
     }
 
-    pub fn modules(&self, view: &View) -> Result<Arc<ModuleTree>> {
-        Ok(self.workspace.modules(self.project()?, view))
+    /// It takes the files that no language owns, since it may include a file of any name.
+    pub fn default_language(&self) -> &dyn Language {
+        &*self.cache.languages()[0]
+    }
+
+    pub fn language_of(&self, path: &Path) -> Option<&dyn Language> {
+        self.languages().find(|it| it.owns(path))
+    }
+
+    pub fn require_language(&self, source: &Source) -> Result<&dyn Language> {
+        self.language_of(&source.path).ok_or_else(|| {
+            let message = format!("no language server is set up for {}", source.name);
+            let hint =
+                "use `refactor edit`, or add a server for it under [servers] in refactor.toml";
+            Error::new(ErrorKind::Unsupported, message, hint)
+        })
+    }
+
+    /// Whether the file is that language's, and not an earlier one's.
+    pub fn is_in(&self, language: &dyn Language, path: &Path) -> bool {
+        self.language_of(path).is_some_and(|it| it.is(language))
+    }
+
+    /// The languages of the files that a plan changes.
+    pub fn languages_of(&self, plan: &Plan) -> Vec<&dyn Language> {
+        self.languages().filter(|own| plan.sources().any(|it| self.is_in(*own, &it.path))).collect()
+    }
+
+    /// The ledgers that have been settled since the last call.
+    pub fn take_ledgers(&self) -> Vec<Ledger> {
+        self.ledgers.take()
     }
 
     pub fn doubt(&self, path: &Path) {
@@ -190,14 +111,15 @@ impl Session<'_> {
             return first;
         }
         self.task.report.replace(report);
-        self.workspace.sync(self.task.budget)?;
+        self.ledgers.take();
+        self.cache.sync(self.task.budget)?;
         for path in doubted {
             self.files().forget(&path);
-            self.workspace
-                .running
-                .borrow_mut()
-                .iter_mut()
-                .for_each(|running| running.resend(self.files(), &path));
+            self.cache.servers.resend(self.files(), &path);
+            self.cache.notify_languages(
+                &[DiskChange { path, kind: ChangeKind::Modified }],
+                self.task.budget,
+            );
         }
         work()
     }

@@ -4,16 +4,15 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use refactor_disk::{ChangeKind, Tracker, TreeChange};
 use refactor_process::Budget;
-use refactor_syntax::rust::{Edition, ModuleFacts};
+use refactor_syntax::Dialect;
 
 use super::name_filter::{NameFilter, NameIndex, Needle};
 use crate::api::{Error, ErrorKind, Result};
-use crate::languages::rust::EXTENSIONS;
-use crate::workspace::{Source, manifest, real_path};
+use crate::workspace::{Source, real_path};
 
 /// The largest file that is read. Offsets are 32 bits wide, and syntax trees far larger than their text.
 pub(crate) const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -22,7 +21,7 @@ const PIECE_BYTES: u64 = 1 << 20;
 const MOST_PIECES: usize = 1 << 10;
 /// How much source text keeps its syntax trees between requests.
 const KEPT_TREE_BYTES: usize = 1 << 20;
-/// How much is kept as text. Of the rest, only a filter and the facts about modules stay.
+/// How much is kept as text. Of the rest, only a name filter stays.
 const KEPT_TEXT_BYTES: usize = 4 << 20;
 
 pub(crate) type Extensions = &'static [&'static str];
@@ -36,6 +35,11 @@ impl View {
         self.0.insert(path, source);
     }
 
+    /// The overlay, as the shadow takes it.
+    pub fn bytes(&self) -> Vec<(PathBuf, Option<Arc<[u8]>>)> {
+        self.0.iter().map(|(path, it)| (path.clone(), it.as_ref().map(|it| it.bytes()))).collect()
+    }
+
     pub fn overlay(&self) -> &BTreeMap<PathBuf, Option<Arc<Source>>> {
         &self.0
     }
@@ -45,8 +49,21 @@ impl View {
 pub(crate) struct DiskChange {
     pub path: PathBuf,
     pub kind: ChangeKind,
-    /// What it said of modules, if that was asked.
-    pub had_facts: Option<Arc<ModuleFacts>>,
+}
+
+/// How projects configure their files' parsers.
+pub(crate) trait Dialects: Send {
+    fn of(&self, root: &Path, path: &Path) -> Dialect;
+
+    /// Forgets what it knew if `changed` may say otherwise now, and tells whether it did.
+    fn forget_if_changed(&self, changed: &Path) -> bool;
+}
+
+/// What a search does about a file that it cannot read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unreadable {
+    Refuse,
+    Skip,
 }
 
 /// Files are known by their real paths: a symlink and its target are one file.
@@ -59,15 +76,15 @@ pub(crate) struct Files {
     read: RefCell<HashMap<PathBuf, Arc<Source>>>,
     /// By tracked path, links included.
     listed: RefCell<HashMap<Extensions, NameIndex>>,
-    facts: RefCell<HashMap<PathBuf, Arc<ModuleFacts>>>,
+
     /// The links that lead to each real path.
     links: RefCell<HashMap<PathBuf, Vec<PathBuf>>>,
-    editions: RefCell<HashMap<PathBuf, Edition>>,
+    dialects: Box<dyn Dialects>,
 }
 
 impl Files {
-    pub fn new(root: &Path, tracker: Tracker) -> Self {
-        let (scanned, first_scan, read, listed, facts, links, editions) = Default::default();
+    pub fn new(root: &Path, tracker: Tracker, dialects: Box<dyn Dialects>) -> Self {
+        let (scanned, first_scan, read, listed, links) = Default::default();
         Self {
             root: root.to_owned(),
             tracker: RefCell::new(tracker),
@@ -75,9 +92,8 @@ impl Files {
             first_scan,
             read,
             listed,
-            facts,
             links,
-            editions,
+            dialects,
         }
     }
 
@@ -95,14 +111,13 @@ impl Files {
         if !self.scanned.replace(true) || changes.is_empty() {
             return Ok(Vec::new());
         }
-        if changes.iter().any(|change| change.path.ends_with("Cargo.toml")) {
-            self.editions.take();
+        if changes.iter().any(|change| self.dialects.forget_if_changed(&change.path)) {
             self.read.take();
-            self.facts.take();
         }
         let changes = changes.into_iter().map(|TreeChange { path, kind }| {
             let path = self.root.join(path);
-            DiskChange { had_facts: self.outdate(&path), path, kind }
+            self.outdate(&path);
+            DiskChange { path, kind }
         });
         Ok(changes.collect())
     }
@@ -126,15 +141,14 @@ impl Files {
 
     /// Makes the next read of `path` go to the disk.
     pub fn forget(&self, path: &Path) {
-        self.aliases(path).iter().for_each(|alias| drop(self.outdate(alias)));
+        self.aliases(path).iter().for_each(|alias| self.outdate(alias));
     }
 
-    fn outdate(&self, path: &Path) -> Option<Arc<ModuleFacts>> {
+    fn outdate(&self, path: &Path) {
         self.read.borrow_mut().remove(path);
         for (extensions, index) in self.listed.borrow_mut().iter_mut() {
             index.outdated.extend(has_extension(path, extensions).then(|| path.to_owned()));
         }
-        self.facts.borrow_mut().remove(path)
     }
 
     pub fn trim(&self) {
@@ -142,8 +156,9 @@ impl Files {
         if read.values().map(|source| source.weight()).sum::<usize>() > KEPT_TEXT_BYTES {
             *read = HashMap::new();
         }
-        if read.values().map(|source| source.parsed_bytes()).sum::<usize>() > KEPT_TREE_BYTES {
-            read.values().for_each(|source| source.forget_tree());
+        let parsed = read.values().filter(|source| source.syntax.has_tree());
+        if parsed.map(|source| source.text.len()).sum::<usize>() > KEPT_TREE_BYTES {
+            read.values().for_each(|source| source.syntax.forget_tree());
         }
     }
 
@@ -179,6 +194,24 @@ impl Files {
             && !below.any(|it| it.ends_with(".git") || it.join(".git").exists())
     }
 
+    /// The real path, unless it is not this workspace's to change.
+    pub fn confined(&self, path: &Path) -> Result<PathBuf> {
+        let real = self.real(path);
+        if self.is_inside(&real) {
+            return Ok(real);
+        }
+        let message = format!(
+            "the change would reach {}, which is outside the root {}",
+            real.display(),
+            self.root.display()
+        );
+        Err(Error::new(
+            ErrorKind::OutsideRoot,
+            message,
+            "make the change from that file's own workspace, with -C",
+        ))
+    }
+
     pub fn is_tracked(&self, path: &Path) -> bool {
         self.relative(path).is_some_and(|it| self.tracker.borrow().info(it).is_some())
     }
@@ -188,18 +221,15 @@ impl Files {
     }
 
     pub fn source(&self, path: PathBuf, bytes: impl Into<Vec<u8>>) -> Arc<Source> {
-        let edition = path
-            .extension()
-            .is_some_and(|it| it == "rs")
-            .then(|| self.edition(path.parent().unwrap_or(&path)));
-        Arc::new(Source::new(&self.root, path, bytes.into(), edition))
+        let dialect = self.dialects.of(&self.root, &path);
+        Arc::new(Source::new(&self.root, path, bytes.into(), dialect))
     }
 
     pub fn get(&self, view: &View, path: &Path) -> Result<Option<Arc<Source>>> {
         if let Some(known) = self.known(view, path) {
             return Ok(known);
         }
-        let source = self.glance(path)?;
+        let source = self.read_once(path)?;
         // Only a tracked file's change would be noticed.
         if let Some(source) = source.as_ref().filter(|_| self.is_tracked(path)) {
             self.read.borrow_mut().insert(path.to_owned(), source.clone());
@@ -212,31 +242,20 @@ impl Files {
     }
 
     /// A file on disk, for a pass over all of them: it is not kept.
-    fn glance(&self, path: &Path) -> Result<Option<Arc<Source>>> {
+    fn read_once(&self, path: &Path) -> Result<Option<Arc<Source>>> {
         let read = || Ok(self.read_bytes(path)?.map(|bytes| self.source(path.to_owned(), bytes)));
         self.known(&View::default(), path).map_or_else(read, Ok)
     }
 
-    /// `None` for a file that is missing or cannot be read.
-    pub fn module_facts(&self, view: &View, path: &Path) -> Option<Arc<ModuleFacts>> {
-        if let Some(proposed) = view.0.get(path) {
-            return proposed.as_deref().map(facts_of);
+    /// The same, and it spares the first search among `extensions` from reading the file again.
+    pub fn read_and_index(&self, path: &Path, extensions: Extensions) -> Option<Arc<Source>> {
+        let source = self.read_once(path).ok()??;
+        let mut listed = self.listed.borrow_mut();
+        let index = listed.entry(extensions).or_default();
+        if !index.is_whole && has_extension(path, extensions) && self.is_tracked(path) {
+            index.set(path, Some(NameFilter::of(&source.text)));
         }
-        if let Some(known) = self.facts.borrow().get(path) {
-            return Some(known.clone());
-        }
-        let source = self.glance(path).ok()??;
-        let facts = facts_of(&source);
-        if self.is_tracked(path) {
-            self.facts.borrow_mut().insert(path.to_owned(), facts.clone());
-            // The first search would read it again.
-            let mut listed = self.listed.borrow_mut();
-            let index = listed.entry(EXTENSIONS).or_default();
-            if !index.is_whole && has_extension(path, EXTENSIONS) {
-                index.set(path, Some(NameFilter::of(&source.text)));
-            }
-        }
-        Some(facts)
+        Some(source)
     }
 
     pub fn require(&self, view: &View, path: &Path) -> Result<Arc<Source>> {
@@ -292,23 +311,41 @@ impl Files {
         Ok(paths)
     }
 
-    /// The files with one of `extensions` whose text holds `needle`, in order. Code that may hold it
-    /// and cannot be read is an error; any other such file is left out.
+    /// The files with one of `extensions` whose text holds `needle`, in order. One that may hold it
+    /// and cannot be read is an error.
     pub fn containing<'a>(
         &self,
         view: &View,
         extensions: Extensions,
         needle: impl Into<Needle<'a>>,
     ) -> Result<Vec<Arc<Source>>> {
-        let needle = needle.into();
+        self.search(view, extensions, needle.into(), Unreadable::Refuse)
+    }
+
+    /// The same, less the files that cannot be read.
+    pub fn readable_containing<'a>(
+        &self,
+        view: &View,
+        extensions: Extensions,
+        needle: impl Into<Needle<'a>>,
+    ) -> Result<Vec<Arc<Source>>> {
+        self.search(view, extensions, needle.into(), Unreadable::Skip)
+    }
+
+    fn search(
+        &self,
+        view: &View,
+        extensions: Extensions,
+        needle: Needle,
+        unreadable: Unreadable,
+    ) -> Result<Vec<Arc<Source>>> {
         let holds = |source: &Arc<Source>| needle.is_in(&source.text);
         let mut found = Vec::new();
         for path in self.candidates(extensions, needle)? {
-            let is_code = has_extension(&path, EXTENSIONS);
             match self.get(view, &path) {
                 _ if view.0.contains_key(&path) => {}
                 Ok(source) => found.extend(source.filter(holds)),
-                Err(_) if !is_code => {}
+                Err(_) if unreadable == Unreadable::Skip => {}
                 Err(error) if !path.metadata().is_ok_and(|it| it.len() > MAX_FILE_BYTES) => {
                     let message = format!("not all code can be searched: {}", error.message);
                     let hint = "make that file readable, or move it out of the workspace";
@@ -339,64 +376,20 @@ impl Files {
             index.outdated.extend(self.paths(&View::default(), is_due)?);
             index.is_whole = true;
         }
-        // A daemon will want the module tree too, and need not read the files again for it.
-        let is_resident = self.first_scan.borrow().is_none();
         for path in std::mem::take(&mut index.outdated) {
             let real = self.real_if_tracked(&path);
             // No change beyond a link that leaves the root would be noticed.
             let source = real.as_ref().filter(|real| **real == path || self.is_tracked(real));
-            let source = source.and_then(|real| self.glance(real).ok()?);
+            let source = source.and_then(|real| self.read_once(real).ok()?);
             index.set(&path, source.as_ref().map(|it| NameFilter::of(&it.text)));
-            if let Some(source) = source.as_ref().filter(|it| is_resident && it.edition.is_some()) {
-                let mut facts = self.facts.borrow_mut();
-                facts.entry(source.path.clone()).or_insert_with(|| facts_of(source));
-            }
             index.outdated.extend((real.is_some() && source.is_none()).then_some(path));
         }
         let filtered = index.candidates(needle);
         Ok(filtered.iter().chain(&index.outdated).map(|path| self.real(path)).collect())
     }
-
-    fn edition(&self, folder: &Path) -> Edition {
-        if let Some(known) = self.editions.borrow().get(folder) {
-            return *known;
-        }
-        let edition =
-            match (manifest(folder).and_then(|it| it.get("package").cloned()), folder.parent()) {
-                (Some(package), _) => {
-                    package.get("edition").map_or(Edition::Edition2015, |written| {
-                        let inherited = || {
-                            folder.ancestors().find_map(|it| {
-                                manifest(it)?
-                                    .get("workspace")?
-                                    .get("package")?
-                                    .get("edition")
-                                    .cloned()
-                            })
-                        };
-                        let written =
-                            Some(written.clone()).filter(toml::Value::is_str).or_else(inherited);
-                        written.and_then(|it| it.as_str()?.parse().ok()).unwrap_or(Edition::CURRENT)
-                    })
-                }
-                (None, Some(parent)) if folder != self.root => self.edition(parent),
-                // Outside any package: the newest edition that still takes `gen` for a name.
-                (None, _) => Edition::Edition2021,
-            };
-        self.editions.borrow_mut().insert(folder.to_owned(), edition);
-        edition
-    }
 }
 
-fn facts_of(source: &Source) -> Arc<ModuleFacts> {
-    static NONE: LazyLock<Arc<ModuleFacts>> = LazyLock::new(Arc::default);
-    match source.module_facts() {
-        facts if *facts == **NONE => NONE.clone(),
-        facts => Arc::new(facts.clone()),
-    }
-}
-
-fn has_extension(path: &Path, extensions: Extensions) -> bool {
+pub(crate) fn has_extension(path: &Path, extensions: Extensions) -> bool {
     path.extension().is_some_and(|it| extensions.iter().any(|wanted| it == *wanted))
 }
 

@@ -1,18 +1,23 @@
 //! Files as they are and as they would be. Nothing here knows a language's rules, or a server.
 
+mod destinations;
+mod draft;
 mod files;
 mod name_filter;
+mod origins;
 mod paths;
 mod plan;
 mod sequence;
 pub(crate) mod settings;
 mod source;
 
-pub(crate) use files::{DiskChange, Extensions, Files, MAX_FILE_BYTES, View};
+pub(crate) use destinations::Destinations;
+pub(crate) use draft::{Draft, overlapping, require_free};
+pub(crate) use files::{Dialects, DiskChange, Files, MAX_FILE_BYTES, View, has_extension};
 pub(crate) use name_filter::Needle;
-pub use paths::{find_root, home};
-pub(crate) use paths::{manifest, normalize, real_path};
-pub(crate) use plan::{Change, Draft, Plan, overlapping, require_free};
+pub(crate) use origins::{Origin, Origins, Relation, Span};
+pub(crate) use paths::real_path;
+pub(crate) use plan::{Change, Plan};
 pub(crate) use sequence::Sequence;
 pub(crate) use settings::Settings;
-pub(crate) use source::{Location, Source};
+pub(crate) use source::{Location, Source, qualified};

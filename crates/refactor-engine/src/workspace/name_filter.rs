@@ -1,4 +1,4 @@
-//! Which files may hold a text, told without keeping theirs.
+//! A Bloom filter for each file, so that a search can skip it.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};

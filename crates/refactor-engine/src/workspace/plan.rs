@@ -1,7 +1,7 @@
 //! A change as a plain value: the bytes that were read, and the bytes that should replace them.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,11 +11,10 @@ use refactor_text::{
     DiffSide, Digest, Edit, EditSet, TextRange, TextSize, edits_between, unified_diff,
 };
 
+use super::files::View;
+use super::origins::{Origin, Origins, Relation, Span};
+use super::source::{Location, Source};
 use crate::api::report::{FileChangeKind, FileReport};
-use crate::api::{Error, ErrorKind, Result};
-use crate::checks::Promise;
-use crate::semantics::Session;
-use crate::workspace::{Files, Location, Source, View};
 
 /// How many declarations of one file a text edit's report lists.
 const MOST_TOUCHED: usize = 20;
@@ -26,14 +25,68 @@ pub(crate) struct Change {
     pub before: Option<Arc<Source>>,
     pub after: Option<Arc<Source>>,
     pub edits: EditSet,
+    /// Where each range of `after` came from.
+    pub origins: Origins,
 }
 
 impl Change {
+    /// For two versions of which nothing more is known. The words that both have count as kept.
     pub fn between(before: Option<Arc<Source>>, after: Option<Arc<Source>>) -> Self {
         let text = |side: &Option<Arc<Source>>| {
             side.as_ref().map_or("".into(), |source| source.text.clone())
         };
-        Self { edits: edits_between(&text(&before), &text(&after)), before, after }
+        let edits = edits_between(&text(&before), &text(&after));
+        match (before, after) {
+            (Some(before), Some(after)) => Self::of_edits(before, after, edits),
+            (before, after) => Self {
+                origins: Origins::written(TextSize::of(&*text(&after))),
+                before,
+                after,
+                edits,
+            },
+        }
+    }
+
+    pub(super) fn of_edits(before: Arc<Source>, after: Arc<Source>, edits: EditSet) -> Self {
+        let origins = Origins::of_edits(&before.location(0.into()), before.whole().end(), &edits);
+        Self { before: Some(before), after: Some(after), edits, origins }
+    }
+
+    /// The edits are what lies between the kept spans.
+    pub fn of_origins(before: Option<Arc<Source>>, after: Arc<Source>, origins: Origins) -> Self {
+        let (old_text, old_path) =
+            before.as_ref().map_or(("", None), |it| (&*it.text, Some(&it.path)));
+        let (mut edits, mut old, mut new) = (Vec::new(), TextSize::new(0), TextSize::new(0));
+        let mut gap = |old: TextRange, new: TextRange| {
+            edits.extend(
+                (old_text[old] != after.text[new]).then(|| Edit::replace(old, &after.text[new])),
+            );
+        };
+        let spans = origins.spans().iter().map(|span| match &span.origin {
+            Origin::From(Relation::Kept, from)
+                if Some(&from.path) == old_path && old <= from.offset =>
+            {
+                gap(TextRange::new(old, from.offset), TextRange::new(new, span.range.start()));
+                (old, new) = (from.offset + span.range.len(), span.range.end());
+                span.clone()
+            }
+            Origin::From(Relation::Kept, from) => {
+                Span::new(span.range, Relation::Moved, from.clone())
+            }
+            _ => span.clone(),
+        });
+        let origins = spans.collect();
+        gap(TextRange::new(old, TextSize::of(old_text)), TextRange::new(new, after.whole().end()));
+        Self { edits: EditSet::new(edits).unwrap_or_default(), origins, before, after: Some(after) }
+    }
+
+    /// Both sides, or the one that there is.
+    pub fn sources(&self) -> impl Iterator<Item = &Arc<Source>> {
+        self.before.iter().chain(&self.after)
+    }
+
+    pub fn moves_the_file(&self) -> bool {
+        self.before.as_ref().zip(self.after.as_ref()).is_some_and(|(old, new)| old.path != new.path)
     }
 
     fn is_nothing(&self) -> bool {
@@ -61,22 +114,12 @@ impl Change {
 pub(crate) struct Plan {
     pub summary: String,
     pub changes: Vec<Change>,
-    /// What the names must mean afterwards.
-    pub promises: Vec<Promise>,
-    /// Names, besides the promised ones, whose uses the plan had to find.
-    pub names: Vec<String>,
-    /// The same, outside Rust.
-    pub renamed: Vec<crate::languages::generic::Renamed>,
-    /// Whether every use of what changes was found, and shown to mean the same afterwards.
-    pub only_renames: bool,
-    /// Files that the plan does not change but could break.
+    /// Files that the plan does not change but could break, besides those that the checks find by name.
     pub affected: Vec<PathBuf>,
-    /// Whether `affected` is complete. Otherwise the analyzer looks for more by name.
-    pub knows_its_users: bool,
+    /// What the planner could not look up. Each makes the `bindings` check partial.
+    pub doubts: Vec<String>,
     /// Where, afterwards, the declarations stand that the report gives new handles for.
     pub declared: Vec<Location>,
-    /// Files that text has moved between, so that an error in it is not taken for a new one.
-    pub relocations: Vec<(PathBuf, PathBuf)>,
     pub undoes: Option<String>,
 }
 
@@ -87,6 +130,69 @@ impl Plan {
             changes: changes.into_iter().filter(|change| !change.is_nothing()).collect(),
             ..Self::default()
         }
+    }
+
+    /// Says where some of the new text of `path` came from. `source` gives the old text of a file. A
+    /// span whose bytes do not bear it out counts as written.
+    pub fn trace(
+        &mut self,
+        path: &Path,
+        mut spans: Vec<Span>,
+        source: impl Fn(&Path) -> Option<Arc<Source>>,
+    ) {
+        let is_it = |it: &&mut Change| it.after.as_ref().is_some_and(|it| it.path == path);
+        let Some(Change { after: Some(after), origins, .. }) = self.changes.iter_mut().find(is_it)
+        else {
+            return;
+        };
+        for span in &mut spans {
+            let Origin::From(relation, from) = &span.origin else { continue };
+            let old = source(&from.path);
+            let old = old.as_ref().and_then(|it| it.text.get(from.offset.into()..));
+            let new = after.text.get(std::ops::Range::<usize>::from(span.range));
+            if !old
+                .zip(new)
+                .is_some_and(|(old, new)| *relation == Relation::Renamed || old.starts_with(new))
+            {
+                span.origin = Origin::Written;
+            }
+        }
+        *origins = origins.with(spans);
+    }
+
+    /// Every changed file, before and after.
+    pub fn sources(&self) -> impl Iterator<Item = &Arc<Source>> {
+        self.changes.iter().flat_map(Change::sources)
+    }
+
+    /// Whether it gives some tokens another name, and does nothing else to any text.
+    pub fn is_renaming(&self) -> bool {
+        let spans = || self.changes.iter().flat_map(|it| it.origins.spans());
+        let only_respells = |change: &Change| {
+            change.sources().count() == 2
+                && change.edits.edits().iter().all(|it| !it.new.is_empty())
+        };
+        spans().any(|it| it.relation() == Some(Relation::Renamed))
+            && spans().all(|it| {
+                matches!(
+                    it.origin,
+                    Origin::From(Relation::Kept | Relation::Renamed, _) | Origin::Respelled
+                )
+            })
+            && self.changes.iter().all(only_respells)
+    }
+
+    /// The pairs of files between which text is moved or copied.
+    pub fn relocations(&self) -> BTreeSet<(&Path, &Path)> {
+        let mut pairs = BTreeSet::new();
+        for (change, after) in self.changes.iter().filter_map(|it| Some((it, it.after.as_ref()?))) {
+            for span in change.origins.spans() {
+                if let Origin::From(Relation::Moved | Relation::Copied, from) = &span.origin {
+                    pairs.insert((&*from.path, &*after.path));
+                }
+            }
+        }
+        pairs
     }
 
     /// Has the report give the handles of the innermost declarations that the edits reach.
@@ -134,10 +240,15 @@ impl Plan {
             .find(|change| change.after.as_ref().is_some_and(|after| after.path == path))
     }
 
-    /// Where a place is afterwards.
+    /// Where a place is after its file's edits. `Destinations` also follows text that is moved.
     pub fn map(&self, location: &Location) -> Option<Location> {
         let Some(change) = self.change_from(&location.path) else { return Some(location.clone()) };
         Some(change.after.as_ref()?.location(change.edits.map(location.offset)))
+    }
+
+    /// Where a file is afterwards, unless it is removed.
+    pub fn path_after(&self, path: &Path) -> Option<PathBuf> {
+        Some(self.map(&Location { path: path.to_owned(), offset: 0.into() })?.path)
     }
 
     /// Where a place in `after` was before. New text maps to the start of what it replaced.
@@ -218,87 +329,4 @@ fn reached(declarations: &[Declaration], range: TextRange) -> Vec<&Declaration> 
         inside.extend(around.into_iter().min_by_key(|it| it.range.len()));
     }
     inside
-}
-
-struct Drafted {
-    source: Arc<Source>,
-    edits: Vec<Edit>,
-    destination: PathBuf,
-}
-
-/// Edits and moves being gathered into a plan.
-#[derive(Default)]
-pub(crate) struct Draft(BTreeMap<PathBuf, Drafted>);
-
-impl Draft {
-    fn file(&mut self, source: &Arc<Source>) -> &mut Drafted {
-        let unchanged = || Drafted {
-            source: source.clone(),
-            edits: Vec::new(),
-            destination: source.path.clone(),
-        };
-        self.0.entry(source.path.clone()).or_insert_with(unchanged)
-    }
-
-    /// The same edit given twice is made once.
-    pub fn edit(&mut self, source: &Arc<Source>, edit: Edit) {
-        let edits = &mut self.file(source).edits;
-        if !edits.contains(&edit) {
-            edits.push(edit);
-        }
-    }
-
-    pub fn edit_all(&mut self, source: &Arc<Source>, edits: impl IntoIterator<Item = Edit>) {
-        self.file(source).edits.extend(edits);
-    }
-
-    pub fn move_file(&mut self, source: &Arc<Source>, to: PathBuf) {
-        self.file(source).destination = to;
-    }
-
-    pub fn finish(self, session: &Session, view: &View, summary: String) -> Result<Plan> {
-        let changes = self.0.into_values().map(|file| file.finish(session, view));
-        Ok(Plan::new(summary, changes.collect::<Result<Vec<_>>>()?))
-    }
-}
-
-impl Drafted {
-    fn finish(self, session: &Session, view: &View) -> Result<Change> {
-        let Self { source, edits, destination } = self;
-        session.confined(&source.path)?;
-        if destination != source.path {
-            require_free(session, view, &destination)?;
-        }
-        let edits = EditSet::new(edits).map_err(|overlap| overlapping(&source, overlap.0))?;
-        let bytes = match edits.edits() {
-            [] => source.bytes().to_vec(),
-            _ => source.require_text().map(|()| edits.apply(&source.text).into_bytes())?,
-        };
-        Ok(Change {
-            after: Some(session.files().source(destination, bytes)),
-            before: Some(source),
-            edits,
-        })
-    }
-}
-
-pub(crate) fn require_free(session: &Session, view: &View, path: &Path) -> Result<()> {
-    session.confined(path)?;
-    let is_taken =
-        view.overlay().get(path).map_or_else(|| path.symlink_metadata().is_ok(), Option::is_some);
-    if is_taken { Err(exists(session.files(), path)) } else { Ok(()) }
-}
-
-pub(crate) fn exists(files: &Files, path: &Path) -> Error {
-    Error::new(
-        ErrorKind::Conflict,
-        format!("{} already exists", files.name(path)),
-        "choose another name, or move that file away first",
-    )
-}
-
-pub(crate) fn overlapping(source: &Source, range: TextRange) -> Error {
-    let message = format!("two parts of the change overlap at {}", source.place(range.start()));
-    Error::new(ErrorKind::Conflict, message, "make them one at a time")
-        .at([source.site(range.start())])
 }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::workspace::{Change, Location, Plan, Source, View};
+use super::files::View;
+use super::origins::{Origins, Relation};
+use super::plan::{Change, Plan};
+use super::source::{Location, Source};
 
 /// A file before or after a change, if it exists then.
 type Side = Option<Arc<Source>>;
@@ -32,6 +35,16 @@ impl Sequence {
     /// Where a place is now, given where it was after `done` steps.
     pub fn map(&self, done: usize, location: &Location) -> Option<Location> {
         self.steps[done..].iter().try_fold(location.clone(), |location, step| step.map(&location))
+    }
+
+    /// The same, unless a later step replaces the character there.
+    pub fn surviving(&self, done: usize, location: &Location) -> Option<Location> {
+        self.steps[done..].iter().try_fold(location.clone(), |location, step| {
+            let is_kept = |it: &Change| {
+                it.edits.unmap(it.edits.map(location.offset)) == Some(location.offset)
+            };
+            step.change_from(&location.path).is_none_or(is_kept).then(|| step.map(&location))?
+        })
     }
 
     /// Each changed file as it was before the first step, and as it is now.
@@ -67,14 +80,36 @@ impl Sequence {
         files
     }
 
-    /// The steps' promises are left out: each holds only for its own step.
+    /// The origin maps of the files that are there now, in terms of those before the first step.
+    fn origins(&self) -> BTreeMap<PathBuf, Origins> {
+        let mut known = BTreeMap::<PathBuf, Origins>::new();
+        for step in &self.steps {
+            let traced = step.changes.iter().filter_map(|change| {
+                let origins = change.origins.after(|from| known.get(&from.path));
+                Some((change.after.as_ref()?.path.clone(), origins))
+            });
+            let traced: Vec<_> = traced.collect();
+            step.changes.iter().flat_map(|it| &it.before).for_each(|it| _ = known.remove(&it.path));
+            known.extend(traced);
+        }
+        known
+    }
+
     pub fn finish(&self, summary: String) -> Plan {
-        let changes =
-            self.files().into_iter().map(|(before, after)| Change::between(before, after));
+        let mut origins = self.origins();
+        let keeps_any = |it: &Origins| {
+            it.spans().iter().any(|it| it.relation().is_some_and(|it| it != Relation::Copied))
+        };
+        let changes = self.files().into_iter().map(|(before, after)| {
+            match after
+                .as_ref()
+                .and_then(|it| Some((it, origins.remove(&it.path).filter(keeps_any)?)))
+            {
+                Some((after, origins)) => Change::of_origins(before, after.clone(), origins),
+                None => Change::between(before, after),
+            }
+        });
         let mut plan = Plan::new(summary, changes);
-        let mut effective = self.steps.iter().filter(|it| !it.changes.is_empty());
-        plan.only_renames = effective.clone().all(|it| it.only_renames);
-        plan.knows_its_users = effective.all(|it| it.knows_its_users || it.only_renames);
         for (index, step) in self.steps.iter().enumerate() {
             let now = |location: &Location| self.map(index + 1, location);
             let path_now = |path: &PathBuf| {
@@ -82,14 +117,7 @@ impl Sequence {
             };
             plan.declared.extend(step.declared.iter().filter_map(now));
             plan.affected.extend(step.affected.iter().filter_map(path_now));
-            plan.relocations.extend(
-                step.relocations
-                    .iter()
-                    .filter_map(|(from, to)| Some((from.clone(), path_now(to)?))),
-            );
-            let promised =
-                step.promises.iter().flat_map(|it| it.former_name.iter().chain([&it.name]));
-            plan.names.extend(promised.chain(&step.names).cloned());
+            plan.doubts.extend(step.doubts.iter().cloned());
         }
         plan.declared.sort();
         plan.declared.dedup();

@@ -18,7 +18,7 @@ const VERSION: u32 = 1;
 pub(crate) struct Settings {
     version: Option<u32>,
     pub verify: Option<Level>,
-    servers: BTreeMap<String, Overrides>,
+    pub servers: BTreeMap<String, Overrides>,
     pub compile: CompileSettings,
     /// By pattern: a program and its arguments.
     checkers: BTreeMap<String, Vec<String>>,
@@ -76,32 +76,15 @@ impl Settings {
         Ok(best_match(&self.schemas, name)?.map(String::as_str))
     }
 
-    pub fn rust_profile(&self) -> Profile {
-        self.profile("rust").unwrap_or_else(Profile::rust)
-    }
-
     pub fn profile(&self, name: &str) -> Option<Profile> {
         Profile::customised(name, self.servers.get(name).unwrap_or(&Overrides::default()))
     }
 
-    /// Those that are not built in.
-    pub fn own_profiles(&self) -> impl Iterator<Item = Profile> {
-        let is_own = |name: &&String| Profile::built_in().iter().all(|it| it.name != **name);
-        self.servers.keys().filter(is_own).filter_map(|name| self.profile(name))
-    }
-
-    /// All but Rust's, the user's own first.
-    pub fn other_profiles(&self) -> impl Iterator<Item = Profile> {
-        self.own_profiles()
-            .chain(Profile::built_in().iter().skip(1).filter_map(|it| self.profile(&it.name)))
-    }
-
-    /// The server for a file that is not Rust.
-    pub fn profile_for(&self, path: &Path) -> Option<Profile> {
-        let is_rust = path.extension().is_some_and(|it| it == "rs");
-        (!is_rust)
-            .then(|| self.other_profiles().find(|it| it.language_id(path).is_some()))
-            .flatten()
+    /// Every server, the user's own first.
+    pub fn profiles(&self) -> impl Iterator<Item = Profile> {
+        let built_in = || Profile::built_in().iter().map(|it| &it.name);
+        let own = self.servers.keys().filter(move |name| built_in().all(|it| it != *name));
+        own.chain(built_in()).filter_map(|name| self.profile(name))
     }
 }
 

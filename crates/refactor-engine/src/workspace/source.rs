@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use memchr::memmem;
-use refactor_syntax::rust::{Edition, ModuleFacts, RustFile};
-use refactor_syntax::{Declaration, Language, PastLimit};
-use refactor_text::{BOM, Encoding, Handle, LineMap, TextSize};
+
+use refactor_syntax::{Container, Declaration, Dialect, Kind, Language, PastLimit, Syntax};
+use refactor_text::{BOM, Encoding, Handle, LineMap, TextRange, TextSize};
 
 use crate::api::report::{Site, Symbol};
 use crate::api::request::Risk;
@@ -25,6 +25,12 @@ pub(crate) struct Location {
     pub offset: TextSize,
 }
 
+impl Location {
+    pub fn shifted(&self, by: TextSize) -> Self {
+        Self { path: self.path.clone(), offset: self.offset + by }
+    }
+}
+
 pub(crate) struct Source {
     /// Absolute.
     pub path: PathBuf,
@@ -33,18 +39,16 @@ pub(crate) struct Source {
     /// Bytes that are not UTF-8 read as `?` here, so that the file can still be searched.
     pub text: Arc<str>,
     undecodable: Option<Arc<[u8]>>,
-    /// Set for Rust files.
-    pub edition: Option<Edition>,
+
     /// Unset for a template, and for a language that has no parser here.
     pub language: Option<Language>,
     lines: OnceLock<LineMap>,
-    parsed: Mutex<Option<Arc<RustFile>>>,
-    facts: OnceLock<ModuleFacts>,
+    pub syntax: Syntax,
     shared_handles: OnceLock<HashSet<Handle>>,
 }
 
 impl Source {
-    pub fn new(root: &Path, path: PathBuf, bytes: Vec<u8>, edition: Option<Edition>) -> Self {
+    pub fn new(root: &Path, path: PathBuf, bytes: Vec<u8>, dialect: Dialect) -> Self {
         let (text, undecodable) = match String::from_utf8(bytes) {
             Ok(text) => (text, None),
             Err(error) => {
@@ -57,19 +61,10 @@ impl Source {
         };
         let name = path.strip_prefix(root).unwrap_or(&path).display().to_string();
         let language = Language::of(Path::new(&name), &text);
-        let (lines, parsed, facts, shared_handles) = Default::default();
-        Self {
-            path,
-            name,
-            text: text.into(),
-            undecodable,
-            edition,
-            language,
-            lines,
-            parsed,
-            facts,
-            shared_handles,
-        }
+        let text: Arc<str> = text.into();
+        let syntax = Syntax::new(text.clone(), language, dialect);
+        let (lines, shared_handles) = Default::default();
+        Self { path, name, text, undecodable, language, lines, syntax, shared_handles }
     }
 
     pub fn bytes(&self) -> Arc<[u8]> {
@@ -143,7 +138,7 @@ impl Source {
             site: self.site(declaration.name_range.start()),
             name: declaration.name.clone(),
             kind: declaration.kind.name().into(),
-            qualified: crate::semantics::qualified(declaration),
+            qualified: qualified(declaration),
             handle: handle.to_string(),
             is_shared: may_be_shared && self.shared_handles().contains(&handle),
         }
@@ -158,21 +153,7 @@ impl Source {
     }
 
     pub fn declarations(&self) -> Result<Vec<Declaration>> {
-        match self.language {
-            _ if self.edition.is_some() => Ok(self.rust()?.declarations()),
-            Some(language) => language.declarations(&self.text).map_err(|it| self.past_limit(it)),
-            None => Ok(Vec::new()),
-        }
-    }
-
-    pub fn rust(&self) -> Result<Arc<RustFile>> {
-        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(file) = &*parsed {
-            return Ok(file.clone());
-        }
-        let file = RustFile::parse(self.text.clone(), self.edition.unwrap_or(Edition::CURRENT))
-            .map_err(|deep| self.past_limit(deep.into()))?;
-        Ok(parsed.insert(Arc::new(file)).clone())
+        self.syntax.declarations().map_err(|it| self.past_limit(it))
     }
 
     pub fn past_limit(&self, cause: PastLimit) -> Error {
@@ -192,27 +173,25 @@ impl Source {
         size_of::<Self>() + 3 * self.path.as_os_str().len() + self.text.len()
     }
 
-    /// The size of the text, if its syntax tree is being kept.
-    pub fn parsed_bytes(&self) -> usize {
-        self.parsed.lock().map_or(0, |parsed| parsed.as_ref().map_or(0, |_| self.text.len()))
+    pub fn whole(&self) -> TextRange {
+        TextRange::up_to(TextSize::of(&*self.text))
     }
+}
 
-    pub fn forget_tree(&self) {
-        *self.parsed.lock().unwrap_or_else(PoisonError::into_inner) = None;
-    }
-
-    pub fn module_facts(&self) -> &ModuleFacts {
-        self.facts.get_or_init(|| {
-            let may_have_any = refactor_text::whole_words(&self.text, "mod").next().is_some()
-                || ["include!", "macro_rules", "#!["].iter().any(|sign| self.text.contains(sign));
-            let was_kept = self.parsed_bytes() > 0;
-            let facts =
-                may_have_any.then(|| self.rust().ok()).flatten().map(|file| file.module_facts());
-            if !was_kept {
-                self.forget_tree();
-            }
-            facts.unwrap_or_default()
-        })
+/// The declaration's name with its enclosing items in its file, as a caller may write it.
+pub(crate) fn qualified(declaration: &Declaration) -> String {
+    match declaration.parent() {
+        _ if declaration.kind == Kind::Impl => declaration.name.clone(),
+        Some(Container { name, implements: Some(implemented), .. }) => {
+            format!("<{name} as {implemented}>::{}", declaration.name)
+        }
+        _ => declaration
+            .containers
+            .iter()
+            .map(|it| it.name.as_str())
+            .chain([declaration.name.as_str()])
+            .collect::<Vec<_>>()
+            .join("::"),
     }
 }
 
@@ -221,7 +200,7 @@ mod tests {
     use super::*;
 
     fn source(bytes: &[u8]) -> Source {
-        Source::new(Path::new("/r"), "/r/a.rs".into(), bytes.to_vec(), None)
+        Source::new(Path::new("/r"), "/r/a.rs".into(), bytes.to_vec(), Dialect::default())
     }
 
     #[test]

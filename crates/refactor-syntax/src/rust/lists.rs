@@ -253,7 +253,7 @@ mod tests {
         let entry =
             |it: &Option<usize>| it.map_or(ListEntry::New(vec!["0".into()]), ListEntry::Kept);
         let rewrite = found.list.rewrite(order.iter().map(entry).collect());
-        let text = compose(&text, vec![rewrite]).unwrap().0.apply(&text);
+        let text = compose(&text, vec![rewrite]).unwrap().edits.apply(&text);
         assert_eq!(RustFile::errors(&text, Edition::CURRENT).unwrap(), [], "in {text:?}");
         text[9..text.len() - 2].to_owned()
     }

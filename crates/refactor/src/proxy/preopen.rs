@@ -20,7 +20,8 @@ impl Proxy {
         let asked = self.documents.text(&document_of(&params)).zip(position(&params["position"]));
         let Some((text, at)) = asked else { return false };
         let offset = clamped(&text, &LineMap::new(&text), at, self.documents.encoding);
-        let files = self.roots.files_containing(name_at(&text, offset.into(), false).1);
+        let files =
+            self.roots.files_containing(name_at(&document_of(&params), &text, offset.into()).1);
         for path in &files {
             if !self.documents.buffers.contains_key(path) && !self.documents.is_proxy_opened(path) {
                 self.show_saved(path);

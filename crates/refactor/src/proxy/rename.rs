@@ -135,9 +135,9 @@ impl Proxy {
         references_query: &Message,
     ) -> Option<Error> {
         let Workspace { root, home } = self.roots.workspace_of(&rename.path)?;
-        let is_rust = rename.path.extension().is_some_and(|it| it == "rs");
+
         let document = self.documents.text(&rename.path)?;
-        let (_, name) = name_at(&document, rename.offset.into(), is_rust);
+        let (_, name) = name_at(&rename.path, &document, rename.offset.into());
         let home = home.canonicalize().unwrap_or_else(|_| home.clone());
         let site = |found: &Value| {
             let (path, at) = (key(&found["uri"]), position(&found["range"]["start"])?);
@@ -150,7 +150,7 @@ impl Proxy {
             let lines = LineMap::new(&text);
             let offset = clamped(&text, &lines, at, self.documents.encoding);
             // Asked at an alias, a server lists the uses of what it stands for too.
-            if name_at(&text, offset.into(), is_rust).1 != name {
+            if name_at(&path, &text, offset.into()).1 != name {
                 return None;
             }
             let at = lines.position(&text, offset, Encoding::Chars);

@@ -9,7 +9,8 @@ use refactor_text::{LineMap, TextRange, TextSize, edits_between};
 use crate::api::Result;
 use crate::api::request::Risk;
 use crate::semantics::Task;
-use crate::workspace::{FILE_NAME, Source};
+use crate::workspace::Source;
+use crate::workspace::settings::FILE_NAME;
 
 /// In an argument, stands for a copy of the file. Without it, the text goes to stdin.
 const PLACEHOLDER: &str = "{}";
@@ -65,7 +66,7 @@ fn compare(
 }
 
 fn run(task: &Task, command: &[String], source: &Source) -> Result<Vec<SyntaxError>, RunError> {
-    let (root, bytes) = (&task.engine.root, source.bytes());
+    let (root, bytes) = (&task.state.root, source.bytes());
     let Some((program, arguments)) = command.split_first() else { return Ok(Vec::new()) };
     let folder = tempfile::tempdir()?;
     let copy = folder.path().join(source.path.file_name().unwrap_or_default());

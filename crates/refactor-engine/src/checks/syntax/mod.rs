@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use refactor_syntax::{Language, SyntaxError, Verdict, is_among_templates};
 
-use super::findings;
+use super::diagnostics;
 use crate::api::Result;
 use crate::api::report::Severity;
 use crate::api::request::Risk;
@@ -40,7 +40,7 @@ pub(super) fn check(session: &Session, plan: &Plan) -> Result<Outcome> {
     }
     let Survey { new, old, has_other_judges, has_checked, mut gaps } = survey;
     let judge = if has_other_judges { "the syntax check" } else { "the parser" };
-    let outcome = findings::judge(session.task, Risk::Syntax, judge, (new, old))?;
+    let outcome = diagnostics::judge(session.task, Risk::Syntax, judge, (new, old))?;
     if gaps.len() > MOST_GAPS {
         let more = format!("and {} more", gaps.len() - MOST_GAPS);
         gaps.splice(MOST_GAPS.., [more]);
@@ -138,7 +138,7 @@ impl Survey {
         after: &Source,
     ) -> Result<Option<Verdict>> {
         let task = session.task;
-        let read = |text: &str| match language.read(text, after.edition)? {
+        let read = |text: &str| match after.syntax.read(language, text)? {
             reading if language == Language::Shell => Ok(shell::confirm(task, text, reading)),
             reading => Ok(reading),
         };

@@ -1,70 +1,89 @@
-//! `delete`, outside Rust.
+//! What `delete` needs to know of a declaration.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use refactor_syntax::{Declaration, Hazard, Usage};
+use refactor_syntax::{Declaration, Hazard};
 use refactor_text::{Edit, removals};
 
-use super::ledger::Ledger;
-use super::tokens::Token;
-use crate::api::report::CheckName;
-use crate::api::request::{Delete, Risk};
-use crate::api::{Error, ErrorKind, Result, count, quoted};
-use crate::languages::rust::uses::Verdict;
-use crate::operations::whole_range;
-use crate::semantics::{Candidate, Session, qualified};
+use super::uses::Uses;
+use super::{dependents, exposure, rename};
+use crate::api::Result;
+use crate::api::request::Risk;
+use crate::operations::delete::whole_range;
+use crate::operations::rename::allow_exposure;
+use crate::semantics::{Candidate, Deletion, Exposure, Ledger, Occurrence, Session};
 use crate::workspace::{Draft, Plan, Source, View};
 
-pub(crate) fn plan(
-    session: &Session,
-    view: &View,
-    request: &Delete,
-    source: &Arc<Source>,
-    declaration: &Declaration,
-) -> Result<Plan> {
-    require_alone(source, declaration)?;
-    let mut ledger = Ledger::at(session, view, &Candidate::declared(source, declaration.clone()))?;
-    super::rename::require_own(&ledger)?;
-    let affected = super::dependents::of(session, view, &ledger)?;
-    let exposures = super::exposure::of(session, view, &ledger, None)?;
-    let is_inside =
-        |it: &Token| it.source.path == source.path && declaration.range.contains_range(it.range);
-    for (token, verdict) in ledger.tokens.iter().zip(&mut ledger.verdicts) {
-        if is_inside(token) || token.usage == Usage::Prose {
-            *verdict = Verdict::Other;
-        }
-    }
-    session.task.check(CheckName::Coverage, || {
-        require_unused(&ledger)?;
-        let outcome = ledger.settle(
-            session,
-            &request.decisions,
-            &format!("refactor delete {}", quoted(&request.symbol)),
-        )?;
-        require_unused(&ledger).map(|()| outcome)
-    })?;
-    super::exposure::allow(session, &ledger.name, exposures)?;
-    let removal = source.language.map(|it| it.removal(&source.text, declaration));
-    let (removal, whole) = (removal.unwrap_or_default(), whole_range(source, declaration));
-    removal.hazard.map(|it| allow(session, source, declaration, it)).transpose()?;
-    let mut draft = Draft::default();
-    match removal.filler {
-        Some(filler) => draft.edit(source, Edit::replace(whole, filler)),
-        None => {
-            draft.edit_all(source, removals(&source.text, [removal.imports, vec![whole]].concat()))
-        }
-    }
-    let plan = draft.finish(session, view, format!("delete `{}`", qualified(declaration)))?;
-    Ok(Plan { names: vec![ledger.name], affected, ..plan })
+pub(super) struct GenericDeletion<'a> {
+    session: &'a Session<'a>,
+    view: &'a View,
+    source: Arc<Source>,
+    declaration: Declaration,
+    affected: Vec<PathBuf>,
+    exposure: Exposure,
 }
 
-/// `int a, b;` cannot be removed for `a` alone.
-fn require_alone(source: &Source, declaration: &Declaration) -> Result<()> {
-    let shares = |it: &Declaration| it.range == declaration.range && it.name != declaration.name;
-    let Some(other) = source.declarations()?.into_iter().find(shares) else { return Ok(()) };
-    let message = format!("`{}` is declared together with `{}`", declaration.name, other.name);
-    Err(Error::new(ErrorKind::Unsupported, message, "take it out with `refactor edit`")
-        .at([source.site(declaration.name_range.start())]))
+impl<'a> GenericDeletion<'a> {
+    pub fn new(
+        session: &'a Session<'a>,
+        view: &'a View,
+        source: Arc<Source>,
+        declaration: Declaration,
+    ) -> Self {
+        Self {
+            session,
+            view,
+            source,
+            declaration,
+            affected: Vec::new(),
+            exposure: Exposure::default(),
+        }
+    }
+}
+
+impl Deletion for GenericDeletion<'_> {
+    fn declarations(&self) -> Result<Vec<Declaration>> {
+        Ok(vec![self.declaration.clone()])
+    }
+
+    fn ledger(&mut self, declaration: &Declaration) -> Result<Ledger> {
+        let (session, view) = (self.session, self.view);
+        let uses =
+            Uses::at(session, view, &Candidate::declared(&self.source, declaration.clone()))?;
+        rename::require_own(&uses)?;
+        self.affected = dependents::of(session, view, &uses)?;
+        self.exposure = exposure::of(session, view, &uses, None)?;
+        Ok(uses.ledger)
+    }
+
+    fn holds(&self, _: usize, occurrence: &Occurrence) -> bool {
+        !occurrence.is_code
+            || occurrence.source.path == self.source.path
+                && self.declaration.range.contains_range(occurrence.range)
+    }
+
+    fn record(&mut self, settled: &Ledger) -> Result<Option<String>> {
+        allow_exposure(self.session, &settled.name, std::mem::take(&mut self.exposure))
+            .map(|()| None)
+    }
+
+    fn plan(&self, summary: String) -> Result<Plan> {
+        let Self { session, source, declaration, .. } = self;
+        let removal = source.language.map(|it| it.removal(&source.text, declaration));
+        let (removal, whole) = (removal.unwrap_or_default(), whole_range(source, declaration));
+        removal.hazard.map(|it| allow(session, source, declaration, it)).transpose()?;
+        let mut draft = Draft::default();
+        match removal.filler {
+            Some(filler) => draft.edit(source, Edit::replace(whole, filler)),
+            None => draft
+                .edit_all(source, removals(&source.text, [removal.imports, vec![whole]].concat())),
+        }
+        Ok(Plan {
+            affected: self.affected.clone(),
+            ..draft.finish(session.files(), self.view, summary)?
+        })
+    }
 }
 
 fn allow(
@@ -93,22 +112,4 @@ fn allow(
     let message = format!("to delete `{}` would {effect}", declaration.name);
     let site = source.site(declaration.name_range.start());
     session.task.risk(risk, message, advice, vec![site]).map(drop)
-}
-
-fn require_unused(ledger: &Ledger) -> Result<()> {
-    let uses: Vec<_> = ledger.ours().map(|it| it.source.site(it.range.start())).collect();
-    let Some(first) = uses.first() else { return Ok(()) };
-    let message = format!(
-        "`{}` has {}, the first at {}:{}",
-        ledger.name,
-        count(uses.len(), "use"),
-        first.path,
-        first.line
-    );
-    Err(Error::new(
-        ErrorKind::InUse,
-        message,
-        "remove those first; `refactor batch` does it all as one change",
-    )
-    .at(uses))
 }

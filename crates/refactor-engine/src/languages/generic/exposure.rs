@@ -2,34 +2,26 @@
 
 use refactor_syntax::{Kind, Usage};
 
-use super::ledger::Ledger;
 use super::tokens::{Target, Token};
+use super::uses::Uses;
 use crate::api::Result;
-use crate::api::report::Site;
-use crate::api::request::Risk;
-use crate::semantics::Session;
+use crate::semantics::{Exposure, Session};
 use crate::workspace::View;
 
 /// The declarations whose change would show outside, each noted with how. A deletion has no `new` name.
 pub(super) fn of(
     session: &Session,
     view: &View,
-    ledger: &Ledger,
+    ledger: &Uses,
     new: Option<&str>,
-) -> Result<Vec<Site>> {
+) -> Result<Exposure> {
     let mut exposed = Vec::new();
     for token in ledger.ours().filter(|it| it.declaration.is_some() || it.usage == Usage::Key) {
         let how = how(session, view, token, &ledger.name, new)?;
         exposed.extend(how.map(|how| token.source.site(token.range.start()).noted(how)));
     }
-    Ok(exposed)
-}
-
-pub(super) fn allow(session: &Session, name: &str, exposed: Vec<Site>) -> Result<()> {
-    let Some(how) = exposed.first().and_then(|it| it.note.as_ref()) else { return Ok(()) };
-    let message = format!("`{name}` shows outside the program: {how}");
     let advice = "first keep the outside name, with a tag, an alias or a method that forwards";
-    session.task.risk(Risk::WireFormat, message, advice, exposed).map(drop)
+    Ok(Exposure { sites: exposed, advice })
 }
 
 fn how(
@@ -55,8 +47,8 @@ fn how(
     let exposure = |is_encoded| language.exposure(&token.source.text, declaration, new, is_encoded);
     let how = match (exposure(false), declaration.parent()) {
         (None, Some(owner)) if exposure(true).is_some() => {
-            let profile = super::profile_of(session, &token.source)?;
-            let users = super::holders(session, view, &profile, &owner.name)?;
+            let profile = session.require_language(&token.source)?.profile().clone();
+            let users = super::search::holders(session, view, &profile, &owner.name)?;
             exposure(users.iter().any(|it| language.encodes(&it.text, &owner.name)))
         }
         (how, _) => how,

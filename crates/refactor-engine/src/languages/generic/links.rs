@@ -8,13 +8,13 @@ use refactor_lsp::Profile;
 use refactor_syntax::{Kind, Role};
 use refactor_text::{EditSet, TextSize};
 
-use super::ledger::Ledger;
 use super::tokens::{Half, Target, Token};
+use super::uses::Uses;
 use crate::api::Result;
 use crate::semantics::{Candidate, Found, Proposal, Question, Session};
 use crate::workspace::{Source, View};
 
-impl Ledger {
+impl Uses {
     pub(super) fn link_bases(
         &mut self,
         session: &Session,
@@ -77,8 +77,8 @@ impl Ledger {
         if owners.is_empty() {
             return Ok(Vec::new());
         }
-        let names_one = |source: &Source| owners.iter().any(|it| super::holds(source, it));
-        super::sources(session, view, |path| profile.language_id(path).is_some(), names_one)
+        let names_one = |source: &Source| owners.iter().any(|it| super::search::holds(source, it));
+        super::search::sources(session, view, |path| profile.language_id(path).is_some(), names_one)
     }
 
     pub(super) fn link_implementations(
@@ -124,7 +124,7 @@ impl Ledger {
         for (id, method) in namesakes {
             let token = methods.token_at(&method.source.location(method.range.start()));
             if token.is_some_and(|it| methods.verdicts[it].is_ours()) {
-                self.tokens[id].inherits.push(Target::Token(self.anchor));
+                self.tokens[id].inherits.push(Target::Token(self.start));
             }
         }
         self.judge();
@@ -133,7 +133,7 @@ impl Ledger {
 
     /// Has the server rename the symbol to a name that nothing has, and notes which tokens that changes.
     pub(super) fn take_claims(&mut self, session: &Session, view: &View) -> Result<()> {
-        let anchor = &self.tokens[self.anchor];
+        let anchor = &self.tokens[self.start];
         // At shorthand, a server renames the variable.
         let declared = anchor.targets.iter().find_map(|it| Some(&self.tokens[it.token()?]));
         let is_plain_use = anchor.declaration.is_none() && !anchor.has_halves();
@@ -163,12 +163,15 @@ impl Ledger {
                 match self.tokens.iter_mut().find(|it| touched(it)) {
                     Some(token) => token.claim = Some(half),
                     // An installed package, whose member the symbol overrides.
-                    None if !files.is_tracked(&source.path) && source.text.contains(&self.name) => {
+                    None if !files.is_tracked(&source.path)
+                        && source.text.contains(&self.ledger.name) =>
+                    {
                         let place =
                             Target::Outside(source.path.clone(), source.lines().line_of(at));
-                        self.tokens[self.anchor].inherits.push(place);
+                        self.tokens[self.start].inherits.push(place);
                     }
-                    None if files.is_ignored(&source.path) && source.text.contains(&self.name) => {}
+                    None if files.is_ignored(&source.path)
+                        && source.text.contains(&self.ledger.name) => {}
                     None => {
                         let problem = format!("`{}` is not there", self.name);
                         return Err(session.mismatch(&source, at, &problem));
@@ -181,7 +184,7 @@ impl Ledger {
 
     fn take_references(&mut self, session: &Session, view: &View, start: Question) -> Result<()> {
         // Those of an alias are the references of what it stands for, in every file.
-        let anchor = &self.tokens[self.anchor];
+        let anchor = &self.tokens[self.start];
         if self.tokens.iter().any(|it| it.role == Role::Alias && it.targets == anchor.targets) {
             return Ok(());
         }

@@ -1,185 +1,224 @@
-//! Languages other than Rust. Their servers differ only in their profiles, and their syntax is the
-//! syntax crate's business, so nothing here names one.
+//! Any language that has a server. Servers differ only in their profiles, and syntax is the syntax
+//! crate's business, so nothing here names a language. What is particular to one is its `Specifics`.
 
-mod analyzer;
-mod bindings;
-pub(crate) mod compile;
+mod checker;
 mod compile_commands;
 mod delete;
 mod dependents;
 mod exposure;
-mod ledger;
 mod links;
 mod messages;
+mod names;
 mod rename;
+mod search;
 mod tokens;
+mod uses;
 mod verdicts;
 
-use std::path::Path;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub(crate) use analyzer::{check as check_with_server, diagnostics};
-pub(crate) use bindings::Renamed;
-pub(crate) use delete::plan as delete;
-pub(crate) use ledger::Ledger;
 use refactor_lsp::Profile;
-use refactor_syntax::Mention;
-pub(crate) use rename::plan as rename;
+use refactor_syntax::Declaration;
+use refactor_text::{TextRange, TextSize, is_word_char};
+pub(super) use tokens::{Token, all as tokens_of};
+pub(super) use uses::Uses;
+pub(super) use verdicts::member_kind;
 
 use crate::api::{Error, ErrorKind, Result};
-use crate::semantics::{Candidate, Session, ambiguous, locate};
-use crate::workspace::{Source, View};
+use crate::semantics::{
+    Aliases, Bindings, Candidate, ChangedSymbol, Compiler, Deletion, Diagnostics, Found, Language,
+    Name, Proposed, Question, Scope, Session, Symbol, mentioned,
+};
+use crate::workspace::{Location, Source, View};
 
-/// What `symbol` names, if that is in a language other than Rust.
-pub(crate) fn candidates(
-    session: &Session,
-    view: &View,
-    symbol: &str,
-) -> Result<Option<Vec<Candidate>>> {
-    start_early(session, view, symbol)?;
-    let found = match locate(session, view, symbol) {
-        Ok(found) => found,
-        Err(error) if error.kind == ErrorKind::NotFound => {
-            return in_unparsed_languages(session, view, symbol);
-        }
-        Err(error) => return Err(error),
-    };
-    let profile = |it: &Candidate| {
-        it.source.edition.is_none().then(|| session.task.settings.profile_for(&it.source.path))
-    };
-    let profiles: Vec<_> =
-        found.iter().map(|it| profile(it).map(|it| it.map(|it| it.name))).collect();
-    match &profiles[0] {
-        first if profiles.iter().any(|it| it != first) => Err(ambiguous(symbol, &found)),
-        None => Ok(None),
-        Some(_) => Ok(Some(found)),
+/// What one language adds to what its server tells.
+pub(super) trait Specifics: Sync {
+    /// Refuses a new name that the language treats in a way of its own.
+    fn require_renamable(&self, _uses: &Uses, _new_name: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// A change of meaning by a rename that neither definitions nor errors would show.
+    fn rename_risk(
+        &self,
+        _session: &Session,
+        _language: &dyn Language,
+        _proposed: Proposed,
+        _symbol: &ChangedSymbol,
+    ) -> Result<Option<Error>> {
+        Ok(None)
     }
 }
 
-/// A name that only Rust can have lets that server load while its files are searched.
-fn start_early(session: &Session, view: &View, symbol: &str) -> Result<()> {
-    let (files, others) = (session.files(), refactor_syntax::Language::OTHER_CODE_EXTENSIONS);
-    let name = symbol.rsplit(|it| !refactor_text::is_word_char(it)).next().unwrap_or_default();
-    let is_first = session.workspace.running.borrow().is_empty() && !symbol.contains('@');
-    if is_first
-        && files.root.join("Cargo.toml").is_file()
-        && session.task.settings.own_profiles().next().is_none()
-        && files.containing(view, others, name)?.is_empty()
-    {
-        // If it cannot start, that is reported when it is needed.
-        let _ = session.start_server();
-    }
-    Ok(())
+/// A language that adds nothing.
+pub(super) struct Plain;
+
+impl Specifics for Plain {}
+
+pub(super) struct Generic {
+    profile: Profile,
+    specifics: &'static dyn Specifics,
 }
 
-/// Without a parser no declaration is known, so every word of that name is a candidate.
-fn in_unparsed_languages(
-    session: &Session,
-    view: &View,
-    symbol: &str,
-) -> Result<Option<Vec<Candidate>>> {
-    for profile in session
-        .task
-        .settings
-        .own_profiles()
-        .filter(|_| symbol.chars().all(refactor_text::is_word_char))
-    {
+impl Generic {
+    pub fn new(profile: Profile, specifics: &'static dyn Specifics) -> Self {
+        Self { profile, specifics }
+    }
+}
+
+impl Language for Generic {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    fn search(&self, session: &Session, view: &View, word: &str) -> Result<Vec<Arc<Source>>> {
+        search::holders(session, view, &self.profile, word)
+    }
+
+    fn question(
+        &self,
+        session: &Session,
+        _: &View,
+        source: &Arc<Source>,
+        offset: TextSize,
+    ) -> Result<Question> {
+        session.open_in_server(self, std::slice::from_ref(source))?;
+        Ok(Question { source: source.clone(), served: source.path.clone(), offset })
+    }
+
+    /// Without a parser no declaration is known, so every word of that name is a candidate.
+    fn undeclared(&self, session: &Session, view: &View, symbol: &str) -> Result<Vec<Candidate>> {
+        let is_built_in = Profile::built_in().iter().any(|it| it.name == self.profile.name);
         let mut found = Vec::new();
-        for source in
-            holders(session, view, &profile, symbol)?.into_iter().filter(|it| it.language.is_none())
+        if !is_built_in && symbol.chars().all(is_word_char) {
+            for source in
+                self.search(session, view, symbol)?.iter().filter(|it| it.language.is_none())
+            {
+                found.extend(mentioned(source, symbol, 0)?.into_iter().flatten());
+            }
+        }
+        Ok(found)
+    }
+
+    fn symbol<'a>(
+        &'a self,
+        session: &'a Session<'a>,
+        view: &'a View,
+        given: &str,
+        candidates: Vec<Candidate>,
+        _: Aliases,
+    ) -> Result<Box<dyn Symbol + 'a>> {
+        let uses = Uses::of(session, view, given, &candidates)?;
+        Ok(Box::new(rename::GenericSymbol { session, view, specifics: self.specifics, uses }))
+    }
+
+    fn identifier<'a>(&self, given: &'a str) -> Result<&'a str> {
+        let name = given.trim_start_matches('#');
+        if name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| is_word_char(c) || c == '$')
         {
-            found.extend(words(&source, symbol)?);
+            return Ok(name);
         }
-        if !found.is_empty() {
-            return Ok(Some(found));
+        Err(Error::new(
+            ErrorKind::Input,
+            format!("`{name}` is not an identifier"),
+            "give the new name alone, without a path",
+        ))
+    }
+
+    fn deletion<'a>(
+        &'a self,
+        session: &'a Session<'a>,
+        view: &'a View,
+        source: &Arc<Source>,
+        declaration: &Declaration,
+    ) -> Result<Box<dyn Deletion + 'a>> {
+        Ok(Box::new(delete::GenericDeletion::new(
+            session,
+            view,
+            source.clone(),
+            declaration.clone(),
+        )))
+    }
+
+    fn names_in(
+        &self,
+        _: &Session,
+        _: &View,
+        source: &Arc<Source>,
+        ranges: &[TextRange],
+    ) -> Result<Option<Vec<Name>>> {
+        names::names_in(source, ranges)
+    }
+
+    fn namesakes(
+        &self,
+        session: &Session,
+        view: &View,
+        name: &str,
+        provider: Option<&Name>,
+    ) -> Result<Vec<Name>> {
+        names::namesakes(session, self, view, name, provider)
+    }
+
+    fn resolve(
+        &self,
+        session: &Session,
+        view: &View,
+        tokens: &[Location],
+    ) -> Result<Vec<Vec<Found>>> {
+        names::resolve(session, self, view, tokens)
+    }
+
+    fn bindings(
+        &self,
+        session: &Session,
+        proposed: Proposed,
+        symbol: &ChangedSymbol,
+    ) -> Result<Bindings> {
+        let risk = self.specifics.rename_risk(session, self, proposed, symbol)?;
+        Ok(Bindings { risk, ..names::bindings(session, proposed.after, symbol)? })
+    }
+
+    fn diagnostics(
+        &self,
+        session: &Session,
+        view: &View,
+        sources: &[Arc<Source>],
+    ) -> Result<Diagnostics> {
+        session.open_in_server(self, sources)?;
+        let files: Vec<_> = sources.iter().map(|it| (it.clone(), it.path.clone())).collect();
+        let is_unbuilt = |error: &Error| {
+            self.profile.unbuilt_message.as_ref().is_some_and(|it| error.message.contains(it))
+        };
+        let mut checked = Diagnostics::default();
+        match session.diagnostics(view, &files) {
+            Err(error) if is_unbuilt(&error) => {}
+            all => return Ok(Diagnostics { findings: all?, ..checked }),
         }
+        for file in files {
+            match session.diagnostics(view, std::slice::from_ref(&file)) {
+                Err(error) if is_unbuilt(&error) => checked.unreached.push(file.0.name.clone()),
+                findings => checked.findings.extend(findings?),
+            }
+        }
+        Ok(checked)
     }
-    Ok(None)
-}
 
-/// The tokens of one file that could be a name.
-pub(crate) fn words(source: &Arc<Source>, name: &str) -> Result<Vec<Candidate>> {
-    let declarations = source.declarations()?;
-    let candidate = |it: Mention| {
-        let declaration =
-            declarations.iter().find(|own| own.name_range.contains_range(it.range)).cloned();
-        Candidate { source: source.clone(), range: it.range, declaration }
-    };
-    let is_code = |it: &Mention| it.usage.is_code();
-    Ok(mentions(source, name)?.into_iter().filter(is_code).map(candidate).collect())
-}
-
-fn mentions(source: &Source, name: &str) -> Result<Vec<Mention>> {
-    Mention::all(source.language, &source.text, name).map_err(|it| source.past_limit(it))
-}
-
-fn holds(source: &Source, word: &str) -> bool {
-    refactor_text::whole_words(&source.text, word).next().is_some()
-}
-
-/// The profile's files that hold `name` as a word.
-fn holders(
-    session: &Session,
-    view: &View,
-    profile: &Profile,
-    name: &str,
-) -> Result<Vec<Arc<Source>>> {
-    sources(session, view, |path| profile.language_id(path).is_some(), |it| holds(it, name))
-}
-
-/// In order. Ignored files are build output, and left out.
-fn sources(
-    session: &Session,
-    view: &View,
-    is_read: impl Fn(&Path) -> bool,
-    is_wanted: impl Fn(&Source) -> bool,
-) -> Result<Vec<Arc<Source>>> {
-    let files = session.files();
-    let paths = files.paths(view, |path| is_read(path) && !files.is_ignored(path))?;
-    let mut found = Vec::<Arc<Source>>::new();
-    for path in paths
-        .iter()
-        .map(|it| if view.overlay().contains_key(it) { it.clone() } else { files.real(it) })
-    {
-        session.task.budget.check()?;
-        found.extend(files.get(view, &path)?.filter(|it| is_wanted(it)));
+    fn compiler<'t>(&self, session: &Session<'t>, scope: Scope) -> Result<Box<dyn Compiler + 't>> {
+        let sources: Vec<_> = match scope {
+            Scope::Plan(plan) => plan.sources().collect(),
+            Scope::Files(sources) | Scope::Workspace(sources) => sources.iter().collect(),
+        };
+        let paths: BTreeSet<_> =
+            sources.iter().map(|it| it.path.clone()).filter(|it| self.owns(it)).collect();
+        let (state, environment) = (session.task.state, &session.task.call.environment);
+        Ok(Box::new(checker::ProfileChecker {
+            state,
+            environment,
+            profile: self.profile.clone(),
+            paths: Vec::from_iter(paths),
+        }))
     }
-    found.sort_by(|a, b| a.path.cmp(&b.path));
-    found.dedup_by(|a, b| a.path == b.path);
-    Ok(found)
-}
-
-/// The servers of the files that a plan changes.
-pub(crate) fn profiles_of(session: &Session, plan: &crate::workspace::Plan) -> Vec<Profile> {
-    let sources = plan.changes.iter().flat_map(|it| it.before.iter().chain(&it.after));
-    let mut profiles: Vec<_> =
-        sources.filter_map(|it| session.task.settings.profile_for(&it.path)).collect();
-    profiles.sort_by(|a, b| a.name.cmp(&b.name));
-    profiles.dedup();
-    profiles
-}
-
-pub(crate) fn profile_of(session: &Session, source: &Source) -> Result<Profile> {
-    session.task.settings.profile_for(&source.path).ok_or_else(|| {
-        let message = format!("no language server is set up for {}", source.name);
-        Error::new(
-            ErrorKind::Unsupported,
-            message,
-            "use `refactor edit`, or add a server for it under [servers] in refactor.toml",
-        )
-    })
-}
-
-/// For the operations that exist for Rust alone.
-pub(crate) fn require_rust(
-    session: &Session,
-    view: &View,
-    symbol: &str,
-    command: &str,
-) -> Result<()> {
-    let Some(found) = candidates(session, view, symbol)? else { return Ok(()) };
-    let message =
-        format!("`{command}` works on Rust alone, and `{symbol}` is in {}", found[0].source.name);
-    let hint = "find its uses with `refactor refs`, then change them with `refactor batch`";
-    Err(Error::new(ErrorKind::Unsupported, message, hint).at([found[0].site()]))
 }

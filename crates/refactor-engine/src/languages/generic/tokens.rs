@@ -10,8 +10,7 @@ use refactor_text::{TextRange, whole_words};
 
 use crate::api::Result;
 use crate::api::report::Site;
-use crate::languages::rust::uses::site_id;
-use crate::semantics::{Candidate, Question, Session};
+use crate::semantics::{Question, Session, site_id};
 use crate::workspace::{Location, Source, View};
 
 pub(crate) struct Token {
@@ -108,12 +107,12 @@ impl Token {
 }
 
 /// In order.
-pub(super) fn all(
+pub(crate) fn all(
     session: &Session,
     view: &View,
     profile: &Profile,
     name: &str,
-    start: &Candidate,
+    start: &Arc<Source>,
 ) -> Result<Vec<Token>> {
     let is_read = |path: &Path| {
         profile.language_id(path).is_some()
@@ -122,17 +121,17 @@ pub(super) fn all(
                 && path.metadata().is_ok_and(|it| it.len() <= crate::workspace::MAX_FILE_BYTES)
     };
     let holds = |source: &Source| {
-        super::holds(source, name)
+        super::search::holds(source, name)
             || source.language.is_some_and(|it| !it.derived(&source.text, name).is_empty())
     };
-    let mut sources = super::sources(session, view, is_read, holds)?;
-    if let Err(at) = sources.binary_search_by(|it| it.path.cmp(&start.source.path)) {
-        sources.insert(at, start.source.clone());
+    let mut sources = super::search::sources(session, view, is_read, holds)?;
+    if let Err(at) = sources.binary_search_by(|it| it.path.cmp(&start.path)) {
+        sources.insert(at, start.clone());
     }
     let mut tokens = Vec::new();
     for source in sources {
         let (mentions, declarations) = match profile.language_id(&source.path) {
-            Some(_) => (super::mentions(&source, name)?, source.declarations()?),
+            Some(_) => (super::search::mentions(&source, name)?, source.declarations()?),
             None => (foreign_mentions(profile, &source, name)?, Vec::new()),
         };
         for Mention { range, usage, role } in mentions {
@@ -177,6 +176,6 @@ fn foreign_mentions(profile: &Profile, source: &Source, name: &str) -> Result<Ve
         return Ok(Vec::new());
     }
     let is_prose = |it: &Mention| matches!(it.usage, Usage::Prose | Usage::Text);
-    let mentions = super::mentions(source, name)?;
+    let mentions = super::search::mentions(source, name)?;
     Ok(mentions.into_iter().filter(|it| !is_prose(it)).map(|it| foreign(it.range)).collect())
 }

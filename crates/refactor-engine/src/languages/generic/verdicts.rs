@@ -3,7 +3,7 @@
 use refactor_syntax::{Kind, Role, Usage};
 
 use super::tokens::{Half, Target, Token};
-use crate::languages::rust::uses::Verdict;
+use crate::semantics::Verdict;
 
 /// Sets of names that are one symbol. Each token has two places here, since shorthand is two names:
 /// the second is its property's.
@@ -113,7 +113,7 @@ fn alias_of(token: &Token, tokens: &[Token], aliases: &[usize]) -> Option<usize>
 }
 
 /// What kind of member of a type these tokens are, if they are one.
-pub(super) fn member_kind(ours: &[&Token]) -> Option<Kind> {
+pub(crate) fn member_kind(ours: &[&Token]) -> Option<Kind> {
     let mut declarations = ours.iter().filter_map(|it| it.declaration.as_ref()).peekable();
     if declarations.peek().is_some() {
         let member = declarations.find(|it| it.parent().is_some_and(|it| it.kind != Kind::Module));

@@ -10,6 +10,7 @@ use refactor_text::Edit;
 
 use super::{ModuleTree, Project};
 use crate::api::Result;
+use crate::languages::rust::RustSource;
 use crate::workspace::{Files, Source, View};
 
 /// The server's configuration with some atoms forced. The default forces none.

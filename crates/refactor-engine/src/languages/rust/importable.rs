@@ -6,7 +6,8 @@ use refactor_syntax::rust::Fragment;
 use refactor_text::{Position, TextRange, TextSize, size_of};
 
 use crate::api::Result;
-use crate::semantics::{Found, Question, Session};
+use crate::languages::rust::{RustSession, RustSource};
+use crate::semantics::{Found, Question};
 use crate::workspace::View;
 
 /// A declaration, in terms that an edit elsewhere in its file does not change.
@@ -36,7 +37,7 @@ pub(crate) struct Importable {
     pub meaning: Option<Meaning>,
 }
 
-impl Session<'_> {
+impl RustSession<'_> {
     /// What `file` could import for the name at `range` in `fragment`.
     pub fn importable(
         &self,

@@ -10,7 +10,8 @@ use refactor_text::{EditSet, Encoding, TextRange, size_of};
 
 use super::{CfgOverrides, Module, ModuleTree, Scopes};
 use crate::api::Result;
-use crate::semantics::{Found, Question, Session};
+use crate::languages::rust::{RustSession, RustSource};
+use crate::semantics::{Found, Question};
 use crate::workspace::{Location, Source, View};
 
 /// The traits whose members some words call.
@@ -109,7 +110,7 @@ impl Scopes<'_> {
 /// A declaration, with its file.
 type Declared = (Arc<Source>, Declaration);
 
-impl Session<'_> {
+impl RustSession<'_> {
     /// Each location's declarations, in `view`'s own offsets. A trait's member stands for its impls.
     pub fn look_up(&self, view: &View, locations: &[Location]) -> Result<Vec<Vec<Found>>> {
         let (files, modules) = (self.files(), self.modules(view)?);

@@ -1,43 +1,46 @@
-//! What the engine knows of a Cargo workspace: its packages, modules and configurations.
+//! Rust. rust-analyzer sees one configuration, and no macro's body or doc test, so much of this
+//! folder shows it the rest. `language.rs` leads from the `Language` contract to each part.
 
+mod actions;
+mod bindings;
+mod cache;
 mod cfg_overrides;
-pub(crate) mod delete;
+mod compiler;
+mod conditions;
+mod delete;
+mod diagnostics;
 mod foreign;
 mod importable;
 mod imports;
+mod language;
+mod locate;
+mod manifests;
 mod meanings;
+mod missing_files;
 mod module_files;
 mod modules;
+mod names;
 mod paths;
-pub(crate) mod prelude;
+mod prelude;
 mod project;
-pub(crate) mod relocate;
-pub(crate) mod rename;
+mod relocate;
+mod rename;
 mod scopes;
-pub(crate) mod signature;
-pub(crate) mod uses;
+mod session;
+mod signature;
+mod source;
+mod tools;
+mod uses;
 
-use std::path::Path;
-use std::process::Command;
-
-pub(crate) use cfg_overrides::CfgOverrides;
-pub(crate) use importable::{Importable, Meaning};
-pub(crate) use meanings::{TraitInScope, Traits};
-pub(crate) use modules::{ModuleTree, Placement};
-pub(crate) use project::{Project, Target, TargetKind};
-use refactor_process::Environment;
-pub(crate) use scopes::{Module, ModulePath, Provider, Reach, Route, Scopes, spelled};
-
-pub(crate) const EXTENSIONS: &[&str] = &["rs"];
-
-/// `cargo` or `rustc`, from `PATH` or else from where rustup puts them.
-pub(crate) fn tool(name: &str, folder: &Path, environment: &Environment) -> Command {
-    let user = environment.get("HOME").map(Into::into).or_else(std::env::home_dir);
-    let rustup =
-        environment.get("CARGO_HOME").map(Into::into).or(user.map(|home| home.join(".cargo")));
-    let folders = environment.search_path().into_iter().chain(rustup.map(|home| home.join("bin")));
-    let found = folders.map(|it| it.join(name)).find(|it| it.is_absolute() && it.is_file());
-    let mut command = environment.command(found.unwrap_or_else(|| name.into()));
-    command.current_dir(folder);
-    command
-}
+use cfg_overrides::CfgOverrides;
+use importable::{Importable, Meaning};
+pub(super) use language::Rust;
+pub(super) use manifests::Editions;
+pub(crate) use manifests::workspace_root;
+use meanings::{TraitInScope, Traits};
+use modules::{ModuleTree, Placement};
+use project::{Project, Target, TargetKind};
+use scopes::{Module, ModulePath, Provider, Reach, Route, Scopes, spelled};
+use session::RustSession;
+use source::{EXTENSIONS, RustSource};
+use tools::tool;

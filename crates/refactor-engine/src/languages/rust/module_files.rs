@@ -8,15 +8,15 @@ use refactor_text::{Edit, TextRange};
 
 use crate::api::report::Site;
 use crate::api::{Error, ErrorKind, Result};
-use crate::languages::rust::uses::{Entry, Ledger};
-use crate::semantics::Session;
-use crate::workspace::{Draft, View, normalize};
+use crate::languages::rust::uses::{Entry, Uses};
+use crate::languages::rust::{RustSession, RustSource};
+use crate::workspace::{Draft, View};
 
 /// Adds the moves to `draft`, and gives the places of the path strings that it rewrote.
 pub(super) fn follow(
-    session: &Session,
+    session: &RustSession,
     view: &View,
-    ledger: &Ledger,
+    ledger: &Uses,
     new_name: &str,
     draft: &mut Draft,
 ) -> Result<Vec<Site>> {
@@ -79,14 +79,14 @@ pub(super) fn follow(
         .values()
         .filter(|to| to.extension().is_none() && moved.iter().any(|it| owns_file(it)))
     {
-        crate::workspace::require_free(session, view, &to.with_extension("rs"))?;
-        crate::workspace::require_free(session, view, &to.join("mod.rs"))?;
+        crate::workspace::require_free(session.files(), view, &to.with_extension("rs"))?;
+        crate::workspace::require_free(session.files(), view, &to.join("mod.rs"))?;
     }
     let mut rewritten = Vec::new();
     for entry in ledger
         .entries
         .iter()
-        .filter(|entry| entry.is_prose() && entry.source.edition.is_some() && !moved.is_empty())
+        .filter(|entry| entry.is_prose() && entry.source.is_rust() && !moved.is_empty())
     {
         if leads_to(ledger, entry, |path| {
             renamed.contains_key(path) && moved.iter().any(|it| it.starts_with(path))
@@ -99,10 +99,10 @@ pub(super) fn follow(
 }
 
 /// The folder that the module's name stands for, wherever its parent is mounted, unless a `#[path]` overrides it.
-fn default_folders(ledger: &Ledger, entry: &Entry) -> Result<Vec<PathBuf>> {
+fn default_folders(ledger: &Uses, entry: &Entry) -> Result<Vec<PathBuf>> {
     let inside = entry.tree()?.inline_modules_at(entry.offset_in_tree());
     let declarations =
-        entry.source.module_facts().modules.iter().filter(|it| {
+        entry.source.syntax.module_facts().modules.iter().filter(|it| {
             it.name == entry.name && it.inside.iter().map(|(name, _)| name).eq(&inside)
         });
     let by_name = declarations.filter(|it| {
@@ -111,6 +111,7 @@ fn default_folders(ledger: &Ledger, entry: &Entry) -> Result<Vec<PathBuf>> {
     let has_file_children = |name: &str| {
         entry
             .source
+            .syntax
             .module_facts()
             .modules
             .iter()
@@ -121,14 +122,16 @@ fn default_folders(ledger: &Ledger, entry: &Entry) -> Result<Vec<PathBuf>> {
             ledger.modules.placements(&entry.owner).iter().map(|parent| {
                 let below =
                     declaration.inside.iter().map(|(_, folder)| folder).chain([&declaration.name]);
-                normalize(&below.fold(parent.children.clone(), |path, folder| path.join(folder)))
+                path_clean::clean(
+                    below.fold(parent.children.clone(), |path, folder| path.join(folder)),
+                )
             })
         });
     Ok(folders.collect())
 }
 
 /// Whether the word is the segment of a `#[path]` or an `include!` that names something that moves.
-fn leads_to(ledger: &Ledger, word: &Entry, is_renamed: impl Fn(&Path) -> bool) -> Result<bool> {
+fn leads_to(ledger: &Uses, word: &Entry, is_renamed: impl Fn(&Path) -> bool) -> Result<bool> {
     let Some(string) = word.source.rust()?.file_path_at(word.range.start()) else {
         return Ok(false);
     };
@@ -141,5 +144,5 @@ fn leads_to(ledger: &Ledger, word: &Entry, is_renamed: impl Fn(&Path) -> bool) -
         ledger.modules.served(&word.source.path).parent().map(Path::to_owned),
         ledger.modules.package(&word.source.path).map(|it| it.folder.clone()),
     ];
-    Ok(bases.into_iter().flatten().any(|base| is_renamed(&normalize(&base.join(path)))))
+    Ok(bases.into_iter().flatten().any(|base| is_renamed(&path_clean::clean(base.join(path)))))
 }

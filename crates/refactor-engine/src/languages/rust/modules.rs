@@ -4,16 +4,19 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use refactor_syntax::rust::{Cfg, ModuleDeclaration, PACKAGE_FOLDER};
+use refactor_syntax::rust::{Cfg, ModuleDeclaration, ModuleFacts, PACKAGE_FOLDER};
 use refactor_text::TextSize;
 
 use super::EXTENSIONS;
 use super::project::{Package, Project, Target};
 use crate::api::Result;
-use crate::workspace::{Files, Needle, Source, View, normalize, real_path};
+use crate::languages::rust::RustSource;
+use crate::workspace::{Files, Needle, Source, View, real_path};
 
 /// A file that `#[path]` mounts more often than this, or in itself, is not followed further.
 const MAX_PLACEMENTS: usize = 256;
+
+type ReadFacts<'a> = &'a dyn Fn(&Path) -> Option<Arc<ModuleFacts>>;
 
 /// One place of a file in one crate.
 #[derive(Debug, Clone)]
@@ -48,7 +51,7 @@ pub(crate) struct ModuleTree {
 }
 
 impl ModuleTree {
-    pub fn build(project: Arc<Project>, files: &Files, view: &View) -> Self {
+    pub fn build(project: Arc<Project>, files: &Files, view: &View, facts: ReadFacts) -> Self {
         let (placements, gates, unlisted) = Default::default();
         let mut tree = Self { project: project.clone(), placements, gates, unlisted };
         let mut roots = Vec::new();
@@ -73,14 +76,20 @@ impl ModuleTree {
         for (_, root) in roots {
             let mut pending = VecDeque::from([root]);
             while let Some(placement) = pending.pop_front() {
-                pending.extend(tree.place(placement, files, view));
+                pending.extend(tree.place(placement, files, view, facts));
             }
         }
         tree
     }
 
     /// Records a placement, if its file exists, and gives those of the modules that it declares.
-    fn place(&mut self, mut placement: Placement, files: &Files, view: &View) -> Vec<Placement> {
+    fn place(
+        &mut self,
+        mut placement: Placement,
+        files: &Files,
+        view: &View,
+        facts: ReadFacts,
+    ) -> Vec<Placement> {
         let served = &placement.served;
         let is_proposed = view.overlay().contains_key(served);
         let listed = if is_proposed { Some(served.clone()) } else { files.real_if_tracked(served) };
@@ -90,7 +99,7 @@ impl ModuleTree {
             return Vec::new();
         }
         let real = listed.unwrap_or_else(|| real_path(served));
-        let Some(facts) = files.module_facts(view, &real) else {
+        let Some(facts) = facts(&real) else {
             self.unlisted.extend(placement.parent.is_none().then_some(real));
             return Vec::new();
         };
@@ -113,7 +122,7 @@ impl ModuleTree {
         let parent = Placement { parent: Some(real), ..placement };
         let included = facts.includes.iter().map(|(condition, path)| Placement {
             condition: parent.condition.clone().and(condition.clone()),
-            served: normalize(&match path.strip_prefix(PACKAGE_FOLDER) {
+            served: path_clean::clean(match path.strip_prefix(PACKAGE_FOLDER) {
                 Some(below) => self.project.packages[parent.package].folder.join(below),
                 None => folder_of(&parent.served).join(path),
             }),
@@ -244,8 +253,8 @@ fn candidates(parent: &Placement, module: &ModuleDeclaration) -> Vec<Placement> 
     };
     let mut found = Vec::new();
     for (condition, path) in &module.paths {
-        let served = normalize(
-            &if module.inside.is_empty() { folder_of(&parent.served) } else { folder.clone() }
+        let served = path_clean::clean(
+            if module.inside.is_empty() { folder_of(&parent.served) } else { folder.clone() }
                 .join(path),
         );
         found.push(Placement {
@@ -259,7 +268,7 @@ fn candidates(parent: &Placement, module: &ModuleDeclaration) -> Vec<Placement> 
         }
         child.condition = child.condition.and(condition.clone().negated());
     }
-    let children = normalize(&folder.join(&module.name));
+    let children = path_clean::clean(folder.join(&module.name));
     for served in [children.with_extension("rs"), children.join("mod.rs")] {
         found.push(Placement { served, children: children.clone(), ..child.clone() });
     }

@@ -1,10 +1,9 @@
 //! The folders that manifests point to, where `cargo metadata --no-deps` does not tell.
 
+use crate::languages::rust::manifests::manifest;
 use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
-
-use crate::workspace::{manifest, normalize};
 
 /// What `[patch]` and `[replace]` put in place of published crates, for the workspace in `folder`.
 pub(super) fn patches(folder: &Path) -> Vec<PathBuf> {
@@ -44,7 +43,7 @@ fn entries(table: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 fn path_of(base: &Path, dependency: &Value) -> Option<PathBuf> {
-    Some(normalize(&base.join(dependency.get("path")?.as_str()?)))
+    Some(path_clean::clean(base.join(dependency.get("path")?.as_str()?)))
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use refactor_syntax::rust::Atom;
 use super::foreign::ForeignLibrary;
 use super::{paths, tool};
 use crate::api::{Error, ErrorKind, Result};
-use crate::workspace::{DiskChange, Files, View, normalize, real_path};
+use crate::workspace::{DiskChange, Files, View, real_path};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum TargetKind {
@@ -278,7 +278,7 @@ fn implied(package: &cargo_metadata::Package, entry: &str) -> Vec<Atom> {
 fn package(package: &cargo_metadata::Package) -> Package {
     let target = |target: &cargo_metadata::Target| Target {
         name: target.name.replace('-', "_"),
-        root: normalize(target.src_path.as_std_path()),
+        root: path_clean::clean(target.src_path.as_std_path()),
         kind: match () {
             () if target.is_proc_macro() => TargetKind::ProcMacro,
             () if target.is_bin() => TargetKind::Binary,

@@ -1,28 +1,92 @@
-//! `rename`.
-//!
-//! ```text
-//! let x = 1; Point { x }    ->    let y = 1; Point { x: y }
-//! ```
+//! What a rename needs to know of a Rust symbol.
+
+use std::path::PathBuf;
 
 use refactor_syntax::Kind;
 use refactor_syntax::rust::{Edition, Role, spell};
-use refactor_text::{Edit, TextRange, TextSize};
+use refactor_text::TextRange;
 
 use super::module_files;
-use crate::api::report::CheckName;
-use crate::api::request::{Decisions, Rename, Risk};
-use crate::api::{Error, ErrorKind, Result, count, quoted};
-use crate::checks::{Bound, Promise};
-use crate::languages::rust::uses::{Aliases, Entry, Ledger, Verdict, check_rename};
-use crate::semantics::{Outcome, Session};
-use crate::workspace::{Draft, Location, Plan, View};
+use super::uses::{Entry, Uses, check_rename};
+use crate::api::report::{CheckName, Site};
+use crate::api::{Error, ErrorKind, Result};
+use crate::languages::rust::RustSession;
+use crate::semantics::{Exposure, Ledger, Respelling, Symbol, Verdict};
+use crate::workspace::{Draft, View};
 
-pub(crate) fn plan(session: &Session, view: &View, request: &Rename) -> Result<Plan> {
-    let new_name = valid_name(&request.new_name)?;
-    let ledger = Ledger::of(session, view, &request.symbol, Aliases::Ignore)?;
-    let command =
-        format!("refactor rename {} {}", quoted(&request.symbol), quoted(&request.new_name));
-    plan_with(session, view, ledger, new_name, &request.decisions, &command)
+pub(super) struct RustSymbol<'a> {
+    pub session: RustSession<'a>,
+    pub view: &'a View,
+    pub uses: Uses,
+}
+
+impl Symbol for RustSymbol<'_> {
+    fn ledger(&self) -> &Ledger {
+        &self.uses.ledger
+    }
+
+    fn ledger_mut(&mut self) -> &mut Ledger {
+        &mut self.uses.ledger
+    }
+
+    fn prepare_rename(&mut self, new_name: &str) -> Result<()> {
+        let Self { session, view, uses } = self;
+        if uses.name().starts_with('\'') != new_name.starts_with('\'') {
+            let message = format!("cannot rename `{}` to `{new_name}`", uses.name());
+            return Err(Error::new(
+                ErrorKind::Input,
+                message,
+                "a lifetime or a label starts with ', and nothing else does",
+            ));
+        }
+        uses.require_own(session)?;
+        require_renamable(uses)?;
+        require_same_cause(uses, new_name)?;
+        uses.adopt_stand_ins()?;
+        session.task.check(CheckName::Positions, || check_rename(session, view, uses, new_name))
+    }
+
+    fn exposure(&self, _: &str) -> Result<Exposure> {
+        let mut sites = Vec::new();
+        for (entry, _) in self.uses.declarations() {
+            sites.extend(
+                entry
+                    .tree()?
+                    .exposure_at(entry.offset_in_tree())
+                    .map(|how| entry.site().noted(how)),
+            );
+        }
+        Ok(Exposure {
+            sites,
+            advice: "first pin the outside name with an attribute, such as #[serde(rename = \"..\")]",
+        })
+    }
+
+    fn respelling(&self, id: usize, new_name: &str) -> Result<Option<Respelling>> {
+        respelling(&self.uses, id, new_name)
+    }
+
+    fn rename_files(&self, new_name: &str, draft: &mut Draft) -> Result<Vec<Site>> {
+        module_files::follow(&self.session, self.view, &self.uses, new_name, draft)
+    }
+
+    /// The files with a site that was left unresolved, and, if a macro is given the name and might
+    /// paste it into others, those with a longer name that holds it.
+    fn dependents(&self) -> Result<Vec<PathBuf>> {
+        let uses = &self.uses;
+        let mut paths: Vec<_> =
+            uses.unresolved().map(|(_, entry, _)| entry.source.path.clone()).collect();
+        if !uses.entries[uses.anchor].has_plain_role() {
+            let holding =
+                self.session.files().containing(self.view, super::EXTENSIONS, uses.name())?;
+            paths.extend(holding.iter().map(|it| it.path.clone()));
+        }
+        Ok(paths)
+    }
+
+    fn mentions(&self) -> Vec<Site> {
+        self.uses.mentions()
+    }
 }
 
 /// The name without any `r#`.
@@ -38,86 +102,7 @@ pub(crate) fn valid_name(given: &str) -> Result<&str> {
     spell(name, Edition::CURRENT).map(|_| name).map_err(invalid)
 }
 
-pub(crate) fn plan_with(
-    session: &Session,
-    view: &View,
-    mut ledger: Ledger,
-    new_name: &str,
-    decisions: &Decisions,
-    command: &str,
-) -> Result<Plan> {
-    let (task, old_name) = (session.task, ledger.name().to_owned());
-    let summary = format!("rename `{old_name}` to `{new_name}`");
-    if old_name.starts_with('\'') != new_name.starts_with('\'') {
-        return Err(Error::new(
-            ErrorKind::Input,
-            format!("cannot {summary}"),
-            "a lifetime or a label starts with ', and nothing else does",
-        ));
-    }
-    if old_name == new_name {
-        return Ok(Plan::new(summary, []));
-    }
-    ledger.require_own(session)?;
-    require_renamable(&ledger)?;
-    require_same_cause(&ledger, new_name)?;
-    ledger.adopt_stand_ins()?;
-    task.check(CheckName::Positions, || check_rename(session, view, &ledger, new_name))?;
-    task.check(CheckName::Coverage, || {
-        let outcome = ledger.settle(session, decisions, command)?;
-        allow_exposure(session, &ledger).map(|_| outcome)
-    })?;
-    let (mut draft, mut renamed) = (Draft::default(), Vec::new());
-    for (id, entry) in ledger.ours() {
-        let Some((edit, name_at)) = respelling(&ledger, id, new_name)? else { continue };
-        renamed.push((id, entry.source.location(edit.range.start()), name_at));
-        draft.edit(&entry.source, edit);
-    }
-    let rewritten_paths = module_files::follow(session, view, &ledger, new_name, &mut draft)?;
-    let mut plan = draft.finish(session, view, summary)?;
-    let afterwards = |(_, location, name_at): &(usize, Location, TextSize)| {
-        plan.map(location)
-            .map(|location| Location { offset: location.offset + name_at, ..location })
-    };
-    let bound: Vec<_> = renamed
-        .iter()
-        .filter(|it| !ledger.entries[it.0].is_prose())
-        .filter_map(|it| {
-            Some(Bound {
-                location: afterwards(it)?,
-                was_resolved: ledger.evidence.is_answered(it.0),
-            })
-        })
-        .collect();
-    let anchor = renamed.iter().find(|it| it.0 == ledger.anchor).and_then(afterwards);
-    let declared = renamed.iter().filter(|it| {
-        ledger.entries[it.0].declaration.is_some() && ledger.entries[it.0].is_plain_code()
-    });
-    plan.declared = declared.filter_map(afterwards).collect();
-    plan.promises.extend(anchor.map(|anchor| Promise {
-        name: new_name.to_owned(),
-        former_name: Some(old_name.clone()),
-        anchor,
-        bound,
-    }));
-    plan.affected = affected_files(session, view, &ledger, &plan)?;
-    plan.only_renames = true;
-    let mentions: Vec<_> =
-        ledger.mentions().into_iter().filter(|site| !rewritten_paths.contains(site)).collect();
-    if !mentions.is_empty() {
-        task.warn(
-            "mention",
-            format!(
-                "{} of `{old_name}` in comments, strings or docs left unchanged",
-                count(mentions.len(), "mention")
-            ),
-            mentions,
-        );
-    }
-    Ok(plan)
-}
-
-fn require_renamable(ledger: &Ledger) -> Result<()> {
+fn require_renamable(ledger: &Uses) -> Result<()> {
     let anchor = &ledger.entries[ledger.anchor];
     let is_entry_point = |(entry, declaration): (&Entry, &refactor_syntax::Declaration)| {
         let starts_a_program = |it: &crate::languages::rust::Placement| {
@@ -152,7 +137,7 @@ fn require_renamable(ledger: &Ledger) -> Result<()> {
 }
 
 /// thiserror takes a field for an error's cause by its name alone.
-fn require_same_cause(ledger: &Ledger, new_name: &str) -> Result<()> {
+fn require_same_cause(ledger: &Uses, new_name: &str) -> Result<()> {
     for (entry, _) in
         ledger.declarations().filter(|_| [ledger.name(), new_name].contains(&"source"))
     {
@@ -166,27 +151,7 @@ fn require_same_cause(ledger: &Ledger, new_name: &str) -> Result<()> {
     Ok(())
 }
 
-fn allow_exposure(session: &Session, ledger: &Ledger) -> Result<Outcome> {
-    let mut exposed = Vec::new();
-    for (entry, _) in ledger.declarations() {
-        exposed.extend(
-            entry.tree()?.exposure_at(entry.offset_in_tree()).map(|how| entry.site().noted(how)),
-        );
-    }
-    let Some(how) = exposed.first().and_then(|site| site.note.clone()) else {
-        return Ok(Outcome::Passed);
-    };
-    let message = format!("`{}` shows outside the program: {how}", ledger.name());
-    session.task.risk(
-        Risk::WireFormat,
-        message,
-        "first pin the outside name with an attribute, such as #[serde(rename = \"..\")]",
-        exposed,
-    )
-}
-
-/// The edit that gives one entry the new name, and where that name stands in the edit's text.
-fn respelling(ledger: &Ledger, id: usize, new_name: &str) -> Result<Option<(Edit, TextSize)>> {
+fn respelling(ledger: &Uses, id: usize, new_name: &str) -> Result<Option<Respelling>> {
     let entry = &ledger.entries[id];
     let (file, offset, old) =
         (entry.tree()?, entry.offset_in_tree(), &entry.source.text[entry.range]);
@@ -197,7 +162,7 @@ fn respelling(ledger: &Ledger, id: usize, new_name: &str) -> Result<Option<(Edit
         .filter(|_| !is_in_text)
         .unwrap_or_else(|| new_name.to_owned());
     let with = |range: TextRange, before: &str, after: &str| {
-        Some((Edit::replace(range, format!("{before}{new}{after}")), TextSize::of(before)))
+        Some(Respelling { range, before: before.into(), name: new.clone(), after: after.into() })
     };
     let in_source = |range: TextRange| entry.in_source(range).unwrap_or(entry.range);
     // A macro may read `Name { x }` as something else; then the server finds only one meaning in it.
@@ -252,29 +217,4 @@ fn respelling(ledger: &Ledger, id: usize, new_name: &str) -> Result<Option<(Edit
         }
         _ => with(entry.range, "", ""),
     })
-}
-
-/// Unchanged files that could break: those with a site that was left unresolved, and, if a macro is
-/// given the name and might paste it into others, those with a longer name that holds it.
-fn affected_files(
-    session: &Session,
-    view: &View,
-    ledger: &Ledger,
-    plan: &Plan,
-) -> Result<Vec<std::path::PathBuf>> {
-    let mut paths: Vec<_> = ledger.unresolved().map(|(_, entry, _)| entry.location()).collect();
-    if !ledger.entries[ledger.anchor].has_plain_role() {
-        paths.extend(
-            session
-                .files()
-                .containing(view, crate::languages::rust::EXTENSIONS, ledger.name())?
-                .iter()
-                .map(|source| source.location(0.into())),
-        );
-    }
-    Ok(paths
-        .iter()
-        .filter_map(|location| plan.map(location))
-        .map(|location| location.path)
-        .collect())
 }

@@ -4,11 +4,8 @@
 //! let n = 1 + 2; n    --at 'n = 1' 'Inline variable'    ->    1 + 2
 //! ```
 
-mod hazards;
-mod names;
-mod orphans;
+mod origins;
 
-use hazards::Motion;
 use refactor_lsp::{CodeAction, Step};
 use refactor_text::{Conventions, Edit, Encoding, Replace, TextSize, matches};
 
@@ -22,7 +19,7 @@ use crate::workspace::{Change, Draft, Plan, Sequence, Source, View, require_free
 /// What an editor would turn into a cursor.
 const PLACEHOLDERS: [&str; 4] = ["$0", "${0", "${1", "$1"];
 
-pub(super) fn list(session: &Session, request: &Action) -> Result<()> {
+pub(crate) fn list(session: &Session, request: &Action) -> Result<()> {
     let (at, length) = selection(session, &View::default(), request)?;
     let actions = offered(session, &View::default(), &at, length)?;
     let actions = actions.into_iter().map(|it| report::Action { title: it.title, kind: it.kind });
@@ -32,18 +29,14 @@ pub(super) fn list(session: &Session, request: &Action) -> Result<()> {
 
 /// The start and the length of the text that the request names.
 fn selection(session: &Session, view: &View, request: &Action) -> Result<(Question, TextSize)> {
-    let source = session.files().require(view, &session.confined(&session.path(&request.path))?)?;
+    let source =
+        session.files().require(view, &session.files().confined(&session.path(&request.path))?)?;
     source.require_text()?;
     let text = Conventions::of(&source.text).with_line_endings(&request.at);
     let found = matches(&source.text, &text, Replace::One)
         .map_err(|error| super::edit::refusal_of_place(&source, error, &text))?;
-    let at = Question { served: session.served(view, &source)?, offset: found[0].start(), source };
-    if at.source.edition.is_none() {
-        session.open_in_server(
-            &crate::languages::generic::profile_of(session, &at.source)?,
-            std::slice::from_ref(&at.source),
-        )?;
-    }
+    let language = session.require_language(&source)?;
+    let at = language.question(session, view, &source, found[0].start())?;
     Ok((at, found[0].len()))
 }
 
@@ -62,17 +55,29 @@ fn offered(
     Ok(actions)
 }
 
-pub(super) fn plan(session: &Session, view: &View, request: &Action, title: &str) -> Result<Plan> {
+pub(crate) enum Planned {
+    Plan(Plan),
+    /// One of our own operations does it better.
+    Instead(Request),
+}
+
+pub(crate) fn plan(
+    session: &Session,
+    view: &View,
+    request: &Action,
+    title: &str,
+) -> Result<Planned> {
     let (mut at, length) = selection(session, view, request)?;
     let mut actions = offered(session, view, &at, length)?;
     let title = chosen(&at, &actions, title)?.title.clone();
-    if let Some(removal) = as_a_signature(request, &at, &title) {
-        return super::plan(session, view, &removal);
+    let language = session.require_language(&at.source)?;
+    if let Some(request) = language.instead_of_action(request, &at, &title) {
+        return Ok(Planned::Instead(request));
     }
     let (mut sequence, summary) =
         (Sequence::new(view), format!("{title} at {}", at.source.place(at.offset)));
-    let motion = Motion::of(session, view, &at, length, &title)?;
-    let prepared = motion.as_ref().map(|it| it.preparation(session, view)).transpose()?;
+    let (cursor, review) = (at.clone(), language.action(session, view, &at, length, &title)?);
+    let prepared = review.as_ref().map(|it| it.preparation()).transpose()?;
     if let Some(prepared) = prepared.filter(|it| !it.changes.is_empty()) {
         at.offset = prepared.map(&at.source.location(at.offset)).map_or(at.offset, |it| it.offset);
         sequence.push(prepared);
@@ -96,24 +101,9 @@ pub(super) fn plan(session: &Session, view: &View, request: &Action, title: &str
         let message = format!("the server's edit for `{title}` is empty");
         return Err(Error::new(ErrorKind::Server, message, "make the change with `refactor edit`"));
     }
-    orphans::require_none(session, view, &plan)?;
-    if let Some(motion) = motion {
-        session.task.check(CheckName::Bindings, || {
-            motion.require_harmless(session, view, &plan).map(|()| Outcome::Passed)
-        })?;
-    }
-    Ok(plan.with_touched_declarations())
-}
-
-/// `signature` finds every call, and keeps the effects of the arguments. The server does neither.
-fn as_a_signature(request: &Action, at: &Question, title: &str) -> Option<Request> {
-    let is_removal = title == "Remove unused parameter" && at.source.edition.is_some();
-    let file = is_removal.then(|| at.source.rust().ok())??;
-    let (function, parameter) = file.parameter_at(at.offset)?;
-    let (name, site) = (&at.source.text[function], at.source.site(function.start()));
-    let symbol = format!("{name}@{}:{}:{}", request.path.display(), site.line, site.column);
-    let removal = serde_json::json!({"op": "signature", "symbol": symbol, "remove": [parameter]});
-    serde_json::from_value(removal).ok()
+    let plan = origins::traced(session, view, plan, &cursor)?;
+    review.map_or(Ok(()), |it| it.review(&plan))?;
+    Ok(Planned::Plan(plan.with_touched_declarations()))
 }
 
 /// By its title, or by a part of it that only one action has.
@@ -157,14 +147,14 @@ fn plan_step(
 ) -> Result<Plan> {
     match step {
         Step::Create { path } => {
-            require_free(session, view, &path)?;
-            let empty = session.files().source(session.confined(&path)?, "");
+            require_free(session.files(), view, &path)?;
+            let empty = session.files().source(session.files().confined(&path)?, "");
             Ok(Plan::new(String::new(), [Change::between(None, Some(empty))]))
         }
         Step::Delete { path } => files::remove(session, view, &path),
         Step::Move { from, to } => files::relocate(session, view, &from, &to),
         Step::Edit { path, edits } => {
-            let source = session.files().require(view, &session.confined(&path)?)?;
+            let source = session.files().require(view, &session.files().confined(&path)?)?;
             let edits = session.edits(&source, edits, encoding)?;
             // A new file is like the one that the action started from.
             let model = if source.text.is_empty() { &asked.text } else { &source.text };
@@ -176,7 +166,7 @@ fn plan_step(
                 own.keep_ends(&source.text, &mut edit);
                 draft.edit_all(&source, [edit]);
             }
-            draft.finish(session, view, String::new())
+            draft.finish(session.files(), view, String::new())
         }
     }
 }

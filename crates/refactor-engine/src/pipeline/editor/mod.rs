@@ -3,7 +3,8 @@
 mod rename;
 mod watch;
 
-pub use rename::{CursorRename, FileEdit, name_at};
+pub use refactor_syntax::name_at;
+pub use rename::{CursorRename, FileEdit};
 pub use watch::{Changes, Watch};
 
 pub use crate::workspace::settings::profile;

@@ -1,18 +1,20 @@
-//! A rename that takes the road as far as the checks, and is then handed over.
+//! A rename that goes through the pipeline as far as the checks, and is then handed over.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use refactor_process::{Budget, Environment};
-use refactor_text::{EditSet, TextSize, is_word_char, size_of};
+use refactor_syntax::name_at;
+use refactor_text::{EditSet, TextSize, size_of};
 
 use crate::api::report::{Report, Warning};
 use crate::api::request::{Call, Decisions, Level, Log, Options, Rename, Request};
 use crate::api::{Error, ErrorKind, Result};
-use crate::pipeline::{Engine, on_parser_stack, run as road};
+use crate::checks;
+use crate::pipeline::stack::on_parser_stack;
+use crate::pipeline::{Engine, dispatch};
 use crate::semantics::{Session, Task};
 use crate::workspace::{Change, Settings, View};
-use crate::{checks, operations};
 
 /// A rename of the name at a cursor. Paths are absolute.
 pub struct CursorRename {
@@ -44,12 +46,12 @@ impl Engine {
         self.in_session(options, environment, budget, |session| {
             let (task, view) = (session.task, view_of(&session, &rename.buffers));
             let request = request(&session, &view, rename)?;
-            let level = road::level(
+            let level = dispatch::level(
                 &Call { request: request.clone(), ..task.call.clone() },
                 &task.settings,
             );
-            let plan = session.with_resync(|| operations::plan(&session, &view, &request))?;
-            let checked = checks::run_on(session, &view, plan, level.min(Some(Level::Analyzer)))?;
+            let proposal = session.with_resync(|| dispatch::propose(&session, &view, &request))?;
+            let checked = checks::run(session, &view, proposal, level.min(Some(Level::Analyzer)))?;
             let files = checked.plan().changes.iter().map(file_edit).collect::<Result<_>>()?;
             Ok((files, task.report.take().warnings))
         })
@@ -57,14 +59,9 @@ impl Engine {
 
     /// Lets the server for `path` load ahead of a rename, which reports any failure itself.
     pub fn prepare_rename(&self, path: &Path, environment: &Environment, budget: &Budget) {
-        let _ =
-            self.in_session(&Options::default(), environment, budget, |session| {
-                match session.task.settings.profile_for(path) {
-                    Some(profile) => session.start_server_for(&profile),
-                    None if path.extension().is_some_and(|it| it == "rs") => session.start_server(),
-                    None => Ok(()),
-                }
-            });
+        let _ = self.in_session(&Options::default(), environment, budget, |session| {
+            session.language_of(path).map_or(Ok(()), |it| session.start_server(it))
+        });
     }
 
     fn in_session<T: Send>(
@@ -78,14 +75,14 @@ impl Engine {
             // The real request can be made only once the files are at hand.
             request: Request::Log(Log {}),
             options: options.clone(),
-            folder: self.root.clone(),
+            folder: self.state.root.clone(),
             author: None,
             environment: environment.clone(),
         };
         let ended = on_parser_stack(|| {
-            let settings = Settings::load(&self.root)?;
+            let settings = Settings::load(&self.state.root)?;
             let report = Report { warnings: self.recover(budget)?, ..Report::new() }.into();
-            let task = Task { engine: self, call, budget, settings, report };
+            let task = Task { state: &self.state, call, budget, settings, report };
             work(task.session()?)
         });
         ended?.unwrap_or_else(|_| {
@@ -108,8 +105,9 @@ fn view_of(session: &Session, buffers: &[(PathBuf, Arc<str>)]) -> View {
 }
 
 fn request(session: &Session, view: &View, rename: &CursorRename) -> Result<Request> {
-    let source = session.files().require(view, &session.confined(&session.path(&rename.path))?)?;
-    let (start, name) = name_at(&source.text, rename.offset.into(), source.edition.is_some());
+    let source =
+        session.files().require(view, &session.files().confined(&session.path(&rename.path))?)?;
+    let (start, name) = name_at(&source.path, &source.text, rename.offset.into());
     let site = source.site(size_of(start));
     if name.is_empty() {
         let hint = "put the cursor on the name";
@@ -124,22 +122,6 @@ fn request(session: &Session, view: &View, rename: &CursorRename) -> Result<Requ
     }))
 }
 
-/// The word that the cursor touches, and its start. Locating it then shows whether it is a token.
-pub fn name_at(text: &str, cursor: usize, is_rust: bool) -> (usize, &str) {
-    let is_part = |c: char| is_word_char(c) || c == '$' && !is_rust;
-    let cursor = text.floor_char_boundary(cursor);
-    let lead = ["r#", "#", "'"].into_iter().find(|lead| {
-        let follows_word = text[..cursor].ends_with(is_part) && !text[..cursor].ends_with('r');
-        is_rust && !follows_word && text[cursor..].starts_with(lead)
-    });
-    let cursor = cursor + lead.map_or(0, str::len);
-    let start = text[..cursor].trim_end_matches(is_part).len();
-    let end = text.len() - text[cursor..].trim_start_matches(is_part).len();
-    let is_lifetime = is_rust && start < end && text[..start].ends_with('\'');
-    let start = start - usize::from(is_lifetime);
-    (start, &text[start..end])
-}
-
 fn file_edit(change: &Change) -> Result<FileEdit> {
     let (Some(before), Some(after)) = (&change.before, &change.after) else {
         let message = "this rename would create or delete a file";
@@ -151,26 +133,4 @@ fn file_edit(change: &Change) -> Result<FileEdit> {
         edits: change.edits.clone(),
         moved_to: (after.path != before.path).then(|| after.path.clone()),
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_cursor_may_stand_anywhere_on_a_name_or_just_behind_it() {
-        for (marked, name) in [
-            ("f(|größe)", "größe"),
-            ("f(größe|)", "größe"),
-            ("|r#type", "type"),
-            ("r|#type", "type"),
-            ("&|'a u8", "'a"),
-            ("&'a| u8", "'a"),
-            ("a |+ b", ""),
-        ] {
-            let (text, cursor) = (marked.replace('|', ""), marked.find('|').unwrap());
-            assert_eq!(name_at(&text, cursor, true).1, name, "{marked}");
-        }
-        assert_eq!(name_at("'$a'", 2, false), (1, "$a"));
-    }
 }

@@ -3,22 +3,20 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use refactor_disk::{ChangeKind, Tracker};
+use refactor_disk::ChangeKind;
 use refactor_lsp::Profile;
 use refactor_process::{Budget, Environment};
 use refactor_text::{Digest, whole_words};
 
 use crate::api::Result;
-use crate::languages::rust::Project;
-use crate::workspace::{DiskChange, Files, View};
+use crate::languages::REGISTRY;
+use crate::semantics::{Cache, Language, Lifetime};
+use crate::workspace::{DiskChange, View};
 
 /// A root, and the path dependencies outside it.
 pub struct Watch {
-    files: Files,
-    neighbours: HashMap<PathBuf, Files>,
+    cache: Cache,
     profile: Profile,
-    environment: Environment,
-    project: Option<Project>,
     /// So that touching a manifest reloads nothing.
     project_files: HashMap<PathBuf, Digest>,
 }
@@ -39,21 +37,26 @@ impl Watch {
         environment: Environment,
         budget: &Budget,
     ) -> Result<Self> {
-        let files = scanned(root, budget)?;
-        let paths = files.paths(&View::default(), |path| profile.is_project_file(path))?;
-        let (neighbours, project, project_files) = Default::default();
-        let mut watch = Self { files, neighbours, profile, environment, project, project_files };
+        let cache = Cache::new(root, Lifetime::Resident, REGISTRY, Default::default());
+        cache.changes(budget)?;
+        let paths = cache.files.paths(&View::default(), |path| profile.is_project_file(path))?;
+        let mut watch = Self { cache, profile, project_files: HashMap::new() };
         paths.iter().for_each(|path| _ = watch.has_new_bytes(path));
-        watch.load_project(budget);
+        watch.languages().for_each(|it| it.load(&watch.cache, &environment, budget));
         Ok(watch)
+    }
+
+    /// Those whose files the server reads.
+    fn languages(&self) -> impl Iterator<Item = &dyn Language> {
+        let is_served = |it: &&dyn Language| {
+            it.profile().extensions().any(|own| self.profile.extensions().any(|it| it == own))
+        };
+        self.cache.languages().iter().map(|it| &**it).filter(is_served)
     }
 
     /// Adds what has changed since the last call.
     pub fn refresh(&mut self, changes: &mut Changes, budget: &Budget) -> Result<()> {
-        let mut found = self.files.refresh(budget)?;
-        for neighbour in self.neighbours.values() {
-            found.extend(neighbour.refresh(budget).unwrap_or_default());
-        }
+        let found = self.cache.changes(budget)?;
         for DiskChange { path, kind, .. } in &found {
             if self.profile.language_id(path).is_some() {
                 changes.sources.push((path.clone(), *kind));
@@ -63,12 +66,8 @@ impl Watch {
                 changes.reload = true;
             }
         }
-        let matters = |change| match &self.project {
-            Some(project) => project.may_depend_on(change),
-            None => Project::may_be_mended_by(change),
-        };
-        if found.iter().any(matters) {
-            changes.reload |= self.load_project(budget);
+        for language in self.languages().filter(|_| !found.is_empty()) {
+            changes.reload |= language.notice(&self.cache, &found, budget);
         }
         Ok(())
     }
@@ -77,12 +76,12 @@ impl Watch {
     pub fn holders(&self, word: &str) -> Vec<PathBuf> {
         let holds = |path: &Path| {
             self.profile.language_id(path).is_some()
-                && !self.files.is_ignored(path)
+                && !self.cache.files.is_ignored(path)
                 && path.is_file()
                 && std::fs::read_to_string(path)
                     .is_ok_and(|it| whole_words(&it, word).next().is_some())
         };
-        self.files.paths(&View::default(), holds).unwrap_or_default()
+        self.cache.files.paths(&View::default(), holds).unwrap_or_default()
     }
 
     fn has_new_bytes(&mut self, path: &Path) -> bool {
@@ -94,29 +93,4 @@ impl Watch {
             }
         }
     }
-
-    /// Returns whether the set of targets has changed. The server reports a broken manifest itself.
-    fn load_project(&mut self, budget: &Budget) -> bool {
-        if self.profile.language_id("lib.rs".as_ref()).is_none() {
-            return false;
-        }
-        let before = self.project.take();
-        let Ok(project) = Project::load(&self.files, &self.environment, budget) else {
-            return false;
-        };
-        for folder in project.outside_dependencies(&self.files) {
-            if !self.neighbours.contains_key(&folder)
-                && let Ok(files) = scanned(&folder, budget)
-            {
-                self.neighbours.insert(folder, files);
-            }
-        }
-        let project = self.project.insert(project);
-        before.is_none_or(|before| !project.has_targets_of(&before))
-    }
-}
-
-fn scanned(root: &Path, budget: &Budget) -> Result<Files> {
-    let files = Files::new(root, Tracker::watching(root));
-    files.refresh(budget).and(Ok(files))
 }

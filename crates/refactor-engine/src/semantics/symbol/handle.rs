@@ -5,14 +5,14 @@ use std::sync::Arc;
 use refactor_text::Handle;
 
 use super::locate::{Candidate, ambiguous};
-use super::{Tier, qualified, sources};
+use super::{Tier, sources};
 use crate::api::{Error, ErrorKind, Result};
 use crate::semantics::{Session, handles};
-use crate::workspace::{Source, View};
+use crate::workspace::{Source, View, qualified};
 
 pub(super) fn by_handle(session: &Session, view: &View, handle: Handle) -> Result<Vec<Candidate>> {
     let files = session.files();
-    let remembered = handles::recall(&session.task.engine.store, handle);
+    let remembered = handles::recall(&session.task.state.store, handle);
     // A handle covers its file's name, so no other file can hold it.
     let searched = match &remembered {
         Some(known) => Vec::from_iter(files.get(view, &files.root.join(&known.path))?),

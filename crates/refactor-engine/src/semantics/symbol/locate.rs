@@ -1,17 +1,17 @@
+//! The tokens that a caller's name for a symbol could mean.
+
 use std::sync::Arc;
 
-use refactor_syntax::rust::{Place as Standing, Role};
-use refactor_syntax::{Declaration, Kind};
+use refactor_syntax::{Declaration, Kind, Mention};
 use refactor_text::{Handle, TextRange};
 
 use super::handle::by_handle;
-use super::spec::{FORMS, Name, Place, Spec};
-use super::{Tier, qualified, sources};
+use super::spec::{FORMS, Place, Spec, SymbolPath};
+use super::{Tier, sources};
 use crate::api::report::Site;
 use crate::api::{Error, ErrorKind, Result};
-use crate::languages::rust::ModuleTree;
-use crate::semantics::Session;
-use crate::workspace::{Source, View};
+use crate::semantics::{Language, Session};
+use crate::workspace::{Source, View, qualified};
 
 /// How many similar names a refusal suggests, and how much source it reads to find them.
 const SUGGESTIONS: usize = 3;
@@ -87,6 +87,32 @@ pub(crate) fn locate(session: &Session, view: &View, symbol: &str) -> Result<Vec
     }
 }
 
+/// The same for an operation that needs a server. The candidates are all in one language.
+pub(crate) fn locate_in_language<'a>(
+    session: &'a Session,
+    view: &View,
+    symbol: &str,
+) -> Result<(&'a dyn Language, Vec<Candidate>)> {
+    session.languages().try_for_each(|it| it.prepare(session, view, symbol))?;
+    let found = match locate(session, view, symbol) {
+        Err(error) if error.kind == ErrorKind::NotFound && !symbol.contains('@') => {
+            for language in session.languages().rev() {
+                let found = language.undeclared(session, view, symbol)?;
+                if !found.is_empty() {
+                    return Ok((language, found));
+                }
+            }
+            return Err(error);
+        }
+        found => found?,
+    };
+    let name = |it: &Candidate| session.language_of(&it.source.path).map(|it| &it.profile().name);
+    if found.iter().any(|it| name(it) != name(&found[0])) {
+        return Err(ambiguous(symbol, &found));
+    }
+    Ok((session.require_language(&found[0].source)?, found))
+}
+
 /// The one declaration that `symbol` names.
 pub(crate) fn locate_one(
     session: &Session,
@@ -109,9 +135,9 @@ pub(crate) fn locate_one(
     }
 }
 
-impl Name {
+impl SymbolPath {
     /// Whether `declaration` has this name, when its file is the module `module`.
-    fn fits(&self, declaration: &Declaration, module: &[&str]) -> bool {
+    pub fn fits(&self, declaration: &Declaration, module: &[&str]) -> bool {
         if self.is_key(declaration) {
             return true;
         }
@@ -142,23 +168,6 @@ impl Name {
                 .is_some_and(|outer| outer.is_empty() || outer.ends_with("::"))
     }
 
-    fn fits_in_tree(
-        &self,
-        declaration: &Declaration,
-        source: &Source,
-        modules: &ModuleTree,
-    ) -> bool {
-        let placements = modules.placements(&source.path).iter();
-        let mut paths = placements.flat_map(|placement| {
-            ["crate", &modules.target(placement).name].map(|root| {
-                std::iter::once(root)
-                    .chain(placement.module.iter().map(String::as_str))
-                    .collect::<Vec<_>>()
-            })
-        });
-        self.fits(declaration, &[]) || paths.any(|module| self.fits(declaration, &module))
-    }
-
     /// A word that every file with a fitting declaration holds.
     fn word(&self) -> &str {
         if self.last.is_empty() { "impl" } else { &self.last }
@@ -179,7 +188,7 @@ fn by_path(
     session: &Session,
     view: &View,
     symbol: &str,
-    name: &Name,
+    name: &SymbolPath,
     tier: Tier,
 ) -> Result<Vec<Candidate>> {
     let mut named = Vec::new();
@@ -198,88 +207,53 @@ fn by_path(
     if named.is_empty() {
         return Err(not_found(symbol, similar(session, view, tier, &name.last)?));
     }
-    let (rust, others): (Vec<_>, Vec<_>) =
-        named.iter().cloned().partition(|it| it.source.edition.is_some());
-    let mut found = match &rust[..] {
-        [] => Vec::new(),
-        [_] if name.path.is_empty() && others.is_empty() => rust,
-        _ => in_crates(session, view, name, &rust)?,
-    };
-    found.extend(others.into_iter().filter(|it| {
-        // The file's path stands for its module.
-        let module: Vec<_> =
-            it.source.name.rsplit_once('.').map_or("", |(stem, _)| stem).split('/').collect();
-        let modules = [&module[..], &module[..module.len() - 1]];
-        it.declaration.as_ref().is_some_and(|it| modules.iter().any(|module| name.fits(it, module)))
-    }));
+    let (mut found, mut others) = (Vec::new(), named.clone());
+    for language in session.languages() {
+        let own: Vec<_> = others.extract_if(.., |it| language.owns(&it.source.path)).collect();
+        if !own.is_empty() {
+            found.extend(language.select(session, view, name, own)?);
+        }
+    }
+    found.extend(by_file_name(name, others));
     name.prefer_exact_header(&mut found);
     if found.is_empty() { Err(not_found(symbol, named)) } else { Ok(found) }
 }
 
-fn in_crates(
-    session: &Session,
-    view: &View,
-    name: &Name,
-    named: &[Candidate],
-) -> Result<Vec<Candidate>> {
-    let modules = session.modules(view)?;
-    let fitting = |name: &Name| {
-        let fits = |it: &&Candidate| {
-            it.declaration
-                .as_ref()
-                .is_some_and(|declaration| name.fits_in_tree(declaration, &it.source, &modules))
-        };
-        named.iter().filter(fits).cloned().collect::<Vec<_>>()
-    };
-    let mut found = fitting(name);
-    // A method's impl need not be in its type's module, and an item may be named by a re-export.
-    for skipped in 1..=name.path.len() {
-        let next = name.path.get(skipped).unwrap_or(&name.last);
-        if found.is_empty() && offers(session, view, &modules, &name.path[..skipped], next)? {
-            found = fitting(&Name {
-                path: name.path[skipped..].to_vec(),
-                last: name.last.clone(),
-                ..Name::default()
-            });
-        }
-    }
-    // Files that are in no crate count only when nothing else fits.
-    let is_placed = |it: &Candidate| !modules.placements(&it.source.path).is_empty();
-    if found.iter().any(is_placed) {
-        found.retain(is_placed);
-    }
-    Ok(found)
+/// The declarations that `path` leads to, where a file's path stands for its module.
+pub(crate) fn by_file_name(path: &SymbolPath, mut named: Vec<Candidate>) -> Vec<Candidate> {
+    named.retain(|it| {
+        let module: Vec<_> =
+            it.source.name.rsplit_once('.').map_or("", |(stem, _)| stem).split('/').collect();
+        let modules = [&module[..], &module[..module.len() - 1]];
+        it.declaration.as_ref().is_some_and(|it| modules.iter().any(|module| path.fits(it, module)))
+    });
+    named
 }
 
-/// Whether the module that `path` names declares or may import `item`.
-fn offers(
-    session: &Session,
-    view: &View,
-    modules: &ModuleTree,
-    path: &[String],
-    item: &str,
-) -> Result<bool> {
-    for (file, placement) in modules.all() {
-        let is_named = path.split_first().is_some_and(|(root, rest)| {
-            (root == "crate" || *root == modules.target(placement).name) && placement.module == rest
-        });
-        if is_named || placement.module.ends_with(path) {
-            let file = session.files().require(view, file)?.rust()?;
-            if file.has_glob_import()
-                || file.occurrences(item).iter().any(|it| it.scope == Some(0.into()))
-            {
-                return Ok(true);
-            }
-        }
-    }
-    Ok(false)
+/// The tokens of one file that could be `name`, unless some of the `declared` ones are not among them.
+pub(crate) fn mentioned(
+    source: &Arc<Source>,
+    name: &str,
+    declared: usize,
+) -> Result<Option<Vec<Candidate>>> {
+    let declarations = source.declarations()?;
+    let candidate = |it: Mention| {
+        let declaration =
+            declarations.iter().find(|own| own.name_range.contains_range(it.range)).cloned();
+        Candidate { source: source.clone(), range: it.range, declaration }
+    };
+    let mentions =
+        Mention::all(source.language, &source.text, name).map_err(|it| source.past_limit(it))?;
+    let found: Vec<_> =
+        mentions.into_iter().filter(|it| it.usage.is_code()).map(candidate).collect();
+    Ok((found.iter().filter(|it| it.declaration.is_some()).count() == declared).then_some(found))
 }
 
 fn in_file(
     session: &Session,
     view: &View,
     symbol: &str,
-    name: &Name,
+    name: &SymbolPath,
     place: &Place,
 ) -> Result<Vec<Candidate>> {
     // Reports print paths from the root, and those must work when pasted back in a subfolder.
@@ -295,31 +269,12 @@ fn in_file(
     let fitting = declarations.iter().filter(|it| name.fits(it, &[]));
     let mut found: Vec<_> = fitting.map(|it| Candidate::declared(&source, it.clone())).collect();
     name.prefer_exact_header(&mut found);
-    if name.path.is_empty()
-        && source.edition.is_some()
-        && (found.is_empty() || place.line.is_some())
-    {
-        let file = source.rust()?;
-        let tokens = file
-            .occurrences(&name.last)
-            .into_iter()
-            .filter(|it| it.place != Standing::Prose && it.role != Role::Word);
-        found = tokens
-            .map(|it| Candidate {
-                source: source.clone(),
-                range: it.range,
-                declaration: file.declaration_at(it.range.start()),
-            })
-            .collect();
-    }
-    if name.path.is_empty()
-        && source.edition.is_none()
-        && (found.is_empty() || place.line.is_some())
-    {
-        let words = crate::languages::generic::words(&source, &name.last)?;
-        if words.iter().filter(|it| it.declaration.is_some()).count() == found.len() {
-            found = words;
-        }
+    if name.path.is_empty() && (found.is_empty() || place.line.is_some()) {
+        let tokens = match session.language_of(&source.path) {
+            Some(language) => language.tokens(&source, &name.last, found.len())?,
+            None => mentioned(&source, &name.last, found.len())?,
+        };
+        found = tokens.unwrap_or(found);
     }
     if found.is_empty() {
         let all = declarations.into_iter().map(|it| Candidate::declared(&source, it));

@@ -12,11 +12,11 @@ pub(super) const FORMS: &str =
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Spec {
     Handle(Handle),
-    Named(Name, Option<Place>),
+    Named(SymbolPath, Option<Place>),
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Name {
+pub(crate) struct SymbolPath {
     /// The segments before the name. For an impl, its type.
     pub path: Vec<String>,
     /// Empty for an impl.
@@ -56,13 +56,12 @@ impl Spec {
             .split_once('@')
             .map_or((text, None), |(name, place)| (name, Some(Place::parse(place))));
         let written = name.to_owned();
-        let as_key = || Some(Name { last: written.clone(), ..Name::default() });
+        let as_key = || Some(SymbolPath { last: written.clone(), ..SymbolPath::default() });
         let is_placed = place.is_some() && !name.is_empty();
-        let name =
-            Name::parse(name).or_else(|| as_key().filter(|_| is_placed)).ok_or_else(|| {
-                Error::new(ErrorKind::Usage, format!("`{text}` does not name a symbol"), FORMS)
-            })?;
-        Ok(Self::Named(Name { written, ..name }, place))
+        let name = SymbolPath::parse(name).or_else(|| as_key().filter(|_| is_placed)).ok_or_else(
+            || Error::new(ErrorKind::Usage, format!("`{text}` does not name a symbol"), FORMS),
+        )?;
+        Ok(Self::Named(SymbolPath { written, ..name }, place))
     }
 }
 
@@ -81,7 +80,7 @@ impl Place {
     }
 }
 
-impl Name {
+impl SymbolPath {
     fn parse(text: &str) -> Option<Self> {
         if let Some(header) = text.strip_prefix("impl ") {
             let (implemented, own) = header

@@ -4,11 +4,23 @@ use std::time::Duration;
 
 use super::*;
 
+struct Plain;
+
+impl Dialects for Plain {
+    fn of(&self, _: &Path, _: &Path) -> Dialect {
+        Dialect::default()
+    }
+
+    fn forget_if_changed(&self, _: &Path) -> bool {
+        false
+    }
+}
+
 fn scanned(names: &[&str]) -> (tempfile::TempDir, Files) {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().canonicalize().unwrap();
     names.iter().for_each(|name| fs::write(root.join(name), b"weigh \xe9").unwrap());
-    let files = Files::new(&root, Tracker::new(&root));
+    let files = Files::new(&root, Tracker::new(&root), Box::new(Plain));
     files.refresh(&Budget::new(Duration::MAX)).unwrap();
     (folder, files)
 }
@@ -19,15 +31,14 @@ fn count(files: &Files, needle: &str) -> Result<usize> {
 
 #[test]
 fn unreadable_code_is_an_error_and_no_failure_is_remembered() {
-    for (name, found) in [("a.rs", None), ("a.md", Some(0))] {
-        let (_folder, files) = scanned(&[name]);
-        // Unlike a mode, this stops root too.
-        let path = files.root.join(name);
-        fs::remove_file(&path).and_then(|()| fs::create_dir(&path)).unwrap();
-        assert_eq!(count(&files, "weigh").ok(), found);
-        fs::remove_dir(&path).and_then(|()| fs::write(&path, "weigh")).unwrap();
-        assert_eq!(count(&files, "weigh"), Ok(1));
-    }
+    let (_folder, files) = scanned(&["a.rs"]);
+    // Unlike a mode, this stops root too.
+    let path = files.root.join("a.rs");
+    fs::remove_file(&path).and_then(|()| fs::create_dir(&path)).unwrap();
+    assert_eq!(count(&files, "weigh").unwrap_err().kind, ErrorKind::Input);
+    assert!(files.readable_containing(&View::default(), &["rs"], "weigh").unwrap().is_empty());
+    fs::remove_dir(&path).and_then(|()| fs::write(&path, "weigh")).unwrap();
+    assert_eq!(count(&files, "weigh"), Ok(1));
 }
 
 #[test]

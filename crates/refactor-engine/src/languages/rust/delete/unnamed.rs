@@ -6,15 +6,15 @@ use refactor_syntax::rust::{Cfg, Visibility};
 use refactor_syntax::{Container, Declaration, Kind};
 use refactor_text::{TextRange, TextSize, whole_words};
 
-use super::{Deletion, leave_to_the_compiler};
+use super::RustDeletion;
 use crate::api::request::Risk;
 use crate::api::{Error, ErrorKind, Result};
-use crate::languages::rust::{EXTENSIONS, Placement, TargetKind};
+use crate::languages::rust::{EXTENSIONS, Placement, RustSource, TargetKind};
 use crate::workspace::Source;
 
 const KEEP_IT: &str = "keep it while anything outside may use it";
 
-impl Deletion<'_> {
+impl RustDeletion<'_> {
     pub(super) fn require_deletable(&self) -> Result<()> {
         let Self { session, source, declaration, .. } = self;
         let (name, offset) = (&declaration.name, declaration.name_range.start());
@@ -34,7 +34,7 @@ impl Deletion<'_> {
         if self.has_unnamed_uses()? {
             let message =
                 format!("`{name}` is or holds an impl or a macro, whose uses do not name it");
-            leave_to_the_compiler(session, message, site.clone())?;
+            session.task.require_compiler(message, site.clone())?;
         }
         let is_public = file.visibility_at(offset) == Visibility::Public
             && !file.condition_at(offset).entails(&Cfg::test());

@@ -13,8 +13,7 @@ pub(super) use links::{bare_links, pointed_link, shortened_link};
 use refactor_syntax::rust::{Cfg, NewImport};
 
 use crate::api::Result;
-use crate::languages::rust::{Module, Scopes, Traits};
-use crate::semantics::Session;
+use crate::languages::rust::{Module, RustSession, RustSource, Scopes, Traits};
 use crate::workspace::{Draft, Location, Plan, Sequence, Source, View};
 use usage::{Leaf, Need};
 
@@ -22,7 +21,7 @@ use usage::{Leaf, Need};
 const ROUNDS: usize = 3;
 
 /// A plan that removes the import at each location.
-fn removing(session: &Session, view: &View, locations: &[Location]) -> Result<Plan> {
+fn removing(session: &RustSession, view: &View, locations: &[Location]) -> Result<Plan> {
     let mut draft = Draft::default();
     for path in locations.iter().map(|it| &it.path).collect::<BTreeSet<_>>() {
         let source = session.files().require(view, path)?;
@@ -33,12 +32,12 @@ fn removing(session: &Session, view: &View, locations: &[Location]) -> Result<Pl
             .filter_map(|it| Some((file.use_tree_at(it.offset)?, None)));
         draft.edit_all(&source, file.replace_use_trees(&trees.collect::<Vec<_>>()));
     }
-    draft.finish(session, view, String::new())
+    draft.finish(session.files(), view, String::new())
 }
 
 /// Removes the import at each location, or keeps it under the condition that comes with it.
 pub(super) fn narrow(
-    session: &Session,
+    session: &RustSession,
     sequence: &mut Sequence,
     imports: &[(Location, Option<Cfg>)],
 ) -> Result<()> {
@@ -61,7 +60,7 @@ pub(super) fn narrow(
 
 /// The locations are those after `done` steps.
 fn replace(
-    session: &Session,
+    session: &RustSession,
     sequence: &mut Sequence,
     done: usize,
     old: &[Location],
@@ -77,7 +76,7 @@ fn replace(
 
 /// A plan that adds each import to the module at its location.
 pub(super) fn adding(
-    session: &Session,
+    session: &RustSession,
     view: &View,
     imports: Vec<(Location, NewImport)>,
 ) -> Result<Plan> {
@@ -95,7 +94,7 @@ pub(super) fn adding(
         }
         draft.edit_all(&source, source.rust()?.add_uses(location.offset, &imports));
     }
-    draft.finish(session, view, String::new())
+    draft.finish(session.files(), view, String::new())
 }
 
 /// Where the module says `use super::a::x`, `crate::a::y` becomes `super::a::y`, and so can join it.
@@ -117,7 +116,7 @@ fn spell_as_its_neighbours(scopes: &Scopes, module: &Rc<Module>, import: &mut Ne
 
 /// Tidies up after what `sequence` has changed since `start`. `lost` are the traits that removed text used.
 pub(super) fn tidy(
-    session: &Session,
+    session: &RustSession,
     start: &View,
     sequence: &mut Sequence,
     lost: &Traits,
@@ -145,7 +144,7 @@ pub(super) fn tidy(
             break;
         }
         let done = sequence.count();
-        sequence.push(links.finish(session, &view, String::new())?);
+        sequence.push(links.finish(session.files(), &view, String::new())?);
         replace(session, sequence, done, &dead, regated)?;
     }
     Ok(())
@@ -164,7 +163,12 @@ fn touched_files(
         for other in before.globbed(&module).into_iter().chain(parent).chain(takers) {
             let path = &other.source.path;
             touched.extend(
-                before.session.confined(path).is_ok().then(|| (path.clone(), Some(path.clone()))),
+                before
+                    .session
+                    .files()
+                    .confined(path)
+                    .is_ok()
+                    .then(|| (path.clone(), Some(path.clone()))),
             );
         }
     }

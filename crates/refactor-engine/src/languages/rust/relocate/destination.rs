@@ -8,7 +8,7 @@ use refactor_text::{Edit, line_ending};
 
 use crate::api::{Error, ErrorKind, Result};
 use crate::languages::rust::rename::valid_name;
-use crate::languages::rust::{Module, ModulePath, Scopes, spelled};
+use crate::languages::rust::{Module, ModulePath, RustSource, Scopes, spelled};
 use crate::operations::placement::Fitted;
 use crate::workspace::{Change, Draft, Plan, Sequence, Source};
 
@@ -35,7 +35,7 @@ impl Destination {
         let file = (given.ends_with(".rs") || given.contains('/'))
             .then(|| scopes.session.path(Path::new(given)));
         let path = match &file {
-            Some(file) => by_file(scopes, from, &scopes.session.confined(file)?)?,
+            Some(file) => by_file(scopes, from, &scopes.session.files().confined(file)?)?,
             None => by_name(scopes, from, given.trim())?,
         };
         if path.common(&from.path).is_none() {
@@ -98,8 +98,8 @@ impl Destination {
             let mut draft = Draft::default();
             let line = Fitted::new(&parent.source, &format!("mod {};", spelled(name)))?;
             draft.edit_all(&parent.source, among_modules(&parent, name, &line, macros));
-            let mut plan: Plan = draft.finish(session, &view, String::new())?;
-            match session.files().get(&view, &session.confined(&file)?)? {
+            let mut plan: Plan = draft.finish(session.files(), &view, String::new())?;
+            match session.files().get(&view, &session.files().confined(&file)?)? {
                 Some(stray) => require_no_code(&stray)?,
                 None => {
                     let empty = session

@@ -9,8 +9,9 @@ use refactor_text::{TextRange, TextSize};
 
 use super::{BY_HAND, Job, unsupported};
 use crate::api::{Error, ErrorKind, Result};
-use crate::languages::rust::uses::{Entry, Verdict};
-use crate::languages::rust::{Module, ModulePath, Scopes, TargetKind};
+use crate::languages::rust::uses::Entry;
+use crate::languages::rust::{Module, ModulePath, RustSource, Scopes, TargetKind};
+use crate::semantics::Verdict;
 use crate::workspace::Source;
 
 /// The module that the item can be taken out of.

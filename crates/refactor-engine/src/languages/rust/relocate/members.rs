@@ -10,7 +10,7 @@ use refactor_text::{TextRange, TextSize};
 use super::names::Meanings;
 use super::{Changes, Job};
 use crate::api::Result;
-use crate::languages::rust::{Module, ModulePath};
+use crate::languages::rust::{Module, ModulePath, RustSource};
 use crate::semantics::Found;
 use crate::workspace::{Location, Source};
 

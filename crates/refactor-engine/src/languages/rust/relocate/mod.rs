@@ -9,10 +9,8 @@
 //! ```
 //!
 //! `limits` refuses what cannot be moved. `users`, `names` and `members` work out what must change,
-//! against the files as they are. `transfer` makes those changes in steps, and `proof` asks the
-//! server whether every name has kept its meaning.
+//! against the files as they are. `transfer` makes those changes in steps.
 
-mod bystanders;
 mod destination;
 mod expansions;
 mod exports;
@@ -21,7 +19,7 @@ mod members;
 mod names;
 mod paths;
 mod privacy;
-mod proof;
+
 mod stand_ins;
 mod supply;
 mod surroundings;
@@ -43,20 +41,21 @@ use super::delete;
 use crate::api::report::CheckName;
 use crate::api::request::Move;
 use crate::api::{Error, ErrorKind, Result, quoted};
-use crate::languages::rust::uses::{Aliases, Ledger};
-use crate::languages::rust::{Module, ModulePath, Reach, Scopes};
+use crate::languages::rust::uses::Uses;
+use crate::languages::rust::{Module, ModulePath, Reach, RustSession, Scopes};
+use crate::operations::delete::whole_range;
 use crate::operations::placement;
-use crate::semantics::{Candidate, Session, locate_one};
+use crate::semantics::{Aliases, Candidate, locate_one};
 use crate::workspace::{Location, Plan, Source, View};
 use destination::Destination;
 
 const BY_HAND: &str = "move it with `refactor batch` and edit steps, and --verify compile";
 
 struct Job<'a> {
-    session: &'a Session<'a>,
+    session: &'a RustSession<'a>,
     view: &'a View,
     scopes: Scopes<'a>,
-    ledger: Ledger,
+    ledger: Uses,
     item: Declaration,
     from: Rc<Module>,
     to: Destination,
@@ -101,9 +100,9 @@ impl Changes {
     }
 }
 
-pub(crate) fn plan(session: &Session, view: &View, request: &Move) -> Result<Plan> {
+pub(crate) fn plan(session: &RustSession, view: &View, request: &Move) -> Result<Plan> {
     let (source, item) = locate_one(session, view, &request.symbol)?;
-    session.confined(&source.path)?;
+    session.files().confined(&source.path)?;
     let scopes = Scopes::new(session, view)?;
     let from = limits::origin(&scopes, &source, &item)?;
     let to = Destination::parse(&scopes, &from, &request.to)?;
@@ -112,7 +111,7 @@ pub(crate) fn plan(session: &Session, view: &View, request: &Move) -> Result<Pla
         return Ok(Plan::new(summary, []));
     }
     let mut ledger =
-        Ledger::at(session, view, &Candidate::declared(&source, item.clone()), Aliases::Ignore)?;
+        Uses::at(session, view, &Candidate::declared(&source, item.clone()), Aliases::Ignore)?;
     let command = format!("refactor move {} --to {}", quoted(&request.symbol), quoted(&request.to));
     session
         .task
@@ -134,11 +133,9 @@ pub(crate) fn plan(session: &Session, view: &View, request: &Move) -> Result<Pla
     job.serve_expansions(&mut changes)?;
     job.open_members(&mut changes)?;
     let transfer = job.transfer(changes, &meanings)?;
-    session.task.check(CheckName::Bindings, || job.prove(&transfer, &meanings))?;
-    let mut plan = transfer.finish(summary);
+    let mut plan = transfer.finish(session.files(), view, summary);
     plan.declared = Vec::from_iter(transfer.map(&source.location(job.item.name_range.start())));
-    plan.names.push(job.item.name.clone());
-    plan.knows_its_users = true;
+
     Ok(plan)
 }
 
@@ -147,7 +144,7 @@ fn unsupported(source: &Source, offset: TextSize, message: String) -> Error {
 }
 
 /// The item, its `cfg` twins beside it, and the impls there that are for it.
-fn companions(ledger: &Ledger, from: &Module, item: &Declaration) -> Vec<Declaration> {
+fn companions(ledger: &Uses, from: &Module, item: &Declaration) -> Vec<Declaration> {
     let is_twin = |it: &Declaration| {
         ledger.declarations().any(|(entry, own)| entry.source.path == from.source.path && own == it)
     };
@@ -164,7 +161,7 @@ fn companions(ledger: &Ledger, from: &Module, item: &Declaration) -> Vec<Declara
 /// A declaration with the comments above it and beside it.
 fn piece(source: &Source, declaration: &Declaration) -> TextRange {
     let top = placement::with_comments_above(&source.text, declaration.range.start());
-    delete::whole_range(source, declaration).cover_offset(top)
+    whole_range(source, declaration).cover_offset(top)
 }
 
 impl Job<'_> {

@@ -11,7 +11,7 @@ use super::supply::Demand;
 use super::traits::Neighbours;
 use super::{Changes, Job};
 use crate::api::Result;
-use crate::languages::rust::{Module, Provider, Scopes, TraitInScope, Traits};
+use crate::languages::rust::{Module, Provider, RustSource, Scopes, TraitInScope, Traits};
 use crate::semantics::Found;
 use crate::workspace::Location;
 

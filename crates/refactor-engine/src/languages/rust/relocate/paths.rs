@@ -8,7 +8,7 @@ use refactor_text::{Edit, TextRange, TextSize};
 use super::{Changes, Job};
 use crate::api::Result;
 use crate::languages::rust::imports::{bare_links, pointed_link};
-use crate::languages::rust::{Module, ModulePath};
+use crate::languages::rust::{Module, ModulePath, RustSource};
 
 fn is_keyword(segment: &str) -> bool {
     matches!(segment, "self" | "super")

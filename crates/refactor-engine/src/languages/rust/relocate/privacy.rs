@@ -5,8 +5,8 @@ use refactor_text::Edit;
 
 use super::{Changes, Job};
 use crate::api::Result;
-use crate::languages::rust::TargetKind;
 use crate::languages::rust::uses::Entry;
+use crate::languages::rust::{RustSource, TargetKind};
 
 impl Job<'_> {
     /// Narrows it to its crate. Says whether it must stay `pub` instead, and be hidden from the docs.

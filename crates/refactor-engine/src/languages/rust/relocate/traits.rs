@@ -8,7 +8,6 @@ use refactor_syntax::rust::Word;
 
 use super::Job;
 use crate::api::Result;
-use crate::languages::rust::delete::leave_to_the_compiler;
 use crate::languages::rust::{EXTENSIONS, Module, TraitInScope, Traits, prelude};
 
 /// The code that will share a scope with the moved text.
@@ -106,7 +105,7 @@ impl Job<'_> {
             "in `{}`, `{}` could mean that of `{owner}` or that of `{}`",
             self.to.path, call.name, declared.name
         );
-        leave_to_the_compiler(self.session, message, module.source.site(call.start()))
+        self.session.task.require_compiler(message, module.source.site(call.start()))
     }
 
     /// If the item is a trait: the modules that have it in scope without importing it by name, each

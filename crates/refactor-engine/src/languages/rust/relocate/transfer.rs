@@ -1,8 +1,8 @@
 //! Making the changes in steps: cut, create the module, paste, import, widen, tidy.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use refactor_syntax::Kind;
 use refactor_syntax::rust::NewImport;
@@ -17,7 +17,10 @@ use crate::api::{Error, ErrorKind, Result};
 use crate::languages::rust::{Module, ModulePath, Scopes, imports};
 use crate::operations::files;
 use crate::operations::placement::Fitted;
-use crate::workspace::{Draft, Location, Plan, Sequence, overlapping};
+use crate::semantics::Found;
+use crate::workspace::{
+    Draft, Files, Location, Plan, Relation, Sequence, Source, Span, View, overlapping,
+};
 
 /// A piece of the moved text.
 struct Cut {
@@ -30,9 +33,8 @@ struct Cut {
 
 pub(super) struct Transfer {
     pub sequence: Sequence,
-    /// Where the declarations that were widened are named, afterwards.
-    pub widened: Vec<Location>,
-    origin: PathBuf,
+
+    origin: Arc<Source>,
     cuts: Vec<Cut>,
     /// Pasting changes only blanks, so the nth other character of one text is the nth of the other.
     cut_characters: Vec<TextSize>,
@@ -50,7 +52,7 @@ impl Transfer {
         let Some(cut) = self
             .cuts
             .iter()
-            .find(|it| location.path == self.origin && it.range.contains(location.offset))
+            .find(|it| location.path == self.origin.path && it.range.contains(location.offset))
         else {
             return self.sequence.map(0, location);
         };
@@ -60,10 +62,31 @@ impl Transfer {
         self.sequence.map(self.steps_until_pasted, pasted)
     }
 
-    pub fn finish(&self, summary: String) -> Plan {
+    /// `view` is the one before the move.
+    pub fn finish(&self, files: &Files, view: &View, summary: String) -> Plan {
         let mut plan = self.sequence.finish(summary);
-        let destination = self.pasted_characters.first().map(|it| it.path.clone());
-        plan.relocations.extend(destination.map(|it| (self.origin.clone(), it)));
+        let mut spans = BTreeMap::<_, Vec<_>>::new();
+        for (offset, pasted) in self.cut_characters.iter().zip(&self.pasted_characters) {
+            let cut =
+                &self.cuts[self.cuts.partition_point(|it| it.start <= *offset).saturating_sub(1)];
+            let old = offset.checked_sub(cut.start).and_then(|it| cut.edits.unmap(it));
+            let new = self.sequence.surviving(self.steps_until_pasted, pasted);
+            if let Some((old, new)) = old.zip(new) {
+                let from = self.origin.location(cut.range.start() + old);
+                let length = self.origin.text[from.offset.into()..]
+                    .chars()
+                    .next()
+                    .map_or(0.into(), TextSize::of);
+                spans.entry(new.path).or_default().push(Span::new(
+                    TextRange::at(new.offset, length),
+                    Relation::Moved,
+                    from,
+                ));
+            }
+        }
+        for (path, spans) in spans {
+            plan.trace(&path, spans, |it| files.get(view, it).ok()?);
+        }
         plan
     }
 }
@@ -103,7 +126,7 @@ impl Job<'_> {
         }
         draft.edit_all(source, removals(&source.text, self.pieces.clone()));
         self.move_files(&mut draft)?;
-        sequence.push(draft.finish(session, self.view, String::new())?);
+        sequence.push(draft.finish(session.files(), self.view, String::new())?);
         self.to.create(
             &self.scopes,
             &mut sequence,
@@ -112,8 +135,7 @@ impl Job<'_> {
         )?;
         let pasted_characters = self.paste(&mut sequence, &text, &meanings.macros)?;
         let mut transfer = Transfer {
-            widened: Vec::new(),
-            origin: source.path.clone(),
+            origin: source.clone(),
             cuts,
             cut_characters: characters(&text).collect(),
             pasted_characters,
@@ -135,13 +157,27 @@ impl Job<'_> {
             }
         }
         transfer.sequence.push(self.importing(&transfer, needed)?);
-        let (done, (widening, widened)) =
-            (transfer.sequence.count(), self.widening(&transfer, changes)?);
-        transfer.sequence.push(widening);
+        transfer.sequence.push(self.widening(&transfer, changes)?);
         imports::tidy(session, self.view, &mut transfer.sequence, &meanings.traits)?;
-        transfer.widened =
-            widened.iter().filter_map(|it| transfer.sequence.map(done, it)).collect();
         Ok(transfer)
+    }
+
+    /// Whether these tokens of the moved text mean what they did, as far as the transfer has come.
+    fn still_resolve(
+        &self,
+        transfer: &Transfer,
+        locations: &[Location],
+        meanings: &Meanings,
+    ) -> Result<bool> {
+        let Some(now) = locations.iter().map(|it| transfer.map(it)).collect::<Option<Vec<_>>>()
+        else {
+            return Ok(false);
+        };
+        let answers = self.session.look_up(&transfer.sequence.view, &now)?;
+        Ok(locations.iter().zip(answers).all(|(location, after)| {
+            let mut before = meanings.tokens.get(location).into_iter().flat_map(|(_, found)| found);
+            before.any(|was| after.iter().any(|now| is_same(transfer, was, now)))
+        }))
     }
 
     /// A module that becomes public needs docs, where the crate has the lint for that.
@@ -169,7 +205,8 @@ impl Job<'_> {
             _ => appended(&there, &fitted),
         };
         draft.edit_all(&there.source, edits);
-        let (plan, mut pasted) = (draft.finish(self.session, &view, String::new())?, Vec::new());
+        let (plan, mut pasted) =
+            (draft.finish(self.session.files(), &view, String::new())?, Vec::new());
         for change in &plan.changes {
             for (result, edit) in change.edits.results().iter().zip(change.edits.edits()) {
                 pasted.extend(
@@ -199,7 +236,7 @@ impl Job<'_> {
         imports::adding(self.session, view, placed.collect())
     }
 
-    fn widening(&self, transfer: &Transfer, changes: Changes) -> Result<(Plan, Vec<Location>)> {
+    fn widening(&self, transfer: &Transfer, changes: Changes) -> Result<Plan> {
         let scopes = Scopes::new(self.session, &transfer.sequence.view)?;
         let needs = BTreeSet::from_iter(changes.needs).into_iter();
         let needs = needs.filter_map(|(location, user)| Some((transfer.map(&location)?, user)));
@@ -250,5 +287,25 @@ impl Job<'_> {
             draft.move_file(source, self.to.folder.join(rest));
         }
         Ok(())
+    }
+}
+
+fn is_same(transfer: &Transfer, was: &Found, now: &Found) -> bool {
+    match (was, now) {
+        (Found::Outside(old, old_at), Found::Outside(new, new_at)) => {
+            (old, old_at) == (new, new_at)
+        }
+        (Found::Inside(old, old_range), Found::Inside(new, new_range)) => {
+            let is_whole_file = old_range.start() == 0.into() && new_range.start() == 0.into();
+            let mapped = if is_whole_file {
+                transfer.sequence.map(0, &old.location(0.into()))
+            } else {
+                transfer.map(&old.location(old_range.start()))
+            };
+            mapped.is_some_and(|it| {
+                it.path == new.path && (is_whole_file || new_range.contains_inclusive(it.offset))
+            })
+        }
+        _ => false,
     }
 }

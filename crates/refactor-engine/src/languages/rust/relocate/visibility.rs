@@ -1,13 +1,13 @@
 //! Widening each visibility just enough.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use refactor_syntax::{Declaration, Kind};
 use refactor_text::{Edit, TextRange, TextSize};
 
 use crate::api::Result;
-use crate::languages::rust::{Module, ModulePath, Reach, Scopes};
+use crate::languages::rust::{Module, ModulePath, Reach, RustSource, Scopes};
 use crate::workspace::{Draft, Location, Plan};
 
 pub(super) struct Widening<'a> {
@@ -16,12 +16,11 @@ pub(super) struct Widening<'a> {
     needs: Vec<(Location, Reach)>,
     /// By where the visibility is written.
     widened: BTreeMap<Location, (Edit, Reach)>,
-    names: BTreeSet<Location>,
 }
 
 impl<'a> Widening<'a> {
     pub fn new(scopes: &'a Scopes<'a>, needs: Vec<(Location, Reach)>) -> Self {
-        Self { scopes, needs, widened: BTreeMap::new(), names: BTreeSet::new() }
+        Self { scopes, needs, widened: BTreeMap::new() }
     }
 
     /// Lets each of `visitors` name `module`.
@@ -45,8 +44,7 @@ impl<'a> Widening<'a> {
         Ok(())
     }
 
-    /// Also gives the declarations that it widens.
-    pub fn finish(mut self) -> Result<(Plan, Vec<Location>)> {
+    pub fn finish(mut self) -> Result<Plan> {
         while let Some((location, user)) = self.needs.pop() {
             self.widen(&location, user)?;
         }
@@ -54,7 +52,7 @@ impl<'a> Widening<'a> {
         for (location, (edit, _)) in self.widened {
             draft.edit(&session.files().require(view, &location.path)?, edit);
         }
-        Ok((draft.finish(session, view, String::new())?, self.names.into_iter().collect()))
+        draft.finish(session.files(), view, String::new())
     }
 
     fn visibility_at(&self, location: &Location) -> Result<Option<(Rc<Module>, TextRange)>> {
@@ -86,7 +84,7 @@ impl<'a> Widening<'a> {
         if now.as_ref() != Some(&reach) {
             self.open_interface(&home, location.offset, &reach);
             self.open_twins(&home, location.offset, &reach);
-            self.names.insert(location.clone());
+
             self.widened
                 .insert(key, (rewritten(text, written, spelled(&home.path, &reach)), reach));
         }

@@ -20,11 +20,11 @@ pub(crate) use routes::{Provider, Route};
 
 use super::{ModuleTree, Target, TargetKind};
 use crate::api::Result;
-use crate::semantics::Session;
+use crate::languages::rust::RustSession;
 use crate::workspace::{Source, View};
 
 pub(crate) struct Scopes<'a> {
-    pub session: &'a Session<'a>,
+    pub session: &'a RustSession<'a>,
     pub view: &'a View,
     pub modules: Arc<ModuleTree>,
     by_file: RefCell<HashMap<PathBuf, Vec<Rc<Module>>>>,
@@ -33,7 +33,7 @@ pub(crate) struct Scopes<'a> {
 }
 
 impl<'a> Scopes<'a> {
-    pub fn new(session: &'a Session<'a>, view: &'a View) -> Result<Self> {
+    pub fn new(session: &'a RustSession<'a>, view: &'a View) -> Result<Self> {
         Ok(Self {
             session,
             view,

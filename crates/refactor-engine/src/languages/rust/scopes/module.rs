@@ -6,7 +6,7 @@ use refactor_syntax::rust::{Cfg, Edition, Import, Role, RustFile};
 use refactor_syntax::{Declaration, Kind};
 use refactor_text::{TextRange, TextSize};
 
-use crate::languages::rust::Placement;
+use crate::languages::rust::{Placement, RustSource};
 use crate::workspace::{Location, Source};
 
 /// A name as code must write it.

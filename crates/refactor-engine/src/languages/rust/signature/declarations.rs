@@ -9,12 +9,12 @@ use super::writer::Writer;
 use super::{Declared, Job, unsupported};
 use crate::api::Result;
 use crate::api::request::Risk;
-use crate::languages::rust::uses::{Aliases, Entry, Ledger};
-use crate::languages::rust::{Placement, TargetKind};
-use crate::semantics::{Session, locate};
+use crate::languages::rust::uses::{Entry, Uses};
+use crate::languages::rust::{Placement, RustSession, RustSource, TargetKind};
+use crate::semantics::{Aliases, Candidate};
 use crate::workspace::{Plan, View};
 
-fn require_function(ledger: &Ledger) -> Result<()> {
+fn require_function(ledger: &Uses) -> Result<()> {
     let anchor = &ledger.entries[ledger.anchor];
     match ledger.declarations().next().map(|(_, it)| it.kind) {
         Some(Kind::Function | Kind::Method) => Ok(()),
@@ -34,17 +34,21 @@ fn require_function(ledger: &Ledger) -> Result<()> {
 
 /// The function's ledger, and the entry of the declaration whose parameter names the caller means.
 /// A field or a module of the same name is no rival.
-pub(super) fn find(session: &Session, view: &View, symbol: &str) -> Result<(Ledger, usize)> {
-    // If that fails, so does `Ledger::of`.
-    let mut functions = locate(session, view, symbol).unwrap_or_default();
+pub(super) fn find(
+    session: &RustSession,
+    view: &View,
+    symbol: &str,
+    found: Vec<Candidate>,
+) -> Result<(Uses, usize)> {
+    let mut functions = found.clone();
     functions.retain(|it| {
         it.declaration.as_ref().is_some_and(|it| matches!(it.kind, Kind::Function | Kind::Method))
     });
     let locations: Vec<_> =
         functions.iter().map(|it| it.source.location(it.range.start())).collect();
     let ledger = match functions.is_empty() {
-        true => Ledger::of(session, view, symbol, Aliases::Follow)?,
-        false => Ledger::among(session, view, symbol, functions, Aliases::Follow)?,
+        true => Uses::among(session, view, symbol, found, Aliases::Follow)?,
+        false => Uses::among(session, view, symbol, functions, Aliases::Follow)?,
     };
     require_function(&ledger)?;
     ledger.require_own(session)?;
@@ -56,7 +60,7 @@ pub(super) fn find(session: &Session, view: &View, symbol: &str) -> Result<(Ledg
 }
 
 /// Every declaration, `named` first.
-pub(super) fn read(ledger: &Ledger, named: usize) -> Result<Vec<Declared>> {
+pub(super) fn read(ledger: &Uses, named: usize) -> Result<Vec<Declared>> {
     const HINT: &str = "change this function with `refactor batch` and edit steps";
     let others = ledger.ours().filter(|(id, entry)| *id != named && entry.declaration.is_some());
     let mut found = Vec::<Declared>::new();
@@ -174,11 +178,7 @@ impl Job<'_> {
                 let mutable = if slot.is_mutable && function.body.is_some() { "mut " } else { "" };
                 let edition = self.entry(*id).tree()?.edition();
                 let name = spell(&slot.name, edition).unwrap_or_else(|_| slot.name.clone());
-                let head = vec![
-                    mutable.into(),
-                    writer.new_parameter(*id, &slot.name),
-                    Piece::Text(name + ": "),
-                ];
+                let head = vec![mutable.into(), Piece::Text(name + ": ")];
                 ListEntry::New([head, pieces.unwrap_or_default()].concat())
             }
         })

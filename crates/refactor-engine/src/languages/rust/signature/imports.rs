@@ -9,12 +9,10 @@ use refactor_syntax::{Declaration, Kind};
 use super::Job;
 use super::resolution::{Placed, Resolution, is_always_in_scope};
 use super::writer::{InsertedName, Written};
-use crate::api::report::CheckName;
 use crate::api::request::Risk;
 use crate::api::{Error, ErrorKind, Result};
 use crate::languages::rust::uses::Entry;
-use crate::languages::rust::{EXTENSIONS, Importable, Meaning, Placement, TargetKind};
-use crate::semantics::Outcome;
+use crate::languages::rust::{EXTENSIONS, Importable, Meaning, Placement, RustSource, TargetKind};
 
 const CRATE: &str = "crate";
 
@@ -90,21 +88,27 @@ impl Job<'_> {
     }
 
     /// Adds to `spellings` what `written` lacks, and says whether that was anything.
-    pub(super) fn mend_names(&self, written: &Written, spellings: &mut Spellings) -> Result<bool> {
+    pub(super) fn mend_names(
+        &self,
+        written: &mut Written,
+        spellings: &mut Spellings,
+    ) -> Result<bool> {
         let names: Vec<Placed> =
             written.names().filter(|(name, _)| name.part != Part::Word).collect();
         if names.is_empty() {
             return Ok(false);
         }
         let known = spellings.0.len();
-        self.session.task.check(CheckName::Bindings, || {
-            let resolutions = self.resolutions(&written.plan.applied_to(self.view), &names)?;
-            let resolved = names.iter().map(|(name, _)| *name).zip(resolutions).collect();
-            let mut round = Round { job: self, resolved, candidates: BTreeMap::new() };
-            round.mend(spellings)?;
-            if spellings.0.len() > known { Ok(Outcome::Passed) } else { round.judge(spellings) }
-        })?;
-        Ok(spellings.0.len() > known)
+        let resolutions = self.resolutions(&written.plan.applied_to(self.view), &names)?;
+        let resolved = names.iter().map(|(name, _)| *name).zip(resolutions).collect();
+        let mut round = Round { job: self, resolved, candidates: BTreeMap::new() };
+        round.mend(spellings)?;
+        if spellings.0.len() > known {
+            return Ok(true);
+        }
+        let doubt = round.give_up(spellings)?;
+        written.plan.doubts.extend(doubt);
+        Ok(false)
     }
 
     /// The crate that the named declaration is in.
@@ -290,8 +294,8 @@ impl<'a> Round<'a> {
         }
     }
 
-    /// Refuses the names that nothing could be done for.
-    fn judge(&self, spellings: &Spellings) -> Result<Outcome> {
+    /// Refuses the names for which no spelling was found, and tells of those that could not be tried.
+    fn give_up(&self, spellings: &Spellings) -> Result<Option<String>> {
         let (mut failures, mut unseen) = (Vec::new(), BTreeSet::new());
         for (name, resolution) in &self.resolved {
             let private = || self.private_segment(name, spellings);
@@ -306,12 +310,9 @@ impl<'a> Round<'a> {
             }
         }
         let Some((first, problem)) = failures.first() else {
-            return Ok(match Vec::from_iter(unseen).join("`, `") {
-                names if names.is_empty() => Outcome::Passed,
-                names => {
-                    Outcome::Partial(format!("`{names}` could not be looked up in all hidden code"))
-                }
-            });
+            let names = Vec::from_iter(unseen).join("`, `");
+            return Ok((!names.is_empty())
+                .then(|| format!("`{names}` could not be looked up in all hidden code")));
         };
         let entry = self.job.entry(first.entry);
         let place = entry.source.place(entry.range.start());
@@ -327,7 +328,7 @@ impl<'a> Round<'a> {
         let sites = failures
             .into_iter()
             .map(|(name, problem)| self.job.entry(name.entry).site_with_id().noted(problem));
-        self.job.session.task.risk(Risk::NewErrors, message, advice, sites.collect())
+        self.job.session.task.risk(Risk::NewErrors, message, advice, sites.collect()).map(|_| None)
     }
 
     /// A segment that may not be named, in a path into the function's crate from another.

@@ -16,15 +16,14 @@ mod resolution;
 mod uses;
 mod writer;
 
-use std::collections::BTreeSet;
-
 use refactor_syntax::rust::{Fragment, Function, Use};
 
 use crate::api::report::CheckName;
 use crate::api::request::{Level, Signature};
 use crate::api::{Error, ErrorKind, Result, count, quoted};
-use crate::languages::rust::uses::{Entry, Ledger, Verdict};
-use crate::semantics::Session;
+use crate::languages::rust::RustSession;
+use crate::languages::rust::uses::{Entry, Uses};
+use crate::semantics::{Candidate, Verdict};
 use crate::workspace::{Plan, View};
 use change::Change;
 use writer::{Writer, Written};
@@ -34,9 +33,9 @@ type Declared = (usize, Function);
 
 /// One function, everything that is known about it, and what is to become of it.
 struct Job<'a> {
-    session: &'a Session<'a>,
+    session: &'a RustSession<'a>,
     view: &'a View,
-    ledger: Ledger,
+    ledger: Uses,
     /// The one that the caller named comes first.
     declarations: Vec<Declared>,
     /// Those that the change rewrites, by entry.
@@ -44,9 +43,14 @@ struct Job<'a> {
     change: Change,
 }
 
-pub(crate) fn plan(session: &Session, view: &View, request: &Signature) -> Result<Plan> {
+pub(crate) fn plan(
+    session: &RustSession,
+    view: &View,
+    request: &Signature,
+    found: Vec<Candidate>,
+) -> Result<Plan> {
     let asked = change::Asked::parse(request)?;
-    let (mut ledger, named) = declarations::find(session, view, &request.symbol)?;
+    let (mut ledger, named) = declarations::find(session, view, &request.symbol, found)?;
     let certain = declarations::read(&ledger, named)?;
     let (change, function) = (asked.against(ledger.name(), &certain)?, &certain[0].1);
     session.task.check(CheckName::Coverage, || {
@@ -75,8 +79,8 @@ impl Job<'_> {
             self.write_uses(&mut writer, &temporaries)?;
             renames.iter().for_each(|rename| writer.include(rename));
             let summary = format!("change the signature of `{}`", self.ledger.name());
-            let written = writer.finish(self.session, self.view, summary)?;
-            if !self.mend_names(&written, &mut spellings)? {
+            let mut written = writer.finish(self.session, self.view, summary)?;
+            if !self.mend_names(&mut written, &mut spellings)? {
                 break written;
             }
         };
@@ -89,16 +93,12 @@ impl Job<'_> {
 
     /// Tells the checks what the plan rests on.
     fn complete(&self, written: Written) -> Result<Plan> {
-        let promises = self.new_parameter_promises(&written)?;
         let mut plan = written.plan;
-        plan.promises.extend(promises);
         let declared = self.declarations.iter().map(|(id, _)| self.entry(*id));
         plan.declared = declared
             .filter(|it| it.is_plain_code())
             .filter_map(|it| plan.map(&it.location()))
             .collect();
-        let names: BTreeSet<_> = self.ledger.ours().map(|(_, it)| it.name.clone()).collect();
-        plan.names.extend(names);
         let unresolved = self.ledger.unresolved().map(|(_, entry, _)| entry);
         let users = self.ledger.ours().map(|(_, entry)| entry).chain(unresolved);
         plan.affected =
@@ -127,7 +127,7 @@ impl Job<'_> {
 
     fn suggest_the_compiler(&self, has_temporaries: bool) {
         let task = self.session.task;
-        let level = task.call.options.verify.or(task.settings.verify);
+        let level = task.asked_level();
         let has_closures = self.uses.iter().any(|(_, usage)| matches!(usage, Use::Value(_)));
         if level < Some(Level::Compile)
             && (has_temporaries || has_closures || self.change.needs_the_compiler())

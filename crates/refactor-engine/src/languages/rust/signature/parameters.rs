@@ -5,15 +5,15 @@ use refactor_syntax::rust::{Function, Place, Use, spell};
 use refactor_text::{Edit, TextRange};
 
 use super::change::Slot;
-use super::writer::{Marked, Written};
 use super::{Declared, Job, unsupported};
 use crate::api::report::Site;
 use crate::api::request::Decisions;
 use crate::api::{Error, ErrorKind, Result};
-use crate::checks::{Bound, Promise};
-use crate::languages::rust::uses::{Aliases, Ledger};
-use crate::languages::rust::{EXTENSIONS, rename};
-use crate::semantics::Candidate;
+use crate::languages::rust::names::may_name_a_constant;
+use crate::languages::rust::rename::RustSymbol;
+use crate::languages::rust::uses::Uses;
+use crate::operations::rename;
+use crate::semantics::{Aliases, Candidate};
 use crate::workspace::{Draft, Plan};
 
 impl Job<'_> {
@@ -91,11 +91,11 @@ impl Job<'_> {
         Ok(occurrences.map(|it| it.range).collect())
     }
 
-    fn ledger_of(&self, (id, _): &Declared, binding: TextRange) -> Result<Ledger> {
+    fn ledger_of(&self, (id, _): &Declared, binding: TextRange) -> Result<Uses> {
         let entry = self.entry(*id);
         let range = entry.in_source(binding).unwrap_or(entry.range);
         let token = Candidate { source: entry.source.clone(), range, declaration: None };
-        Ledger::at(self.session, self.view, &token, Aliases::Ignore)
+        Uses::at(self.session, self.view, &token, Aliases::Ignore)
     }
 
     /// One plan for each renamed parameter of each declaration, all against the files as they are.
@@ -127,13 +127,14 @@ impl Job<'_> {
             if let Some(range) = entry.in_source(*range) {
                 draft.edit(&entry.source, Edit::replace(range, spelled));
             }
-            return draft.finish(self.session, self.view, String::new());
+            return draft.finish(self.session.files(), self.view, String::new());
         }
         let ledger = self.ledger_of(declared, *range)?;
         let is_open = |id: &&String| ledger.unresolved().any(|(_, it, _)| it.id() == **id);
         let edit_site = decisions.edit_site.iter().filter(is_open).cloned().collect();
         let decisions = Decisions { edit_site, ..decisions.clone() };
-        rename::plan_with(self.session, self.view, ledger, new, &decisions, command)
+        let mut symbol = RustSymbol { session: *self.session, view: self.view, uses: ledger };
+        rename::plan_for(self.session, self.view, &mut symbol, new, &decisions, command)
     }
 
     fn require_distinct_names(&self, (id, function): &Declared) -> Result<()> {
@@ -162,43 +163,8 @@ impl Job<'_> {
 
     /// Whether a parameter `name` could capture something, or be read as a pattern for a constant.
     fn could_clash(&self, declared: &Declared, name: &str) -> Result<bool> {
-        let mut is_item = name.starts_with(char::is_uppercase);
-        for keyword in ["const", "static", "struct"] {
-            let declaring = self.session.files().containing(
-                self.view,
-                EXTENSIONS,
-                &format!("{keyword} {name}"),
-            )?;
-            is_item |= !declaring.is_empty();
-        }
+        let is_item = may_name_a_constant(self.session, self.view, name)?;
         Ok(name != "_" && (is_item || !self.mentions(declared, name)?.is_empty()))
-    }
-
-    /// A new parameter must mean itself, and be meant only by the values that the caller gave.
-    pub(super) fn new_parameter_promises(&self, written: &Written) -> Result<Vec<Promise>> {
-        let mut promises = Vec::new();
-        for (marked, anchor) in &written.marks {
-            let Marked::Parameter { entry, name } = marked else { continue };
-            let Some(declared) = self.declarations.iter().find(|(id, _)| id == entry) else {
-                continue;
-            };
-            if declared.1.body.is_none() || !self.could_clash(declared, name)? {
-                continue;
-            }
-            let passed_on = written
-                .names()
-                .filter(|(it, _)| it.text() == name && self.is_in_body(it.entry, declared));
-            let locations = passed_on.map(|(_, location)| location).chain([anchor]);
-            promises.push(Promise {
-                name: name.clone(),
-                former_name: None,
-                anchor: anchor.clone(),
-                bound: locations
-                    .map(|location| Bound { location: location.clone(), was_resolved: false })
-                    .collect(),
-            });
-        }
-        Ok(promises)
     }
 }
 

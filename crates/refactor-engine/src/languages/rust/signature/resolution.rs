@@ -8,7 +8,8 @@ use refactor_syntax::rust::Part;
 use super::Job;
 use super::writer::InsertedName;
 use crate::api::Result;
-use crate::languages::rust::uses::{Entry, Inquiry, Target, collect};
+use crate::languages::rust::names::resolve_hidden;
+use crate::languages::rust::uses::Entry;
 use crate::languages::rust::{CfgOverrides, Meaning};
 use crate::semantics::{Found, Question};
 use crate::workspace::{Location, View};
@@ -108,23 +109,13 @@ impl Job<'_> {
         name: &str,
         locations: &[&Location],
     ) -> Result<Vec<Option<Resolution>>> {
-        let modules = self.session.modules(after)?;
-        let entries = collect(self.session, after, &modules, name)?;
-        let inquiry =
-            Inquiry { session: self.session, view: after, modules: &modules, entries: &entries };
-        let ids: Vec<_> = locations.iter().map(|location| inquiry.entry_at(location)).collect();
-        let Some(anchor) = ids.iter().flatten().next() else { return Ok(vec![None; ids.len()]) };
-        let wanted: Vec<_> = (0..entries.len()).map(|id| ids.contains(&Some(id))).collect();
-        let evidence = inquiry.gather(&wanted, *anchor)?;
-        let resolution = |target: &Target| match target {
-            Target::Entry(id) => {
-                meant(Found::Inside(entries[*id].source.clone(), entries[*id].range))
-            }
-            Target::Outside(path, position) => meant(Found::Outside(path.clone(), *position)),
-            _ => Ok(Resolution::Fine),
+        let answers = resolve_hidden(self.session, after, name, locations)?.into_iter();
+        let resolution = |found: Found| match &found {
+            // A module, or something that a macro or an alias stands for.
+            Found::Inside(_, range) if range.is_empty() => Ok(Resolution::Fine),
+            _ => meant(found),
         };
-        let targets = ids.iter().map(|id| evidence.targets((*id)?).next());
-        targets.map(|target| target.map(resolution).transpose()).collect()
+        answers.map(|it| it.into_iter().next().map(resolution).transpose()).collect()
     }
 }
 

@@ -12,7 +12,8 @@ use super::writer::{Writer, joined, parenthesized};
 use super::{Job, unsupported};
 use crate::api::report::Site;
 use crate::api::{Error, ErrorKind, Result, count};
-use crate::languages::rust::uses::{Entry, Ledger, Verdict};
+use crate::languages::rust::uses::{Entry, Uses};
+use crate::semantics::Verdict;
 
 const BY_HAND: &str = "add --unresolved keep, and change what is listed yourself, with edit steps in the same `refactor batch`";
 
@@ -43,7 +44,7 @@ fn usage(entry: &Entry, function: &Function, change: &Change) -> Result<Option<U
 
 /// Makes each use that cannot be rewritten with certainty unresolved, and returns their ids.
 pub(super) fn mark_unclear(
-    ledger: &mut Ledger,
+    ledger: &mut Uses,
     function: &Function,
     change: &Change,
 ) -> Result<Vec<String>> {
@@ -81,7 +82,7 @@ pub(super) fn explain_unclear(mut error: Error, unclear: &[String], name: &str) 
 }
 
 pub(super) fn read(
-    ledger: &Ledger,
+    ledger: &Uses,
     function: &Function,
     change: &Change,
 ) -> Result<Vec<(usize, Use)>> {

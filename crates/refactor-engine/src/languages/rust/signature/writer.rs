@@ -5,15 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use refactor_syntax::rust::{Fragment, Part};
-use refactor_text::{Piece, Rewrite, TextRange, compose};
+use refactor_text::{Piece, Rewrite, TextRange, TextSize, compose};
 
 use super::imports::Spellings;
 use super::unsupported;
 use crate::api::Result;
-use crate::checks::{Bound, Promise};
-use crate::languages::rust::uses::Ledger;
-use crate::semantics::Session;
-use crate::workspace::{Draft, Location, Plan, Source, View, overlapping};
+use crate::languages::rust::RustSession;
+use crate::languages::rust::uses::Uses;
+use crate::workspace::{Draft, Location, Origin, Plan, Relation, Source, Span, View, overlapping};
 
 /// A name in a type or a value, at one entry.
 #[derive(Clone)]
@@ -30,47 +29,34 @@ impl InsertedName {
     }
 }
 
-#[derive(Clone)]
-pub(super) enum Marked {
+enum Marked {
     Name(InsertedName),
-    Parameter {
-        entry: usize,
-        name: String,
-    },
-    /// A token of an included plan's promise.
-    Promised {
-        promise: usize,
-        was_resolved: bool,
-        is_anchor: bool,
-    },
+    /// The new name of a renamed parameter, of this length, in place of the token there.
+    Renamed(TextSize, Location),
 }
 
 pub(super) struct Written {
     pub plan: Plan,
     /// With their places afterwards.
-    pub marks: Vec<(Marked, Location)>,
+    names: Vec<(InsertedName, Location)>,
 }
 
 impl Written {
     pub fn names(&self) -> impl Iterator<Item = (&InsertedName, &Location)> {
-        self.marks.iter().filter_map(|(marked, location)| match marked {
-            Marked::Name(name) => Some((name, location)),
-            _ => None,
-        })
+        self.names.iter().map(|(name, location)| (name, location))
     }
 }
 
 pub(super) struct Writer<'a> {
-    ledger: &'a Ledger,
+    ledger: &'a Uses,
     spellings: &'a Spellings,
     files: BTreeMap<PathBuf, (Arc<Source>, Vec<Rewrite>)>,
     marks: Vec<Marked>,
-    promises: Vec<Promise>,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(ledger: &'a Ledger, spellings: &'a Spellings) -> Self {
-        Self { ledger, spellings, files: BTreeMap::new(), marks: Vec::new(), promises: Vec::new() }
+    pub fn new(ledger: &'a Uses, spellings: &'a Spellings) -> Self {
+        Self { ledger, spellings, files: BTreeMap::new(), marks: Vec::new() }
     }
 
     fn rewrites(&mut self, source: &Arc<Source>) -> &mut Vec<Rewrite> {
@@ -94,10 +80,6 @@ impl<'a> Writer<'a> {
             .ok_or_else(|| unsupported(entry, "is spread over several doc attributes", hint))?;
         self.rewrites(&entry.source).push(placed);
         Ok(())
-    }
-
-    pub fn new_parameter(&mut self, entry: usize, name: &str) -> Piece {
-        self.mark(Marked::Parameter { entry, name: name.to_owned() })
     }
 
     pub fn written_type(&mut self, entry: usize, fragment: &Fragment) -> Vec<Piece> {
@@ -133,62 +115,53 @@ impl<'a> Writer<'a> {
         pieces
     }
 
-    /// Takes over the edits and the promises of a plan for the same files.
+    /// Takes over the edits of a rename in the same files, with their origins.
     pub fn include(&mut self, plan: &Plan) {
-        let base = self.promises.len();
-        self.promises.extend(plan.promises.iter().cloned());
         for (change, before) in plan.changes.iter().filter_map(|it| Some((it, it.before.as_ref()?)))
         {
             for (edit, result) in change.edits.edits().iter().zip(change.edits.results()) {
-                let mut pieces = vec![edit.new.as_str().into()];
-                for (index, promise) in plan.promises.iter().enumerate() {
-                    let is_inside = |it: &&Bound| {
-                        it.location.path == before.path && result.contains(it.location.offset)
-                    };
-                    let Some(bound) = promise.bound.iter().find(is_inside) else { continue };
-                    let (head, tail) =
-                        edit.new.split_at((bound.location.offset - result.start()).into());
-                    let is_anchor = bound.location == promise.anchor;
-                    let mark = self.mark(Marked::Promised {
-                        promise: base + index,
-                        was_resolved: bound.was_resolved,
-                        is_anchor,
-                    });
-                    pieces = vec![head.into(), mark, tail.into()];
+                let mut pieces = Vec::new();
+                for span in change.origins.within(*result) {
+                    if let Origin::From(Relation::Renamed, from) = span.origin {
+                        pieces.push(self.mark(Marked::Renamed(span.range.len(), from)));
+                    }
+                    pieces.push(edit.new[span.range - result.start()].into());
                 }
                 self.rewrites(before).push(Rewrite { range: edit.range, pieces });
             }
         }
     }
 
-    pub fn finish(mut self, session: &Session, view: &View, summary: String) -> Result<Written> {
+    pub fn finish(
+        mut self,
+        session: &RustSession,
+        view: &View,
+        summary: String,
+    ) -> Result<Written> {
         self.add_imports()?;
-        let (mut draft, mut marks) = (Draft::default(), Vec::new());
+        let (mut draft, mut marks, mut traces) = (Draft::default(), Vec::new(), Vec::new());
         for (source, rewrites) in self.files.into_values() {
-            let (edits, placed) =
+            let composed =
                 compose(&source.text, rewrites).map_err(|it| overlapping(&source, it.0))?;
-            edits.edits().iter().for_each(|edit| draft.edit(&source, edit.clone()));
-            marks.extend(
-                placed
-                    .into_iter()
-                    .map(|(mark, offset)| (self.marks[mark].clone(), source.location(offset))),
-            );
-        }
-        self.promises.iter_mut().for_each(|promise| promise.bound.clear());
-        for (marked, location) in &marks {
-            if let Marked::Promised { promise, was_resolved, is_anchor } = *marked {
-                self.promises[promise]
-                    .bound
-                    .push(Bound { location: location.clone(), was_resolved });
-                if is_anchor {
-                    self.promises[promise].anchor = location.clone();
+            let mut spans = Span::of_reused(&source, &composed);
+            for (mark, offset) in composed.marks {
+                match &self.marks[mark] {
+                    Marked::Name(name) => marks.push((name.clone(), source.location(offset))),
+                    Marked::Renamed(length, from) => spans.push(Span::new(
+                        TextRange::at(offset, *length),
+                        Relation::Renamed,
+                        from.clone(),
+                    )),
                 }
             }
+            draft.edit_all(&source, composed.edits.edits().iter().cloned());
+            traces.push((source, spans));
         }
-        Ok(Written {
-            plan: Plan { promises: self.promises, ..draft.finish(session, view, summary)? },
-            marks,
-        })
+        let mut plan = draft.finish(session.files(), view, summary)?;
+        for (source, spans) in traces {
+            plan.trace(&source.path, spans, |_| Some(source.clone()));
+        }
+        Ok(Written { plan, names: marks })
     }
 
     fn add_imports(&mut self) -> Result<()> {

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 use refactor_syntax::rust::Place;
 use refactor_text::{Edit, TextRange, is_word_char, whole_words};
 
-use super::Ledger;
+use super::Uses;
 use super::entries::{Entry, Setting};
 use super::evidence::Inquiry;
 use crate::api::Result;
-use crate::languages::rust::{CfgOverrides, ModuleTree};
-use crate::semantics::{Found, Outcome, Proposal, Question, Session};
+use crate::languages::rust::{CfgOverrides, ModuleTree, RustSession, RustSource};
+use crate::semantics::{Found, Outcome, Proposal, Question};
 use crate::workspace::{Source, View};
 
 /// Words that refer to a symbol without spelling its name.
@@ -106,9 +106,9 @@ pub(super) fn is_word(source: &Source, range: TextRange, word: &str) -> bool {
 /// Asks the server for its own rename, and refuses if that shows it to be out of step with the
 /// files or reaches outside the root. The edits that are written come from the ledger.
 pub(crate) fn check_rename(
-    session: &Session,
+    session: &RustSession,
     view: &View,
-    ledger: &Ledger,
+    ledger: &Uses,
     new_name: &str,
 ) -> Result<Outcome> {
     let Some(question) = ledger.question() else { return Ok(Outcome::Passed) };

@@ -13,6 +13,7 @@ use super::entries::{Entry, collect};
 use super::evidence::Inquiry;
 use super::overlay::{Overlay, Splices};
 use crate::api::Result;
+use crate::languages::rust::RustSource;
 use crate::semantics::Question;
 
 impl Inquiry<'_> {

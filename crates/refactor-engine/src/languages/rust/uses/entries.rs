@@ -8,12 +8,12 @@ use refactor_syntax::rust::{Cfg, DocExample, Docs, Occurrence, Place, Role, Rust
 use refactor_syntax::{Declaration, Kind, Namespace};
 use refactor_text::{TextRange, TextSize, whole_words};
 
-use super::Aliases;
 use crate::api::Result;
 use crate::api::report::Site;
-use crate::languages::rust::ModuleTree;
-use crate::semantics::Session;
-use crate::workspace::{Location, Needle, Source, View, normalize};
+use crate::languages::rust::{ModuleTree, RustSession, RustSource};
+use crate::semantics;
+use crate::semantics::Aliases;
+use crate::workspace::{Location, Needle, Source, View};
 
 const DOC_EXTENSIONS: &[&str] = &["md", "markdown", "txt"];
 
@@ -94,6 +94,19 @@ impl Entry {
         }
     }
 
+    pub(super) fn as_occurrence(&self, is_resolved: bool) -> semantics::Occurrence {
+        semantics::Occurrence {
+            source: self.source.clone(),
+            range: self.range,
+            declaration: self.declaration.clone().filter(|_| self.is_plain_code()),
+            is_resolved,
+            is_code: !self.is_prose(),
+            is_optional: self.is_optional(),
+            is_decided: false,
+            follows: None,
+        }
+    }
+
     pub fn location(&self) -> Location {
         self.source.location(self.range.start())
     }
@@ -108,7 +121,7 @@ impl Entry {
 
     /// The same across runs while the file is unchanged.
     pub fn id(&self) -> String {
-        super::site_id(&self.source, self.range.start())
+        semantics::site_id(&self.source, self.range.start())
     }
 
     pub fn site_with_id(&self) -> Site {
@@ -198,7 +211,7 @@ impl Entry {
 }
 
 pub(super) fn collect_with_aliases(
-    session: &Session,
+    session: &RustSession,
     view: &View,
     modules: &ModuleTree,
     name: &str,
@@ -224,7 +237,7 @@ pub(super) fn collect_with_aliases(
 
 /// Every whole word `name` in the workspace's Rust and its docs, in order.
 pub(crate) fn collect(
-    session: &Session,
+    session: &RustSession,
     view: &View,
     modules: &ModuleTree,
     name: &str,
@@ -234,7 +247,7 @@ pub(crate) fn collect(
         session.task.budget.check()?;
         collector.rust_file(&source)?;
     }
-    for source in session.files().containing(view, DOC_EXTENSIONS, Needle::Word(name))? {
+    for source in session.files().readable_containing(view, DOC_EXTENSIONS, Needle::Word(name))? {
         if !modules.unlisted.contains(&source.path) {
             collector.doc_file(&source)?;
         }
@@ -243,7 +256,7 @@ pub(crate) fn collect(
 }
 
 struct Collector<'a> {
-    session: &'a Session<'a>,
+    session: &'a RustSession<'a>,
     view: &'a View,
     modules: &'a ModuleTree,
     name: &'a str,
@@ -345,7 +358,7 @@ impl Collector<'_> {
                     package.map(Path::to_owned),
                 ];
                 let leads_here = |base: PathBuf| {
-                    files.real(&normalize(&base.join(included.path.trim_start_matches('/'))))
+                    files.real(&path_clean::clean(base.join(included.path.trim_start_matches('/'))))
                         == source.path
                 };
                 if bases.into_iter().flatten().any(leads_here) {

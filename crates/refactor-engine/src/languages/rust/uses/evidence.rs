@@ -11,8 +11,8 @@ use super::claims::is_word;
 use super::entries::{Entry, Setting};
 use super::overlay::Overlay;
 use crate::api::Result;
-use crate::languages::rust::{CfgOverrides, ModuleTree};
-use crate::semantics::{Found, Question, Session};
+use crate::languages::rust::{CfgOverrides, ModuleTree, RustSession, RustSource};
+use crate::semantics::{Found, Question};
 use crate::workspace::{Location, Source, View};
 
 /// Calls for which the server's `definition` is the conversion behind them, under its other name.
@@ -86,7 +86,7 @@ impl Evidence {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Inquiry<'a> {
-    pub session: &'a Session<'a>,
+    pub session: &'a RustSession<'a>,
     pub view: &'a View,
     pub modules: &'a ModuleTree,
     /// In order.
@@ -99,6 +99,24 @@ impl Inquiry<'_> {
             (&entry.source.path, entry.range.start()) <= (&location.path, location.offset)
         });
         after.checked_sub(1).filter(|&id| self.entries[id].is(location))
+    }
+
+    /// A target, as a place.
+    pub fn found(&self, target: &Target) -> Option<Found> {
+        let at = |path: &PathBuf, offset| {
+            Some(Found::Inside(
+                self.session.files().get(self.view, path).ok()??,
+                TextRange::empty(offset),
+            ))
+        };
+        match target {
+            Target::Entry(id) => {
+                Some(Found::Inside(self.entries[*id].source.clone(), self.entries[*id].range))
+            }
+            Target::Aliased(it) | Target::Generated(it) => at(&it.path, it.offset),
+            Target::File(path) => at(path, 0.into()),
+            Target::Outside(path, position) => Some(Found::Outside(path.clone(), *position)),
+        }
     }
 
     /// The entry that declares what `id` refers to, if there is one, and else `id`.

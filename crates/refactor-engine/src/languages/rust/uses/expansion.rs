@@ -12,6 +12,7 @@ use super::entries::{Entry, collect};
 use super::evidence::Inquiry;
 use super::overlay::{Mark, Overlay, Splice, Splices};
 use crate::api::Result;
+use crate::languages::rust::RustSource;
 use crate::semantics::Question;
 
 const TAG: &str = "__rf";

@@ -4,11 +4,16 @@ use refactor_syntax::rust::Place;
 
 use super::entries::collect;
 use crate::api::Result;
-use crate::semantics::{Candidate, Session};
+use crate::languages::rust::RustSession;
+use crate::semantics::Candidate;
 use crate::workspace::View;
 
 /// The bare arguments of macro calls among items that the path `symbol` could mean.
-pub(super) fn candidates(session: &Session, view: &View, symbol: &str) -> Result<Vec<Candidate>> {
+pub(crate) fn candidates(
+    session: &RustSession,
+    view: &View,
+    symbol: &str,
+) -> Result<Vec<Candidate>> {
     let mut path: Vec<_> = symbol.split("::").collect();
     let (name, modules) = (path.pop().unwrap_or_default(), session.modules(view)?);
     let mut found = Vec::new();

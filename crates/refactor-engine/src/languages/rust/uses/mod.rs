@@ -1,5 +1,4 @@
-//! The ledger: every token with a symbol's name, each accounted for as that symbol, another one,
-//! prose, or unresolved.
+//! Filling the ledger of a Rust symbol.
 //!
 //! `entries` finds the tokens by syntax. `evidence` asks the server what each one means, first as
 //! the files are, then through `probes` and `expansion`, which show it the code that it skips.
@@ -7,11 +6,11 @@
 
 mod claims;
 mod consumed;
-mod decisions;
+
 mod entries;
 mod evidence;
 mod expansion;
-mod macro_made;
+pub(super) mod macro_made;
 mod overlay;
 mod probes;
 mod rounds;
@@ -22,36 +21,26 @@ mod verdicts;
 
 use std::sync::Arc;
 
-pub(crate) use decisions::{decide, site_id};
 pub(crate) use entries::{Entry, collect};
 pub(crate) use evidence::{Evidence, Inquiry, Target};
 pub(crate) use overlay::{Overlay, Splice};
 use refactor_syntax::Declaration;
 use refactor_syntax::rust::{Cfg, Role};
 pub(crate) use subject::Subject;
-pub(crate) use verdicts::Verdict;
 
 use crate::api::report::{CheckName, Site};
-use crate::api::request::Decisions;
 use crate::api::{Error, ErrorKind, Result};
-use crate::languages::rust::{CfgOverrides, ModuleTree};
-use crate::semantics::{Candidate, Outcome, Question, Session, ambiguous, locate};
+use crate::languages::rust::{CfgOverrides, ModuleTree, RustSession};
+use crate::semantics::{Aliases, Candidate, Ledger, Outcome, Question, Verdict, ambiguous};
 use crate::workspace::View;
 
-/// Whether a symbol's uses under the names that `use .. as` gives it belong in its ledger.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Aliases {
-    Follow,
-    Ignore,
-}
-
-pub(crate) struct Ledger {
+/// A symbol's ledger, with what only Rust knows of each occurrence.
+pub(crate) struct Uses {
+    pub ledger: Ledger,
     pub modules: Arc<ModuleTree>,
+    /// One for each of the ledger's occurrences.
     pub entries: Vec<Entry>,
     pub evidence: Evidence,
-    pub verdicts: Vec<Verdict>,
-    /// The declaration that the search began at, or the use if none is in the workspace.
-    pub anchor: usize,
     pub subject: Subject,
     /// Where the symbol is declared, if that is outside the workspace.
     pub foreign_origin: Option<String>,
@@ -59,26 +48,24 @@ pub(crate) struct Ledger {
     pub stand_ins: Vec<usize>,
 }
 
-impl Ledger {
-    /// The ledger of the one symbol that `symbol` names.
-    pub fn of(session: &Session, view: &View, symbol: &str, aliases: Aliases) -> Result<Self> {
-        // It loads while the files are read. If it cannot start, that is reported when it is needed.
-        if session.files().root.join("Cargo.toml").is_file() {
-            let _ = session.start_server();
-        }
-        let candidates = match locate(session, view, symbol) {
-            Err(error) if error.kind == ErrorKind::NotFound && !symbol.contains('@') => {
-                let made = macro_made::candidates(session, view, symbol)?;
-                Some(made).filter(|made| !made.is_empty()).ok_or(error)?
-            }
-            located => located?,
-        };
-        Self::among(session, view, symbol, candidates, aliases)
-    }
+impl std::ops::Deref for Uses {
+    type Target = Ledger;
 
-    /// The same, given what `symbol` could name. There is at least one candidate.
+    fn deref(&self) -> &Ledger {
+        &self.ledger
+    }
+}
+
+impl std::ops::DerefMut for Uses {
+    fn deref_mut(&mut self) -> &mut Ledger {
+        &mut self.ledger
+    }
+}
+
+impl Uses {
+    /// For the one symbol that `symbol` names, given what it could name. There is at least one candidate.
     pub fn among(
-        session: &Session,
+        session: &RustSession,
         view: &View,
         symbol: &str,
         mut candidates: Vec<Candidate>,
@@ -108,7 +95,12 @@ impl Ledger {
     }
 
     /// The ledger of the symbol that one token declares or uses.
-    pub fn at(session: &Session, view: &View, token: &Candidate, aliases: Aliases) -> Result<Self> {
+    pub fn at(
+        session: &RustSession,
+        view: &View,
+        token: &Candidate,
+        aliases: Aliases,
+    ) -> Result<Self> {
         session.start_server()?;
         let modules = session.modules(view)?;
         let mut entries =
@@ -154,16 +146,15 @@ impl Ledger {
             let reason = "the server lists it as a use, in text that is generated or no code of this workspace";
             verdicts[id] = Verdict::Unresolved(reason.into());
         }
-        Ok(Self {
-            modules,
-            entries,
-            evidence,
+        let occurrences =
+            entries.iter().enumerate().map(|(id, it)| it.as_occurrence(evidence.is_answered(id)));
+        let ledger = Ledger {
+            name: entries[anchor].name.clone(),
+            occurrences: occurrences.collect(),
             verdicts,
             anchor,
-            subject,
-            foreign_origin,
-            stand_ins,
-        })
+        };
+        Ok(Self { ledger, modules, entries, evidence, subject, foreign_origin, stand_ins })
     }
 
     pub fn name(&self) -> &str {
@@ -194,9 +185,9 @@ impl Ledger {
     }
 
     /// Refuses a symbol that is declared outside the root.
-    pub fn require_own(&self, session: &Session) -> Result<()> {
+    pub fn require_own(&self, session: &RustSession) -> Result<()> {
         for (entry, _) in self.declarations() {
-            session.confined(&entry.source.path)?;
+            session.files().confined(&entry.source.path)?;
         }
         let is_alias = self.entries[self.anchor].occurrence.role == Role::Alias;
         let Some(origin) = self.foreign_origin.as_ref().filter(|_| !is_alias) else {
@@ -209,27 +200,6 @@ impl Ledger {
             "it can be changed only where it is declared",
         )
         .at([self.entries[self.anchor].site()]))
-    }
-
-    /// Applies the caller's decisions, and refuses if any entry is still unresolved. `command` is the
-    /// command line that got here.
-    pub fn settle(
-        &mut self,
-        session: &Session,
-        decisions: &Decisions,
-        command: &str,
-    ) -> Result<Outcome> {
-        let open: Vec<_> = self
-            .unresolved()
-            .map(|(id, entry, reason)| (id, entry.site_with_id().noted(reason)))
-            .collect();
-        let is_named = !decisions.edit_site.is_empty();
-        let settled: Vec<_> =
-            self.ours().filter(|_| is_named).map(|(_, entry)| entry.id()).collect();
-        let (accepted, outcome) =
-            decide(session.task, self.name(), open, &settled, decisions, command)?;
-        accepted.into_iter().for_each(|id| self.verdicts[id] = Verdict::This);
-        Ok(outcome)
     }
 
     /// Words in comments and strings that spell the name.

@@ -8,9 +8,9 @@ use refactor_syntax::{Kind, Namespace};
 use super::entries::{Entry, Setting, collect};
 use super::evidence::Inquiry;
 use super::subject::Subject;
-use super::verdicts::Verdict;
 use crate::api::Result;
 use crate::languages::rust::TargetKind;
+use crate::semantics::Verdict;
 
 /// Macros whose arguments are code for some other crate.
 const QUOTING: [&str; 4] = ["quote", "quote_spanned", "parse_quote", "parse_quote_spanned"];

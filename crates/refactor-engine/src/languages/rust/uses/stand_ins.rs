@@ -9,10 +9,11 @@
 
 use refactor_syntax::rust::Role;
 
-use super::{Entry, Ledger, Target, Verdict};
+use super::{Entry, Target, Uses};
 use crate::api::Result;
+use crate::semantics::Verdict;
 
-impl Ledger {
+impl Uses {
     /// Makes the stand-ins and their uses part of the symbol. That is right for a change of the name
     /// alone, which an `as` can keep from the original.
     pub fn adopt_stand_ins(&mut self) -> Result<()> {

@@ -9,25 +9,7 @@ use super::entries::Entry;
 use super::evidence::{Evidence, Inquiry, Target};
 use super::subject::Subject;
 use crate::languages::rust::ModuleTree;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    This,
-    /// An import of this symbol and, in another namespace, of something else.
-    Shared,
-    Other,
-    Prose,
-    /// With the reason.
-    Unresolved(String),
-    /// The server had no answer. The rules leave none of these.
-    Unanswered,
-}
-
-impl Verdict {
-    pub fn is_ours(&self) -> bool {
-        matches!(self, Self::This | Self::Shared)
-    }
-}
+use crate::semantics::Verdict;
 
 /// Sets of targets that are one symbol.
 #[derive(Default)]

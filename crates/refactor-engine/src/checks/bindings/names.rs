@@ -1,0 +1,361 @@
+//! Single names: each that is carried elsewhere, or that stays beside a namesake which comes or
+//! goes, is resolved before and after the change.
+//!
+//! ```text
+//! let outer = b + 1; let b = 7; outer + b    with `outer` inlined, its `b` would be the 7
+//! ```
+
+use std::collections::BTreeMap;
+
+use refactor_syntax::{Declaration, Kind, NameRole};
+use refactor_text::TextRange;
+
+use super::Comparison;
+use super::changes::Changes;
+use crate::api::request::Risk;
+use crate::api::{Result, count};
+use crate::semantics::{ChangedSymbol, Clash, Found, Language, Name, Outcome, Problem, Support};
+use crate::workspace::{Location, Origin, Relation, Source, View};
+
+/// What each token refers to.
+type Meanings = BTreeMap<Location, Vec<Found>>;
+
+/// One token on both sides of the change.
+struct Pair {
+    name: Name,
+    before: Location,
+    after: Location,
+    is_carried: bool,
+}
+
+impl Comparison<'_> {
+    /// `symbols` have a check of their own.
+    pub(super) fn check_names(
+        &self,
+        language: &dyn Language,
+        changes: &Changes,
+        symbols: &[ChangedSymbol],
+    ) -> Result<Outcome> {
+        let (old, new) = (self.proposed.before, self.proposed.after);
+        let is_open = |it: &&Name| symbols.iter().all(|symbol| symbol.name != it.text());
+        let carried = changes.carried.iter().map(|(name, was)| Pair {
+            name: name.clone(),
+            before: was.location(),
+            after: name.location(),
+            is_carried: true,
+        });
+        let (mut pairs, mut bystanders, mut patterns): (Vec<_>, Vec<_>, Vec<_>) =
+            (carried.collect(), vec![], vec![]);
+        let mut left = Vec::new();
+        for provider in changes.departures.iter().filter(is_open) {
+            let is_seen_through = is_seen_through(provider)?;
+            for name in self.namesakes(language, old, provider)? {
+                let Some(after) = self.destinations.by(Relation::Kept, &name.location()) else {
+                    continue;
+                };
+                let pair = Pair { before: name.location(), after, name, is_carried: false };
+                if is_seen_through { pairs.push(pair) } else { left.push((provider, pair)) }
+            }
+        }
+        for provider in changes.arrivals.iter().filter(is_open) {
+            for name in self.namesakes(language, new, provider)? {
+                let (after, kept) = (name.location(), self.kept_from(&name));
+                match kept.map(|before| Pair {
+                    name,
+                    before,
+                    after: after.clone(),
+                    is_carried: false,
+                }) {
+                    _ if after == provider.location() => patterns.push(provider),
+                    Some(pair) if provider.role == NameRole::Import => pairs.push(pair),
+                    pair => bystanders.extend(pair.map(|it| (provider, it))),
+                }
+            }
+        }
+        let hidden = changes.dropped.iter().filter(|it| {
+            changes
+                .arrivals
+                .iter()
+                .any(|new| new.role == NameRole::Local && new.text() == it.text())
+        });
+        let hidden: Vec<_> = hidden.collect();
+        let is_hidden = |name: &&Name| {
+            name.role == NameRole::Use && hidden.iter().any(|it| it.text() == name.text())
+        };
+        let rewritten: Vec<_> = changes
+            .written
+            .iter()
+            .chain(changes.carried.iter().map(|it| &it.0))
+            .filter(is_hidden)
+            .collect();
+        let must_resolve = changes
+            .written
+            .iter()
+            .filter(|it| it.role == NameRole::Use && it.support == Support::Resolved);
+
+        // Each change of view costs the server work, so all questions about one go together.
+        let asked = pairs.iter().chain(left.iter().map(|it| &it.1)).map(|it| it.before.clone());
+        let mut before =
+            self.resolve(language, old, asked.chain(hidden.iter().map(|it| it.location())))?;
+        // A namesake that never meant what departs is as it was.
+        left.retain(|(provider, pair)| {
+            before[&pair.before].iter().any(|it| is_at(it, &provider.location()))
+        });
+        pairs.extend(left.into_iter().map(|it| it.1));
+        let names =
+            must_resolve.clone().chain(patterns.iter().copied()).chain(rewritten.iter().copied());
+        let asked = pairs
+            .iter()
+            .filter(|it| !before[&it.before].is_empty())
+            .chain(bystanders.iter().map(|it| &it.1));
+        let after = self.resolve(
+            language,
+            new,
+            asked.map(|it| it.after.clone()).chain(names.map(Name::location)),
+        )?;
+        // A namesake that means something else than the arrival is as it was.
+        bystanders.retain(|(provider, pair)| {
+            after[&pair.after].is_empty()
+                || after[&pair.after].iter().any(|it| is_at(it, &provider.location()))
+        });
+        let asked =
+            bystanders.iter().map(|it| it.1.before.clone()).filter(|it| !before.contains_key(it));
+        before.extend(self.resolve(language, old, asked)?);
+        pairs.extend(bystanders.into_iter().map(|it| it.1));
+
+        for pair in pairs.iter().filter(|it| !before[&it.before].is_empty()) {
+            if let Some(problem) =
+                self.problem(language, pair, &before[&pair.before], &after[&pair.after])?
+            {
+                let (name, rival) =
+                    (pair.name.text().to_owned(), after[&pair.after].first().cloned());
+                return Err(self.conflict(&Clash {
+                    location: pair.after.clone(),
+                    name,
+                    problem,
+                    rival,
+                })?);
+            }
+        }
+        for name in patterns {
+            self.require_no_pattern(name, &after)?;
+        }
+        for name in hidden {
+            self.require_still_used(name, &before[&name.location()], &rewritten, &after)?;
+        }
+        let missing: Vec<_> = must_resolve.filter(|it| after[&it.location()].is_empty()).collect();
+        let is_unknown = |it: &&Pair| {
+            it.is_carried
+                && !it.name.provides()
+                && it.name.support != Support::Unreliable
+                && before[&it.before].is_empty()
+        };
+        Ok(self.require_resolved(&missing)?.and(match pairs.iter().filter(is_unknown).count() {
+            _ if !changes.unread.is_empty() => {
+                Outcome::Partial(format!("no parser for {}", changes.unread.join(", ")))
+            }
+            0 => Outcome::Passed,
+            unknown => Outcome::Partial(format!(
+                "the server resolves nothing at {} in the moved text",
+                count(unknown, "name")
+            )),
+        }))
+    }
+
+    fn namesakes(
+        &self,
+        language: &dyn Language,
+        view: &View,
+        provider: &Name,
+    ) -> Result<Vec<Name>> {
+        let mut found = language.namesakes(self.session, view, provider.text(), Some(provider))?;
+        found.retain(|it| it.support != Support::Unexpanded || provider.role == NameRole::Local);
+        Ok(found)
+    }
+
+    fn resolve(
+        &self,
+        language: &dyn Language,
+        view: &View,
+        tokens: impl Iterator<Item = Location>,
+    ) -> Result<Meanings> {
+        let mut tokens: Vec<_> = tokens.collect();
+        tokens.sort();
+        tokens.dedup();
+        let found = if tokens.is_empty() {
+            Vec::new()
+        } else {
+            language.resolve(self.session, view, &tokens)?
+        };
+        Ok(tokens.into_iter().zip(found).collect())
+    }
+
+    /// Where a name of the new text was, if it is kept.
+    fn kept_from(&self, name: &Name) -> Option<Location> {
+        let Some(change) = self.proposed.plan.change_to(&name.source.path) else {
+            return Some(name.location());
+        };
+        match change
+            .origins
+            .at(name.range.start())
+            .filter(|it| it.range.contains_range(name.range))?
+            .origin
+        {
+            Origin::From(Relation::Kept, from) => Some(from),
+            _ => None,
+        }
+    }
+
+    fn problem(
+        &self,
+        language: &dyn Language,
+        pair: &Pair,
+        before: &[Found],
+        after: &[Found],
+    ) -> Result<Option<Problem>> {
+        if before.iter().any(|was| after.iter().any(|now| self.is_same(was, now))) {
+            return Ok(None);
+        }
+        let is_removed =
+            |it: &Found| start(it).is_some_and(|it| self.destinations.all(&it).is_empty());
+        Ok(match after.first() {
+            // A later step may declare it again, so this waits for the end.
+            None if !pair.is_carried && before.iter().all(is_removed) => None,
+            None => Some(Problem::Unresolved),
+            Some(now) if self.is_passed_in(language, pair, &before[0], now)? => None,
+            Some(_) => Some(Problem::MeansAnother),
+        })
+    }
+
+    /// Whether `now` is what has become of the declaration `was`.
+    fn is_same(&self, was: &Found, now: &Found) -> bool {
+        match (was, now) {
+            (Found::Outside(old, from), Found::Outside(new, to)) => (old, from) == (new, to),
+            (Found::Inside(old, from), Found::Inside(new, to)) => {
+                let was = old.location(from.start());
+                let in_place = self.proposed.plan.map(&was);
+                // A module is found as the start of its file.
+                let is_file = from.start() == 0.into() && to.start() == 0.into();
+                let places = self.destinations.all(&was).into_iter().map(|it| it.1);
+                is_file && in_place.as_ref().is_some_and(|it| it.path == new.path)
+                    || places.chain(in_place).any(|it| is_at(now, &it))
+            }
+            _ => false,
+        }
+    }
+
+    /// Where a variable and its use end up in different functions, another variable must take its
+    /// place: a parameter, an argument or a result.
+    fn is_passed_in(
+        &self,
+        language: &dyn Language,
+        pair: &Pair,
+        was: &Found,
+        now: &Found,
+    ) -> Result<bool> {
+        let (files, after) = (self.session.files(), self.proposed.after);
+        let Some(declared) = start(was) else { return Ok(false) };
+        if !self.is_variable(language, self.proposed.before, was)?
+            || !self.is_variable(language, after, now)?
+        {
+            return Ok(false);
+        }
+        let function = |at: &Location| {
+            Ok((at.path.clone(), function_at(&*files.require(after, &at.path)?, at)?))
+        };
+        let own: Result<_> = function(&pair.after);
+        let mut places = self.destinations.all(&declared);
+        places.retain(|it| it.0 != Relation::Copied);
+        Ok((pair.is_carried || !places.is_empty())
+            && places.iter().all(|it| function(&it.1) != own))
+    }
+
+    fn is_variable(&self, language: &dyn Language, view: &View, found: &Found) -> Result<bool> {
+        let Found::Inside(source, range) = found else { return Ok(false) };
+        let names = language.names_in(self.session, view, source, &[*range])?.unwrap_or_default();
+        Ok(names.first().is_some_and(|it| matches!(it.role, NameRole::Local | NameRole::Shorthand)))
+    }
+
+    /// A new variable with the name of a constant is a pattern that matches that constant.
+    fn require_no_pattern(&self, name: &Name, after: &Meanings) -> Result<()> {
+        let location = name.location();
+        let Some(rival) = after[&location].iter().find(|it| !is_at(it, &location)).cloned() else {
+            return Ok(());
+        };
+        let clash = Clash {
+            location,
+            name: name.text().into(),
+            problem: Problem::BecomesPattern,
+            rival: Some(rival),
+        };
+        Err(self.conflict(&clash)?)
+    }
+
+    /// The origin map cannot tell which of several like tokens took the place of one that is gone.
+    /// So if the plan declares its name anew, one of them must still mean what it did.
+    fn require_still_used(
+        &self,
+        dropped: &Name,
+        meant: &[Found],
+        rewritten: &[&Name],
+        after: &Meanings,
+    ) -> Result<()> {
+        let stays = |it: &&Found| {
+            start(it).is_some_and(|it| self.destinations.by(Relation::Kept, &it).is_some())
+        };
+        let Some(was) = meant.iter().find(stays) else { return Ok(()) };
+        let alike: Vec<_> = rewritten.iter().filter(|it| it.text() == dropped.text()).collect();
+        if alike.is_empty()
+            || alike.iter().any(|it| after[&it.location()].iter().any(|now| self.is_same(was, now)))
+        {
+            return Ok(());
+        }
+        let location = self.proposed.plan.map(&dropped.location()).unwrap_or(alike[0].location());
+        Err(self.conflict(&Clash {
+            location,
+            name: dropped.text().into(),
+            problem: Problem::MeansAnother,
+            rival: None,
+        })?)
+    }
+
+    fn require_resolved(&self, missing: &[&Name]) -> Result<Outcome> {
+        let Some(first) = missing.first() else { return Ok(Outcome::Passed) };
+        let message = format!(
+            "`{}` would not resolve at {}",
+            first.text(),
+            first.source.place(first.range.start())
+        );
+        let sites = missing.iter().map(|it| it.source.site(it.range.start())).collect();
+        let advice = "declare or import it first (places are in the proposed text)";
+        self.session.task.risk(Risk::NewErrors, message, advice, sites)
+    }
+}
+
+/// Whether a use of it resolves to something else: what is imported, or the trait's own member.
+fn is_seen_through(provider: &Name) -> Result<bool> {
+    let implements = |it: &Declaration| {
+        it.name_range == provider.range && it.parent().is_some_and(|it| it.implements.is_some())
+    };
+    Ok(provider.role == NameRole::Import || provider.source.declarations()?.iter().any(implements))
+}
+
+fn start(found: &Found) -> Option<Location> {
+    match found {
+        Found::Inside(source, range) => Some(source.location(range.start())),
+        Found::Outside(..) => None,
+    }
+}
+
+fn is_at(found: &Found, location: &Location) -> bool {
+    matches!(found, Found::Inside(source, range) if source.path == location.path && range.contains_inclusive(location.offset))
+}
+
+/// The innermost function around a place.
+fn function_at(source: &Source, at: &Location) -> Result<Option<TextRange>> {
+    let functions = source
+        .declarations()?
+        .into_iter()
+        .filter(|it| matches!(it.kind, Kind::Function | Kind::Method));
+    Ok(functions.map(|it| it.range).filter(|it| it.contains(at.offset)).min_by_key(|it| it.len()))
+}

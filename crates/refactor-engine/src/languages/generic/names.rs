@@ -1,0 +1,121 @@
+//! What names mean, as the server and the syntax tree tell.
+
+use std::sync::Arc;
+
+use refactor_syntax::{NameRole, Usage, tree};
+use refactor_text::{TextRange, TextSize, whole_words};
+
+use super::tokens::{Target, Token};
+use super::uses::Uses;
+use crate::api::Result;
+use crate::semantics::{
+    Binding, Bindings, Candidate, ChangedSymbol, Clash, Found, Language, Name, Problem, Question,
+    Session, Support,
+};
+use crate::workspace::{Location, Source, View};
+
+pub(super) fn names_in(source: &Arc<Source>, ranges: &[TextRange]) -> Result<Option<Vec<Name>>> {
+    let Some(language) = source.language else { return Ok(None) };
+    let found =
+        tree::names_in(language, &source.text, ranges).map_err(|it| source.past_limit(it))?;
+    let name = |(range, role)| Name {
+        source: source.clone(),
+        range,
+        role,
+        support: Support::Diagnosed,
+        is_qualified: false,
+    };
+    Ok(found.map(|it| it.into_iter().map(name).collect()))
+}
+
+pub(super) fn namesakes(
+    session: &Session,
+    language: &dyn Language,
+    view: &View,
+    name: &str,
+    provider: Option<&Name>,
+) -> Result<Vec<Name>> {
+    let sources = match provider.filter(|it| it.role != NameRole::Declaration) {
+        Some(local) => vec![local.source.clone()],
+        None => language.search(session, view, name)?,
+    };
+    let mut found = Vec::new();
+    for source in &sources {
+        let words: Vec<_> = whole_words(&source.text, name).collect();
+        found.extend(names_in(source, &words)?.into_iter().flatten());
+    }
+    let is_bare = provider.is_some_and(|it| it.role != NameRole::Declaration);
+    found.retain(|it| !(it.provides() || is_bare && it.role == NameRole::Member));
+    Ok(found)
+}
+
+pub(super) fn resolve(
+    session: &Session,
+    language: &dyn Language,
+    view: &View,
+    tokens: &[Location],
+) -> Result<Vec<Vec<Found>>> {
+    let questions = tokens.iter().map(|Location { path, offset }| {
+        Ok(Question {
+            source: session.files().require(view, path)?,
+            served: path.clone(),
+            offset: *offset,
+        })
+    });
+    let questions = questions.collect::<Result<Vec<_>>>()?;
+    let mut sources: Vec<_> = questions.iter().map(|it| it.source.clone()).collect();
+    sources.dedup_by(|a, b| a.path == b.path);
+    session.open_in_server(language, &sources)?;
+    session.definitions(view, &questions)
+}
+
+/// Makes the symbol's ledger again, on the new text.
+pub(super) fn bindings(
+    session: &Session,
+    after: &View,
+    symbol: &ChangedSymbol,
+) -> Result<Bindings> {
+    let source = session.files().require(after, &symbol.anchor.path)?;
+    let range = TextRange::at(symbol.anchor.offset, TextSize::of(&symbol.name));
+    let mut uses = Uses::gather(session, after, &Candidate { source, range, declaration: None })?;
+    let is_expected: Vec<_> =
+        uses.tokens.iter().map(|it| symbol.expected.contains(&it.location())).collect();
+    // To come to satisfy one more interface is what many a rename is for.
+    for (id, token) in uses.tokens.iter_mut().enumerate() {
+        token
+            .implements
+            .retain(|it| it.token().is_some_and(|it| is_expected[it] && is_expected[id]));
+    }
+    uses.judge();
+    let rival = |token: &Token| {
+        let mut others =
+            token.targets.iter().filter_map(Target::token).filter(|id| !is_expected[*id]);
+        let other = others.find(|id| uses.tokens[*id].location() != token.location())?;
+        Some(Found::Inside(uses.tokens[other].source.clone(), uses.tokens[other].range))
+    };
+    let clash = |token: &Token, problem| Clash {
+        location: token.location(),
+        name: symbol.name.clone(),
+        problem,
+        rival: rival(token),
+    };
+    let mut bindings = Bindings::default();
+    for (id, token) in uses.tokens.iter().enumerate().filter(|(_, it)| it.usage != Usage::Prose) {
+        let binding = match uses.verdicts[id].is_ours() {
+            _ if is_expected[id] && (token.targets.is_empty() || token.is_guessed) => {
+                Binding::Nothing
+            }
+            true if !is_expected[id] && token.declaration.is_some() => {
+                bindings.clashes.push(clash(token, Problem::Overrides));
+                continue;
+            }
+            true => Binding::This,
+            false => Binding::Other(rival(token)),
+        };
+        bindings.tokens.push((token.location(), binding));
+    }
+    if let Some(Target::Outside(..)) = uses.origin {
+        bindings.clashes.push(clash(&uses.tokens[uses.start], Problem::OverridesOutside));
+    }
+    Ok(bindings)
+}

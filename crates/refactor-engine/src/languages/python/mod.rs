@@ -1,0 +1,37 @@
+//! What is particular to Python.
+
+use refactor_syntax::Kind;
+
+use super::generic::{Specifics, Token, Uses};
+use crate::api::{Error, ErrorKind, Result};
+
+pub(super) struct Python;
+
+impl Specifics for Python {
+    fn require_renamable(&self, uses: &Uses, new_name: &str) -> Result<()> {
+        require_one_class(uses, new_name)
+    }
+}
+
+/// A name that each class mangles in its own way is one name only inside one class.
+fn require_one_class(ledger: &Uses, new: &str) -> Result<()> {
+    let language = ledger.tokens[ledger.start].source.language;
+    if !language.is_some_and(|it| it.mangles(new)) {
+        return Ok(());
+    }
+    let class = |token: &Token| {
+        let around = token.declaration.as_ref().or(token.within.as_ref())?;
+        let class = around.containers.iter().rfind(|it| it.kind == Kind::Class)?;
+        Some((token.source.path.clone(), class.name.clone()))
+    };
+    let own = class(&ledger.tokens[ledger.start]);
+    let Some(stray) = ledger.ours().find(|it| it.usage.is_code() && class(it) != own) else {
+        return Ok(());
+    };
+    let message = format!(
+        "`{new}` is private to the class that it is written in, so the name at {} would be another",
+        stray.source.place(stray.range.start())
+    );
+    Err(Error::new(ErrorKind::Conflict, message, "start the name with one underscore")
+        .at([stray.source.site(stray.range.start())]))
+}

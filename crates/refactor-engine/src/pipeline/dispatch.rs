@@ -1,0 +1,131 @@
+//! Which planner a request goes to, and what kind of work it is.
+
+use super::batch;
+use crate::api::request::{Call, Edit, Level, Request, Step, Write};
+use crate::api::{Error, ErrorKind, Result};
+use crate::checks::{Intent, Proposal};
+use crate::operations::{action, declaration, delete, edit, history, rename, write};
+use crate::semantics::{Session, locate_in_language};
+use crate::workspace::{Settings, View, settings};
+
+pub(super) fn propose(session: &Session, view: &View, request: &Request) -> Result<Proposal> {
+    let plan = match request {
+        Request::Rename(request) => rename::plan(session, view, request),
+        Request::Signature(request) => {
+            let (language, found) = locate_in_language(session, view, &request.symbol)?;
+            language.plan_signature(session, view, request, found)
+        }
+        Request::Move(request) => {
+            let (language, found) = locate_in_language(session, view, &request.symbol)?;
+            language.plan_move(session, view, request, found)
+        }
+        Request::Delete(request) => delete::plan(session, view, request),
+        Request::Action(request) => {
+            match action::plan(
+                session,
+                view,
+                request,
+                request.title.as_deref().unwrap_or_default(),
+            )? {
+                action::Planned::Plan(plan) => Ok(plan),
+                action::Planned::Instead(request) => return propose(session, view, &request),
+            }
+        }
+        Request::Batch(request) => return batch::propose(session, view, request, propose),
+        Request::Replace(request) => declaration::replace(session, view, request),
+        Request::Insert(request) => declaration::insert(session, view, request),
+        Request::Edit(request) => edit::plan(session, view, request),
+        Request::Write(request) => write::plan(session, view, request),
+        Request::Undo(request) => history::plan_undo(session, request),
+        Request::Apply(_)
+        | Request::Refs(_)
+        | Request::Find(_)
+        | Request::Outline(_)
+        | Request::Read(_)
+        | Request::Check(_)
+        | Request::Log(_) => {
+            Err(Error::new(ErrorKind::Usage, "that request changes nothing", "run it on its own"))
+        }
+    };
+    let intent = if nature(request) == Nature::Refactors { Intent::Refactor } else { Intent::Edit };
+    Ok(Proposal::new(session, plan?, intent))
+}
+
+/// What kind of work a request is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Nature {
+    /// It reads files, and `--verify` means nothing to it.
+    Reads,
+    /// The same, with the server.
+    Queries,
+    /// It restores bytes, and so is checked only on demand.
+    Restores,
+    /// It changes text, and is checked for syntax unless more is asked.
+    Edits,
+    /// It needs the server only for its checks.
+    Checked,
+    /// It needs the server to make its plan.
+    Refactors,
+}
+
+fn nature(request: &Request) -> Nature {
+    match request {
+        Request::Find(_) | Request::Outline(_) | Request::Read(_) | Request::Log(_) => {
+            Nature::Reads
+        }
+        Request::Refs(_) => Nature::Queries,
+        Request::Undo(_) => Nature::Restores,
+        Request::Edit(_) | Request::Write(_) => Nature::Edits,
+        Request::Replace(_) | Request::Insert(_) | Request::Check(_) | Request::Apply(_) => {
+            Nature::Checked
+        }
+        Request::Action(action) if action.title.is_none() => Nature::Queries,
+        Request::Rename(_)
+        | Request::Signature(_)
+        | Request::Move(_)
+        | Request::Delete(_)
+        | Request::Action(_) => Nature::Refactors,
+        Request::Batch(batch) => {
+            let refactors =
+                |step: &Step| matches!(step, Step::Request(it) if nature(it) == Nature::Refactors);
+            if batch.parsed().is_ok_and(|steps| steps.iter().any(refactors)) {
+                Nature::Refactors
+            } else {
+                Nature::Checked
+            }
+        }
+    }
+}
+
+/// `None` for a request that is checked only on demand.
+fn default_level(request: &Request) -> Option<Level> {
+    match nature(request) {
+        Nature::Restores => None,
+        Nature::Edits => Some(Level::Syntax),
+        _ => Some(Level::Analyzer),
+    }
+}
+
+/// Whether `--verify` means anything to the request.
+pub(crate) fn is_verified(request: &Request) -> bool {
+    !matches!(nature(request), Nature::Reads | Nature::Queries)
+}
+
+/// Whether the request needs a server at any level.
+pub(crate) fn asks_the_server(request: &Request) -> bool {
+    matches!(nature(request), Nature::Queries | Nature::Refactors)
+}
+
+pub(crate) fn can_mend_settings(call: &Call) -> bool {
+    match &call.request {
+        Request::Edit(Edit { path, .. }) | Request::Write(Write { path, .. }) => {
+            path.ends_with(settings::FILE_NAME)
+        }
+        request => matches!(nature(request), Nature::Reads | Nature::Restores),
+    }
+}
+/// The level that a request is checked at. An undo restores bytes, so it is checked only on demand.
+pub(crate) fn level(call: &Call, settings: &Settings) -> Option<Level> {
+    let usual = default_level(&call.request);
+    call.options.verify.or(usual.and(settings.verify)).or(usual)
+}

@@ -1,0 +1,415 @@
+//! The contract of a language. A language supplies facts; the checks draw the conclusions.
+//!
+//! Every answer is about the `View` that is given. What a language does not know it must report as
+//! unknown (`Verdict::Unresolved`, `Support::Unreliable`, `unreached`), never as "no".
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use refactor_lsp::{Installation, Profile};
+use refactor_process::{Budget, Environment};
+use refactor_syntax::Declaration;
+use refactor_text::{Digest, Edit, TextRange, TextSize};
+
+use super::cache::Cache;
+use super::diagnostics::{Compiler, Configuration, Diagnostics, Scope};
+use super::ledger::{Ledger, Occurrence};
+use super::names::{Bindings, ChangedSymbol, Clash, Name, Proposed};
+use super::queries::{Found, Question};
+use super::session::Session;
+use super::symbol::{self, Candidate, SymbolPath};
+use crate::api::report::{Site, Tool};
+use crate::api::request::{Action, Move, Request, Signature};
+use crate::api::{Error, ErrorKind, Result};
+use crate::workspace::{DiskChange, Draft, Location, Plan, Source, View};
+
+/// Whether a symbol's uses under the names that imports give it belong in its ledger.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Aliases {
+    Follow,
+    Ignore,
+}
+
+pub(crate) trait Language: Send {
+    // Its files and its project.
+
+    /// How its server is found and spoken to. The name tells languages apart.
+    fn profile(&self) -> &Profile;
+
+    fn is(&self, other: &dyn Language) -> bool {
+        self.profile().name == other.profile().name
+    }
+
+    /// Whether the file is source code of this language.
+    fn owns(&self, path: &Path) -> bool {
+        self.profile().language_id(path).is_some()
+    }
+
+    /// Whether a change to the file can change its compiler's verdict.
+    fn is_compiled_from(&self, path: &Path) -> bool {
+        self.owns(path)
+    }
+
+    /// Its files that hold `word` as a whole word, in order, or all of them for an empty word.
+    /// A file that may hold it and cannot be read is an error.
+    fn search(&self, session: &Session, view: &View, word: &str) -> Result<Vec<Arc<Source>>>;
+
+    /// Whether the project builds the file, as far as is known without asking the server.
+    fn is_built(&self, _session: &Session, _view: &View, _source: &Source) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Makes the server ready to be asked about a place.
+    fn question(
+        &self,
+        session: &Session,
+        view: &View,
+        source: &Arc<Source>,
+        offset: TextSize,
+    ) -> Result<Question>;
+
+    /// Files whose changes nothing would tell the server of. They are sent with every query.
+    fn unlisted_files(&self) -> Option<BTreeSet<PathBuf>> {
+        None
+    }
+
+    /// Learns the project's layout ahead of any request.
+    fn load(&self, _cache: &Cache, _environment: &Environment, _budget: &Budget) {}
+
+    /// Drops what it has cached about these files. True if its server must load the project again.
+    fn notice(&self, _cache: &Cache, _changes: &[DiskChange], _budget: &Budget) -> bool {
+        false
+    }
+
+    /// Frees what only the last request needed.
+    fn rest(&self) {}
+
+    /// The manifests that its answers depend on, with their digests.
+    fn manifests(&self, _session: &Session) -> Option<BTreeMap<PathBuf, Digest>> {
+        None
+    }
+
+    /// Whether a request fails without its tools. Otherwise their check reads `skipped`.
+    fn is_required(&self) -> bool {
+        false
+    }
+
+    /// Its lines of `doctor`, each with what is wrong if the tool is missing.
+    fn tools(
+        &self,
+        root: &Path,
+        environment: &Environment,
+        budget: &Budget,
+    ) -> Vec<(Tool, Option<String>)> {
+        let name = format!("{} server", self.profile().name);
+        vec![match Installation::find(self.profile(), root, environment, budget) {
+            Ok(it) => {
+                (Tool::found(name, format!("{} ({})", it.command.join(" "), it.version)), None)
+            }
+            Err(error) => (Tool::missing(name, error.hint()), Some(error.to_string())),
+        }]
+    }
+
+    // From the caller's words to a token.
+
+    /// `symbol` is about to be looked for. If it can only be this language's, start the server now.
+    fn prepare(&self, _session: &Session, _view: &View, _symbol: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Those of the declarations, all with the right name, that `path` leads to.
+    fn select(
+        &self,
+        _session: &Session,
+        _view: &View,
+        path: &SymbolPath,
+        named: Vec<Candidate>,
+    ) -> Result<Vec<Candidate>> {
+        Ok(symbol::by_file_name(path, named))
+    }
+
+    /// The tokens of a file that spell `name` in code, the `declared` ones among them. `None` if
+    /// they cannot be told.
+    fn tokens(
+        &self,
+        source: &Arc<Source>,
+        name: &str,
+        declared: usize,
+    ) -> Result<Option<Vec<Candidate>>> {
+        symbol::mentioned(source, name, declared)
+    }
+
+    /// What `symbol` may mean though no outline lists it, such as an item that a macro declares.
+    fn undeclared(&self, session: &Session, view: &View, symbol: &str) -> Result<Vec<Candidate>>;
+
+    // Symbols.
+
+    /// Accounts for every token with the name of the candidates, of which there is at least one.
+    /// Refuses as ambiguous unless they are all one symbol. `given` is the caller's name for it.
+    fn symbol<'a>(
+        &'a self,
+        session: &'a Session<'a>,
+        view: &'a View,
+        given: &str,
+        candidates: Vec<Candidate>,
+        aliases: Aliases,
+    ) -> Result<Box<dyn Symbol + 'a>>;
+
+    /// `given` as a ledger spells it, or why it is no identifier.
+    fn identifier<'a>(&self, given: &'a str) -> Result<&'a str>;
+
+    /// Refuses a declaration that something needs without naming it.
+    fn deletion<'a>(
+        &'a self,
+        session: &'a Session<'a>,
+        view: &'a View,
+        source: &Arc<Source>,
+        declaration: &Declaration,
+    ) -> Result<Box<dyn Deletion + 'a>>;
+
+    // What names mean, for the `bindings` check.
+
+    /// The identifiers that overlap `ranges`, in order. `None` without a parser.
+    fn names_in(
+        &self,
+        session: &Session,
+        view: &View,
+        source: &Arc<Source>,
+        ranges: &[TextRange],
+    ) -> Result<Option<Vec<Name>>>;
+
+    /// The tokens that spell `name` and are looked up. Given a declaration or an import of that
+    /// name, at least those that could mean it, and itself if it could turn into a use.
+    fn namesakes(
+        &self,
+        session: &Session,
+        view: &View,
+        name: &str,
+        provider: Option<&Name>,
+    ) -> Result<Vec<Name>>;
+
+    /// The declarations that each token refers to, under a configuration that compiles it.
+    fn resolve(
+        &self,
+        session: &Session,
+        view: &View,
+        tokens: &[Location],
+    ) -> Result<Vec<Vec<Found>>>;
+
+    /// Which tokens mean the symbol afterwards, with as much care as its ledger took.
+    fn bindings(
+        &self,
+        session: &Session,
+        proposed: Proposed,
+        symbol: &ChangedSymbol,
+    ) -> Result<Bindings>;
+
+    /// What the plan makes ambiguous or redefines without the server's noticing. `arrivals` are the
+    /// declarations that are new in their scopes.
+    fn clashes(
+        &self,
+        _session: &Session,
+        _proposed: Proposed,
+        _arrivals: &[Name],
+    ) -> Result<Vec<Clash>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether every name has `Support::Diagnosed`.
+    fn diagnoses_all_names(&self) -> bool {
+        true
+    }
+
+    // Errors, for the `analyzer` and `compile` checks.
+
+    /// The server's errors and warnings in its own configuration.
+    fn diagnostics(
+        &self,
+        session: &Session,
+        view: &View,
+        sources: &[Arc<Source>],
+    ) -> Result<Diagnostics>;
+
+    /// Why the server's diagnostics of the plan's result would mean nothing.
+    fn blind_spot(&self, _plan: &Plan) -> Option<String> {
+        None
+    }
+
+    /// Where a declaration says who may see it.
+    fn visibility(&self, _source: &Source, _declaration: &Declaration) -> Option<TextRange> {
+        None
+    }
+
+    /// More names whose users the plan could break, such as the aliases of `names`.
+    fn related_names(
+        &self,
+        _session: &Session,
+        _proposed: Proposed,
+        _names: &BTreeSet<String>,
+    ) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// Enough other configurations to compile all changed code, and every use of `names`.
+    fn configurations<'a>(
+        &'a self,
+        _session: &'a Session<'a>,
+        _proposed: Proposed,
+        _names: &BTreeSet<String>,
+    ) -> Result<Vec<Configuration<'a>>> {
+        Ok(Vec::new())
+    }
+
+    /// Refuses a plan that leaves the project without a file that it names. The server would not
+    /// notice, since a removed file is still on disk when it is asked.
+    fn require_files(&self, _session: &Session, _proposed: Proposed) -> Result<()> {
+        Ok(())
+    }
+
+    fn compiler<'t>(&self, session: &Session<'t>, scope: Scope) -> Result<Box<dyn Compiler + 't>>;
+
+    // Its own planners. They only propose: the pipeline checks every plan in the same way.
+
+    fn plan_signature(
+        &self,
+        _session: &Session,
+        _view: &View,
+        request: &Signature,
+        found: Vec<Candidate>,
+    ) -> Result<Plan> {
+        Err(unsupported("signature", &request.symbol, &found))
+    }
+
+    fn plan_move(
+        &self,
+        _session: &Session,
+        _view: &View,
+        request: &Move,
+        found: Vec<Candidate>,
+    ) -> Result<Plan> {
+        Err(unsupported("move", &request.symbol, &found))
+    }
+
+    /// A request that does what the server's action of this title does, and does it better.
+    fn instead_of_action(
+        &self,
+        _request: &Action,
+        _at: &Question,
+        _title: &str,
+    ) -> Option<Request> {
+        None
+    }
+
+    /// What it knows of the server's action at a selection, if anything.
+    fn action<'a>(
+        &'a self,
+        _session: &'a Session<'a>,
+        _view: &'a View,
+        _at: &Question,
+        _length: TextSize,
+        _title: &str,
+    ) -> Result<Option<Box<dyn ActionReview + 'a>>> {
+        Ok(None)
+    }
+
+    /// The file that holds the body of a declaration which has none in place.
+    fn body_file(
+        &self,
+        _session: &Session,
+        _view: &View,
+        _source: &Source,
+        _declaration: &Declaration,
+    ) -> Result<Option<PathBuf>> {
+        Ok(None)
+    }
+}
+
+fn unsupported(command: &str, symbol: &str, found: &[Candidate]) -> Error {
+    let message =
+        format!("`{command}` works on Rust alone, and `{symbol}` is in {}", found[0].source.name);
+    let hint = "find its uses with `refactor refs`, then change them with `refactor batch`";
+    Error::new(ErrorKind::Unsupported, message, hint).at([found[0].site()])
+}
+
+/// What a language has found out about one symbol.
+pub(crate) trait Symbol {
+    fn ledger(&self) -> &Ledger;
+
+    fn ledger_mut(&mut self) -> &mut Ledger;
+
+    /// Refuses a symbol that cannot have that name, or any other. It may add to the ledger what
+    /// only a rename takes along.
+    fn prepare_rename(&mut self, new_name: &str) -> Result<()>;
+
+    /// Whether the name shows outside the program. Asked once the ledger is settled.
+    fn exposure(&self, new_name: &str) -> Result<Exposure>;
+
+    /// How one of its occurrences gets the new name. `None` if it is to stay as it is.
+    fn respelling(&self, id: usize, new_name: &str) -> Result<Option<Respelling>>;
+
+    /// Moves the files that are named after it, and gives the paths in strings that it rewrote.
+    fn rename_files(&self, _new_name: &str, _draft: &mut Draft) -> Result<Vec<Site>> {
+        Ok(Vec::new())
+    }
+
+    /// The files that a rename could break though all occurrences are renamed.
+    fn dependents(&self) -> Result<Vec<PathBuf>>;
+
+    /// The words in comments and strings that may speak of it.
+    fn mentions(&self) -> Vec<Site>;
+}
+
+/// Declarations that something finds by their spelling.
+#[derive(Default)]
+pub(crate) struct Exposure {
+    /// Each is noted with how.
+    pub sites: Vec<Site>,
+    /// How to keep the outside name.
+    pub advice: &'static str,
+}
+
+/// `range` gives way to the three texts, of which `name` is the new name as it is written there.
+pub(crate) struct Respelling {
+    pub range: TextRange,
+    pub before: String,
+    pub name: String,
+    pub after: String,
+}
+
+impl Respelling {
+    pub fn edit(&self) -> Edit {
+        Edit::replace(self.range, format!("{}{}{}", self.before, self.name, self.after))
+    }
+}
+
+/// What a language knows of deleting one declaration.
+pub(crate) trait Deletion {
+    /// The declarations whose uses would be left behind: itself, or an impl's members.
+    fn declarations(&self) -> Result<Vec<Declaration>>;
+
+    /// The ledger of one of them. What means a twin that stays is another symbol.
+    fn ledger(&mut self, declaration: &Declaration) -> Result<Ledger>;
+
+    /// Whether the occurrence, of the last ledger, is in the text that goes.
+    fn holds(&self, id: usize, occurrence: &Occurrence) -> bool;
+
+    /// Whether it is an import that serves nothing else, and can go along.
+    fn is_removable_import(&self, _id: usize) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Takes note of the last ledger, now settled. Says what it could not cover, if anything.
+    fn record(&mut self, settled: &Ledger) -> Result<Option<String>>;
+
+    fn plan(&self, summary: String) -> Result<Plan>;
+}
+
+/// What a language knows of one of its server's actions.
+pub(crate) trait ActionReview {
+    /// Edits to make first, where the server would otherwise write something wrong.
+    fn preparation(&self) -> Result<Plan>;
+
+    /// Refuses a result that leaves uses behind, or that would behave differently.
+    fn review(&self, plan: &Plan) -> Result<()>;
+}

@@ -1,0 +1,148 @@
+//! One request, and the report that it builds up.
+
+use std::cell::RefCell;
+use std::time::Instant;
+
+use refactor_process::Budget;
+
+use super::state::State;
+use crate::api::report::{CheckName, CheckReport, CheckResult, Report, Site, Warning};
+use crate::api::request::{Call, Level, Risk};
+use crate::api::{Error, ErrorKind, Result};
+use crate::workspace::Settings;
+
+/// The kind of the warning that the server did not load everything.
+pub(crate) const SERVER_TROUBLE: &str = "server";
+
+/// What a request has whether or not it holds the workspace.
+pub(crate) struct Task<'a> {
+    pub state: &'a State,
+    pub call: &'a Call,
+    pub budget: &'a Budget,
+    pub settings: Settings,
+    pub report: RefCell<Report>,
+}
+
+/// How a check ended, short of refusing.
+pub(crate) enum Outcome {
+    Passed,
+    Partial(String),
+    Skipped(String),
+    /// It failed, and the caller accepts that.
+    Allowed(String),
+}
+
+impl Outcome {
+    /// The worse of the two, or the first if they are alike.
+    pub fn and(self, other: Self) -> Self {
+        let rank = |it: &Self| match it {
+            Self::Skipped(_) => 0,
+            Self::Passed => 1,
+            Self::Partial(_) => 2,
+            Self::Allowed(_) => 3,
+        };
+        if rank(&other) > rank(&self) { other } else { self }
+    }
+}
+
+impl<'a> Task<'a> {
+    pub fn new(state: &'a State, call: &'a Call, budget: &'a Budget, settings: Settings) -> Self {
+        Self { state, call, budget, settings, report: Report::new().into() }
+    }
+
+    /// The level that the caller or the settings ask for, if they do.
+    pub fn asked_level(&self) -> Option<Level> {
+        self.call.options.verify.or(self.settings.verify)
+    }
+
+    /// Refuses what only the compiler can judge, unless it is going to.
+    pub fn require_compiler(&self, message: String, site: Site) -> Result<()> {
+        if self.asked_level() < Some(Level::Compile) {
+            self.risk(Risk::Unverified, message, "add --verify compile", vec![site])?;
+        }
+        Ok(())
+    }
+
+    pub fn warn(&self, kind: &str, message: impl Into<String>, sites: Vec<Site>) {
+        let warning = Warning { kind: kind.into(), message: message.into(), sites };
+        let warnings = &mut self.report.borrow_mut().warnings;
+        if !warnings.iter().any(|known| known.message == warning.message) {
+            warnings.push(warning);
+        }
+    }
+
+    /// Refuses with `refusal`, unless it is a risk that the caller has allowed.
+    pub fn risk(
+        &self,
+        risk: Risk,
+        message: String,
+        advice: &str,
+        sites: Vec<Site>,
+    ) -> Result<Outcome> {
+        let kind = ErrorKind::Risk(risk);
+        if !self.call.options.allow.contains(&risk) {
+            return Err(Error::new(
+                kind,
+                message,
+                format!("{advice}, or accept it with --allow {kind}"),
+            )
+            .at(sites));
+        }
+        self.warn(&kind.to_string(), message.clone(), sites);
+        Ok(if risk == Risk::Unverified {
+            Outcome::Partial(message)
+        } else {
+            Outcome::Allowed(format!("allowed by --allow {kind}"))
+        })
+    }
+
+    /// The same for a refusal that is made already. Its hint is the advice.
+    pub fn refuse_unless_allowed(&self, refusal: Error) -> Result<Outcome> {
+        match refusal.kind {
+            ErrorKind::Risk(risk) => self.risk(risk, refusal.message, &refusal.hint, refusal.sites),
+            _ => Err(refusal),
+        }
+    }
+
+    /// What the server failed to load, if `check` rests on its knowing everything.
+    fn server_trouble(&self, check: CheckName) -> Option<String> {
+        let rests_on_it =
+            matches!(check, CheckName::Coverage | CheckName::Bindings | CheckName::Analyzer);
+        let warned = self.report.borrow().warnings.iter().any(|it| it.kind == SERVER_TROUBLE);
+        (rests_on_it && warned).then(|| "the language server did not load everything".into())
+    }
+
+    /// Runs a check and records how it went. One that runs several times reads as its worst run.
+    pub fn check(&self, name: CheckName, run: impl FnOnce() -> Result<Outcome>) -> Result<()> {
+        let start = Instant::now();
+        let outcome = run().map(|outcome| match outcome {
+            Outcome::Passed if let Some(trouble) = self.server_trouble(name) => {
+                Outcome::Partial(trouble)
+            }
+            outcome => outcome,
+        });
+        let (result, detail) = match &outcome {
+            Ok(Outcome::Passed) => (CheckResult::Passed, None),
+            Ok(Outcome::Partial(detail)) => (CheckResult::Partial, Some(detail.clone())),
+            Ok(Outcome::Skipped(detail)) => (CheckResult::Skipped, Some(detail.clone())),
+            Ok(Outcome::Allowed(detail)) => (CheckResult::Failed, Some(detail.clone())),
+            Err(error) if error.kind.exit_code() == 1 => {
+                (CheckResult::Partial, Some("it could not finish".into()))
+            }
+            Err(_) => (CheckResult::Failed, None),
+        };
+        let ms = (result != CheckResult::Skipped).then(|| start.elapsed().as_millis() as u64);
+        let checks = &mut self.report.borrow_mut().checks;
+        match checks.iter_mut().find(|check| check.name == name) {
+            Some(known) => {
+                known.ms = known.ms.into_iter().chain(ms).reduce(|a, b| a + b);
+                if result > known.result {
+                    (known.result, known.detail) = (result, detail);
+                }
+            }
+            None => checks.push(CheckReport { name, result, ms, detail }),
+        }
+        checks.sort_by_key(|check| check.name);
+        outcome.map(drop)
+    }
+}
