@@ -19,8 +19,7 @@ const ENGINE: &str = "crates/refactor-engine";
 #[test]
 fn no_crate_has_an_import_loop() {
     let crates = fs::read_dir(repository().join("crates")).unwrap().map(|it| it.unwrap().path());
-    // The engine's loops are checked with its layers.
-    let packages = crates.filter(|it| it.join("Cargo.toml").exists() && !it.ends_with(ENGINE));
+    let packages = crates.filter(|it| it.join("Cargo.toml").exists());
     let mut problems = Vec::new();
     for package in packages.chain([repository().join("xtask")]) {
         let name = package.file_name().unwrap().display();
@@ -33,7 +32,7 @@ fn no_crate_has_an_import_loop() {
 #[test]
 fn the_engine_keeps_its_layers() {
     let imports = imports_of(&repository().join(ENGINE));
-    let problems = [rules::loops(&imports), rules::layer_violations(&imports)].concat();
+    let problems = rules::layer_violations(&imports);
     assert!(problems.is_empty(), "\n{}", problems.join("\n"));
 }
 

@@ -39,9 +39,6 @@ fn layer_violation(import: &Import) -> Option<&'static str> {
     }
     match (language(&import.from), language(&import.to)?) {
         (Some(own), other) if own != other => Some("which is another language"),
-        _ if !matches!(from, "languages" | "pipeline") => {
-            Some("but only `languages` and `pipeline` may name a language")
-        }
         _ => None,
     }
 }

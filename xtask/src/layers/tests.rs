@@ -125,11 +125,10 @@ fn a_language_imports_itself_and_shared_code_but_no_other_language() {
 }
 
 #[test]
-fn only_the_pipeline_names_a_language_even_through_a_re_export() {
+fn an_import_through_a_re_export_counts_as_one_of_the_original() {
     let source = "mod languages { mod rust {} pub use rust::Rust; }
         mod operations { use crate::languages::Rust; }
         mod pipeline { use crate::languages::rust::Rust; }";
-    let expected = "lib.rs:2: `operations` imports `languages::rust`, \
-        but only `languages` and `pipeline` may name a language";
+    let expected = "lib.rs:2: `operations` imports `languages::rust`, which is in a later layer";
     assert_eq!(violations(source), [expected]);
 }

@@ -66,8 +66,7 @@ fn require_unused(deletion: &dyn Deletion, ledger: &Ledger) -> Result<()> {
         first.path,
         first.line
     );
-    let hint =
-        "remove those first, implementations included; `refactor batch` does it all as one change";
+    let hint = "remove those first, impls included; `refactor batch` does it all as one change";
     Err(Error::new(ErrorKind::InUse, message, hint).at(uses))
 }
 

@@ -125,7 +125,7 @@ impl Changes {
         }
         for (from, name) in traced {
             let was = from.and_then(|it| old.get(&it));
-            match was.filter(|it| it.text() == name.text() && are_alike(it.role, name.role)) {
+            match was.filter(|it| it.text() == name.text() && it.role == name.role) {
                 Some(_)
                     if name.role == NameRole::Declaration
                         || name.support == Support::Unexpanded => {}
@@ -135,11 +135,6 @@ impl Changes {
         }
         Ok(())
     }
-}
-
-fn are_alike(a: NameRole, b: NameRole) -> bool {
-    let is_shorthand_of = |a, b| a == NameRole::Shorthand && b == NameRole::Use;
-    a == b || is_shorthand_of(a, b) || is_shorthand_of(b, a)
 }
 
 /// The new text that is not simply kept or renamed. A file that moves changes its surroundings.
