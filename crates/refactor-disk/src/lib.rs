@@ -1,8 +1,8 @@
 //! What changed on disk, and writes that happen whole or not at all.
 //!
 //! A [`Tracker`] reports changes made by anyone. A [`Store`] commits a [`Transaction`] under a
-//! [`Lock`], recovers from an interrupted one, and keeps the history for undo. `docs/storage.md`
-//! gives the formats and the protocol.
+//! [`Lock`], recovers from an interrupted one, and keeps the history for undo. `docs/commands.md`
+//! gives the formats.
 //!
 //! Internal to `refactor`: this interface may change in any release.
 

@@ -20,5 +20,5 @@ mod pipeline;
 mod semantics;
 mod workspace;
 
-pub use api::{Error, ErrorKind, report, request};
+pub use api::{Command, Error, ErrorKind, Flag, Part, Text, report, request};
 pub use pipeline::{Engine, doctor, editor, find_root, home};

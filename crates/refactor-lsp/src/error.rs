@@ -1,4 +1,4 @@
-//! Why a server gave no usable answer, and what the user can do about it.
+//! Why a server gave no usable answer.
 
 use std::io;
 use std::path::PathBuf;
@@ -34,21 +34,11 @@ impl LspError {
         }
     }
 
-    /// What to do next.
-    pub fn hint(&self) -> String {
+    /// How to install or set up the server, if that is what is missing.
+    pub fn remedy(&self) -> Option<&str> {
         match self {
-            Self::NotInstalled { remedy, .. } | Self::Unchecked { remedy, .. } => remedy.clone(),
-            Self::Io { .. } => "run `refactor doctor` to see what is installed".into(),
-            Self::Stopped { stopped: Stopped::Cancelled, .. } => "run the command again".into(),
-            Self::Stopped { stopped: Stopped::TimedOut, .. } => {
-                "run the command again, or give it a longer --timeout; a server that is loading goes on loading".into()
-            }
-            Self::Lost { log, .. } => {
-                format!("the next command starts a new server; if this happens again, read {}", log.display())
-            }
-            Self::Failed { .. } | Self::Unusable { .. } => {
-                "run `refactor stop` and try again; if this happens again, check the server with `refactor doctor`".into()
-            }
+            Self::NotInstalled { remedy, .. } | Self::Unchecked { remedy, .. } => Some(remedy),
+            _ => None,
         }
     }
 }

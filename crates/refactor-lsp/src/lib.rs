@@ -29,6 +29,6 @@ pub use actions::CodeAction;
 pub use error::LspError;
 pub use installation::Installation;
 pub use profile::{Checker, Overrides, Profile, Relay};
-pub use server::{Scene, Server};
+pub use server::{CacheKey, Server};
 pub use status::{Monitor, ServerStatus};
 pub use types::{At, Diagnostic, Location, Severity, Span, Step, WorkspaceChange};

@@ -25,8 +25,8 @@ pub(crate) struct ResponseCache {
 }
 
 impl ResponseCache {
-    pub fn key(scene: Digest, method: &str, params: &[Value]) -> Option<Digest> {
-        serde_json::to_vec(&(scene.to_string(), method, params)).ok().map(Digest::of)
+    pub fn key(cache_key: Digest, method: &str, params: &[Value]) -> Option<Digest> {
+        serde_json::to_vec(&(cache_key.to_string(), method, params)).ok().map(Digest::of)
     }
 
     pub fn contains(&self, key: Digest) -> bool {

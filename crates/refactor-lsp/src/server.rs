@@ -9,7 +9,7 @@ use refactor_process::{Budget, Environment};
 use refactor_text::Encoding;
 use serde_json::{Value, json};
 
-pub use self::caching::Scene;
+pub use self::caching::CacheKey;
 use crate::connection::{Answer, Connection};
 use crate::documents::Documents;
 use crate::profile::Diagnostics;
@@ -36,7 +36,7 @@ pub struct Server {
     session: Option<Session>,
     project_changed: bool,
     edited_since_rebuild: bool,
-    scene: Option<Scene>,
+    cache_key: Option<CacheKey>,
 }
 
 impl Server {
@@ -58,7 +58,7 @@ impl Server {
             session: None,
             project_changed: false,
             edited_since_rebuild: false,
-            scene: None,
+            cache_key: None,
         }
     }
 
@@ -105,7 +105,7 @@ impl Server {
     /// Records what the server must see for `path`, whatever is on disk. `None` is no file; while one
     /// is still on disk, the server sees it empty.
     pub fn set_text(&mut self, path: &Path, text: Option<Arc<str>>) {
-        self.scene = None;
+        self.cache_key = None;
         self.documents.set(path, text);
     }
 

@@ -1,23 +1,23 @@
 //! The compiler's verdict on proposed files, from `cargo check` in a persistent shadow copy.
 //!
 //! `mirror` keeps the copy of the sources, `cargo` runs cargo in it and reads the answers, and
-//! `check` joins the two. `docs/compile.md` describes the behaviour.
+//! `check` joins the two. `docs/checks.md` describes the behaviour.
 //!
 //! Internal to `refactor`: this interface may change in any release.
 
 mod cargo;
 mod check;
-mod copy;
 mod error;
 mod folder;
 mod job;
 mod mirror;
 mod paths;
 mod shadow;
+mod tree;
 mod verdict;
 
-pub use copy::Copy;
 pub use error::ShadowError;
 pub use job::{Condition, FeatureSet, Job};
 pub use shadow::Shadow;
+pub use tree::ShadowTree;
 pub use verdict::{CompilerDiagnostic, Unreached, Verdict};

@@ -29,7 +29,7 @@ impl PathMap {
     }
 
     /// `text` with real paths for those of the copy. Cargo also spells them relative to `cwd`.
-    pub fn scrub(&self, text: &str, cwd: &Path) -> String {
+    pub fn with_real_paths(&self, text: &str, cwd: &Path) -> String {
         let mut text = text.to_owned();
         if !cwd.starts_with(&self.tree)
             && let Some(relative) = pathdiff::diff_paths(&self.tree, cwd)
@@ -81,6 +81,9 @@ mod tests {
     fn both_spellings_of_the_copy_are_scrubbed() {
         let path_map = PathMap::new(Path::new("/h/state"));
         let text = " --> ../state/tree/h/w/Cargo.toml:1:2 in `/h/state/tree/h/w`";
-        assert_eq!(path_map.scrub(text, Path::new("/h/w")), " --> /h/w/Cargo.toml:1:2 in `/h/w`");
+        assert_eq!(
+            path_map.with_real_paths(text, Path::new("/h/w")),
+            " --> /h/w/Cargo.toml:1:2 in `/h/w`"
+        );
     }
 }

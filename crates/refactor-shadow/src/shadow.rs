@@ -8,7 +8,7 @@ use refactor_process::Budget;
 use crate::folder::{self, Folder};
 use crate::mirror::{FolderCache, Mirror};
 use crate::paths::PathMap;
-use crate::{Copy, Job, ShadowError, Verdict, check};
+use crate::{Job, ShadowError, ShadowTree, Verdict, check};
 
 /// The shadow of one root: a copy of its sources, and a build of its own.
 pub struct Shadow {
@@ -36,11 +36,11 @@ impl Shadow {
         &self,
         job: &Job,
         budget: &Budget,
-        work: impl FnOnce(&mut Copy) -> T,
+        work: impl FnOnce(&mut ShadowTree) -> T,
     ) -> Result<T, ShadowError> {
         let (root, folder, mut cache) = self.lock(budget)?;
         Mirror::update(&folder, &mut cache, &root, job, &[], budget)?;
-        Ok(work(&mut Copy::new(PathMap::new(folder.dir()), &root)))
+        Ok(work(&mut ShadowTree::new(PathMap::new(folder.dir()), &root)))
     }
 
     /// Waits for exclusive use of the shadow, and also returns the canonical root.

@@ -153,7 +153,7 @@ mod tests {
     #[test]
     fn a_usage_error_names_what_is_missing() {
         let error = usage_error(&parsed("refactor rename a").unwrap_err());
-        assert!(error.message.ends_with("not provided: <NEW_NAME>"), "{}", error.message);
-        assert!(error.hint.starts_with("Usage: refactor rename"), "{}", error.hint);
+        assert!(error.to_string().ends_with("not provided: <NEW_NAME>"), "{}", error.message);
+        assert!(error.hint.to_string().starts_with("Usage: refactor rename"), "{}", error.hint);
     }
 }

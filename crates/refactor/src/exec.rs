@@ -48,7 +48,7 @@ pub fn run(
         Ok(changes) => remark(&changes.iter().map(describe).collect::<String>()),
         Err(cause) => remark(&format!("warning: could not list the changed files: {cause}\n")),
     }
-    client.announce(&Budget::new(options.time_limit()));
+    client.sync_servers(&Budget::new(options.time_limit()));
     Ok(end_like(status))
 }
 

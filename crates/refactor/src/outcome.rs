@@ -7,7 +7,7 @@ use std::time::Duration;
 use refactor_disk::{LogEntry, Store};
 use refactor_engine::report::Report;
 use refactor_engine::request::Call;
-use refactor_engine::{Engine, Error, ErrorKind};
+use refactor_engine::{Command, Engine, Error, ErrorKind, Text};
 use refactor_process::Budget;
 
 use crate::utc;
@@ -53,14 +53,14 @@ impl Attempt {
     /// first, so only a change in the history can still be this request's.
     pub fn lost(&self, workspace: &Workspace, cause: Error) -> Report {
         let Workspace { root, home } = workspace;
-        let unknown = |why: String, hint: &str| {
+        let unknown = |why: String, hint: Text| {
             Error::new(ErrorKind::Recovery, format!("{cause}, and {why}"), hint)
         };
         let warnings = match Engine::new(root, home).recover(&Budget::new(RECOVERY_LIMIT)) {
             Ok(warnings) => warnings,
             Err(error) => {
                 let why = format!("the files could not be put back: {error}");
-                return failed(unknown(why, &error.hint).at(error.sites));
+                return failed(unknown(why, error.hint).at(error.sites));
             }
         };
         let history = Store::new(home, root).log();
@@ -68,11 +68,13 @@ impl Attempt {
             Ok(changes) if changes.is_empty() => cause,
             Ok(changes) => unknown(
                 format!("may have completed this request first: {changes} was written whole"),
-                "if that is what you asked for, it is done; `refactor log` lists its files",
+                Text::from("if that is what you asked for, it is done; ")
+                    + Command::Log
+                    + " lists its files",
             ),
             Err(error) => unknown(
                 format!("its outcome is unknown, because the history is unreadable: {error}"),
-                "look at the files: the change is in all of them or in none",
+                "look at the files: the change is in all of them or in none".into(),
             ),
         };
         Report { warnings, ..failed(error) }

@@ -1,6 +1,6 @@
 //! `cargo xtask bench`: `refactor` side by side with the bare tools that it wraps.
 //!
-//! `docs/performance.md` gives the method and the last results. A row is a variant of `Row` and a
+//! `docs/measurements.md` gives the method and the last results. A row is a variant of `Row` and a
 //! function that adds lines to the `Table`.
 
 mod bare;

@@ -1,4 +1,7 @@
-//! Seeded random refactorings of published crates, judged by cargo. See `docs/soak.md`.
+//! Seeded random refactorings of published crates, judged by cargo. See `docs/measurements.md`.
+//!
+//! It shares no code with the tool, so that both cannot make the same mistake. To add an operation,
+//! give it an `Action` in `picks`: running, undoing and judging work on any changed tree.
 
 mod baseline;
 mod change;

@@ -52,7 +52,8 @@ pub(super) fn apply(
     for (index, step) in steps.files.iter().enumerate() {
         check_cancelled()?;
         let (old, new) = (step.old.as_ref(), step.new.as_ref());
-        // Editors ignore the lock, so check again just before replacing.
+        // Editors ignore the lock, so check again just before replacing. POSIX has no rename that
+        // compares contents, so a save between here and the rename is lost.
         if !tree.holds(&step.path, old)? {
             return Err(match old {
                 Some(_) => DiskError::stale(vec![step.path.clone()], "being read"),

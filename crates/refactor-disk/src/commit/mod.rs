@@ -1,4 +1,7 @@
 //! The commit: write the journal, stage, replace, publish. Also rollback and crash recovery.
+//!
+//! The journal is synced before any file is staged, and staged files before any is replaced. Folders
+//! are synced last, then the journal is published. A change of one path skips the journal's two syncs.
 
 mod apply;
 mod folders;

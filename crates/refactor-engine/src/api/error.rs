@@ -7,7 +7,8 @@ use refactor_shadow::ShadowError;
 use serde::{Deserialize, Serialize};
 
 use super::site::Site;
-use crate::api::request::Risk;
+use crate::api::request::{Level, Risk};
+use crate::api::{Text, text};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -58,13 +59,13 @@ impl std::fmt::Display for ErrorKind {
 #[error("{message}")]
 pub struct Error {
     pub kind: ErrorKind,
-    pub message: String,
-    pub hint: String,
+    pub message: Text,
+    pub hint: Text,
     pub sites: Vec<Site>,
 }
 
 impl Error {
-    pub fn new(kind: ErrorKind, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(kind: ErrorKind, message: impl Into<Text>, hint: impl Into<Text>) -> Self {
         Self { kind, message: message.into(), hint: hint.into(), sites: Vec::new() }
     }
 
@@ -82,8 +83,10 @@ impl Error {
 impl From<Stopped> for Error {
     fn from(stopped: Stopped) -> Self {
         let hint = match stopped {
-            Stopped::TimedOut => "run it again, with a larger --timeout if need be",
-            Stopped::Cancelled => "run it again",
+            Stopped::TimedOut => {
+                text!["run it again, with a larger ", Flag::Timeout, " if need be"]
+            }
+            Stopped::Cancelled => "run it again".into(),
         };
         Self::new(ErrorKind::Timeout, stopped.to_string(), hint)
     }
@@ -96,7 +99,7 @@ impl From<RunError> for Error {
             RunError::Io(cause) => Self::new(
                 ErrorKind::Io,
                 format!("could not run a tool: {cause}"),
-                "run `refactor doctor`",
+                text!["run ", Command::Doctor],
             ),
         }
     }
@@ -105,7 +108,32 @@ impl From<RunError> for Error {
 impl From<LspError> for Error {
     fn from(error: LspError) -> Self {
         let kind = if error.stopped().is_some() { ErrorKind::Timeout } else { ErrorKind::Server };
-        Self::new(kind, error.to_string(), error.hint())
+        Self::new(kind, error.to_string(), server_hint(&error))
+    }
+}
+
+/// What to do about a language server's failure.
+pub(crate) fn server_hint(error: &LspError) -> Text {
+    match error {
+        LspError::NotInstalled { remedy, .. } | LspError::Unchecked { remedy, .. } => remedy.into(),
+        LspError::Io { .. } => text!["run ", Command::Doctor, " to see what is installed"],
+        LspError::Stopped { stopped: Stopped::Cancelled, .. } => "run the command again".into(),
+        LspError::Stopped { stopped: Stopped::TimedOut, .. } => text![
+            "run the command again, or give it a longer ",
+            Flag::Timeout,
+            "; a server that is loading goes on loading"
+        ],
+        LspError::Lost { log, .. } => {
+            let log = log.display();
+            format!("the next command starts a new server; if this happens again, read {log}")
+                .into()
+        }
+        LspError::Failed { .. } | LspError::Unusable { .. } => text![
+            "run ",
+            Command::Stop,
+            " and try again; if this happens again, check the server with ",
+            Command::Doctor
+        ],
     }
 }
 
@@ -113,12 +141,12 @@ impl From<ShadowError> for Error {
     fn from(error: ShadowError) -> Self {
         match error.stopped() {
             Some(stopped) => {
-                Self { message: format!("{stopped} while compiling"), ..stopped.into() }
+                Self { message: format!("{stopped} while compiling").into(), ..stopped.into() }
             }
             None => Self::new(
                 ErrorKind::Io,
                 error.to_string(),
-                "run `refactor doctor`, or use --verify analyzer",
+                text!["run ", Command::Doctor, ", or use ", Level::Analyzer],
             ),
         }
     }
@@ -127,24 +155,26 @@ impl From<ShadowError> for Error {
 impl From<DiskError> for Error {
     fn from(error: DiskError) -> Self {
         let (kind, hint) = match error.kind() {
-            DiskErrorKind::Io => (ErrorKind::Io, "remove the cause and run it again"),
+            DiskErrorKind::Io => (ErrorKind::Io, text!["remove the cause and run it again"]),
             DiskErrorKind::Stale => {
-                (ErrorKind::Stale, "look at the files as they are now, then ask again")
+                (ErrorKind::Stale, text!["look at the files as they are now, then ask again"])
             }
             DiskErrorKind::Exists => {
-                (ErrorKind::Conflict, "move that file away, or choose another name")
+                (ErrorKind::Conflict, text!["move that file away, or choose another name"])
             }
-            DiskErrorKind::OutsideRoot => {
-                (ErrorKind::OutsideRoot, "use -C to work in that file's workspace")
-            }
+            DiskErrorKind::OutsideRoot => (
+                ErrorKind::OutsideRoot,
+                text!["use ", Flag::Root, " to work in that file's workspace"],
+            ),
             DiskErrorKind::NotFound => {
-                (ErrorKind::NotFound, "`refactor log` lists the changes that are kept")
+                (ErrorKind::NotFound, text![Command::Log, " lists the changes that are kept"])
             }
-            DiskErrorKind::Recovery => {
-                (ErrorKind::Recovery, "compare each file with its old bytes and keep the right one")
-            }
+            DiskErrorKind::Recovery => (
+                ErrorKind::Recovery,
+                text!["compare each file with its old bytes and keep the right one"],
+            ),
             DiskErrorKind::Stopped(stopped) => {
-                return Self { message: error.to_string(), ..stopped.into() };
+                return Self { message: error.to_string().into(), ..stopped.into() };
             }
         };
         Self::new(kind, error.to_string(), hint)

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Error;
 pub use super::site::Site;
-use crate::api::request::Gutter;
+use super::{Error, Text};
+use crate::api::request::{Gutter, Risk};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -85,6 +85,13 @@ impl Report {
             Status::Failed
         };
         Self { status, id: None, files: Vec::new(), diff: None, error: Some(error), ..self }
+    }
+
+    /// Every text that may name a command or a flag.
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut Text> {
+        let error = self.error.iter_mut().flat_map(|it| [&mut it.message, &mut it.hint]);
+        let warnings = self.warnings.iter_mut().map(|it| &mut it.message);
+        error.chain(warnings).chain(self.checks.iter_mut().filter_map(|it| it.detail.as_mut()))
     }
 
     pub fn exit_code(&self) -> u8 {
@@ -177,14 +184,50 @@ pub struct CheckReport {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ms: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub detail: Option<String>,
+    pub detail: Option<Text>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Warning {
-    pub kind: String,
-    pub message: String,
+    pub kind: WarningKind,
+    pub message: Text,
     pub sites: Vec<Site>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WarningKind {
+    Compile,
+    Conventions,
+    Dependents,
+    Duplicate,
+    Emptied,
+    Encoding,
+    Extern,
+    HiddenErrors,
+    Link,
+    LostAttributes,
+    LostDefinitions,
+    Mention,
+    Metadata,
+    OldErrors,
+    Public,
+    Recovered,
+    Recursion,
+    Server,
+    Settings,
+    Unparsed,
+    Unresolved,
+    /// A refusal that the caller has overruled.
+    #[serde(untagged)]
+    Risk(Risk),
+}
+
+/// The name that JSON uses.
+impl std::fmt::Display for WarningKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// A code action that the server offers.

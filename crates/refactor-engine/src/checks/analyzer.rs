@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Intent, bindings, dependents, diagnostics};
 use crate::api::request::{Level, Risk};
-use crate::api::{ErrorKind, Result, count};
+use crate::api::{ErrorKind, Result, count, text};
 use crate::semantics::{Diagnose, Diagnostics, Finding, Language, Outcome, Proposed, Session};
 use crate::workspace::{Plan, Source, View};
 
@@ -38,7 +38,7 @@ impl Analysis<'_> {
         let Self { session, language, proposed, intent } = *self;
         let plan = proposed.plan;
         if let Some(reason) = language.blind_spot(plan) {
-            return Ok(Outcome::Partial(reason));
+            return Ok(Outcome::partial(reason));
         }
         if let Some(outcome) = self.without_a_server()? {
             return Ok(outcome);
@@ -80,7 +80,7 @@ impl Analysis<'_> {
         let inactive = others.iter().map(|it| it.conditions).sum();
         Ok(outcome.and(self.reach(changed.collect(), unreached, is_renaming)?).and(
             match is_renaming && inactive > 0 {
-                true => Outcome::Partial(format!(
+                true => Outcome::partial(format!(
                     "code under {} is covered by the bindings check only",
                     count(inactive, "inactive cfg")
                 )),
@@ -97,10 +97,10 @@ impl Analysis<'_> {
         match started {
             Some(Err(missing)) if missing.kind != ErrorKind::Server => Err(missing),
             Some(Err(missing)) if task.call.options.verify.is_none() => {
-                Ok(Some(Outcome::Skipped(format!("{}; {}", missing.message, missing.hint))))
+                Ok(Some(Outcome::skipped(text![missing.message, "; ", missing.hint])))
             }
             Some(Err(missing)) => {
-                task.risk(Risk::Unverified, missing.message, &missing.hint, Vec::new()).map(Some)
+                task.risk(Risk::Unverified, missing.message, missing.hint, Vec::new()).map(Some)
             }
             _ => Ok(None),
         }
@@ -162,7 +162,7 @@ impl Analysis<'_> {
         Ok(match () {
             () if unbuilt.is_empty() && unreached.is_empty() => Outcome::Passed,
             () if unbuilt.is_empty() => {
-                Outcome::Partial(format!("not built here: {}", unreached.join(", ")))
+                Outcome::partial(format!("not built here: {}", unreached.join(", ")))
             }
             () if unbuilt.len() == changed.len() && is_last_word => {
                 let message = format!(
@@ -171,11 +171,11 @@ impl Analysis<'_> {
                 task.risk(
                     Risk::Unverified,
                     message,
-                    "declare it with `mod` first, or use --verify syntax",
+                    text!["declare it with `mod` first, or use ", Level::Syntax],
                     Vec::new(),
                 )?
             }
-            () => Outcome::Partial(format!("not in any crate: {names}")),
+            () => Outcome::partial(format!("not in any crate: {names}")),
         })
     }
 }

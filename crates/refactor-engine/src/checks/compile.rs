@@ -5,8 +5,9 @@ use std::thread::Scope as Threads;
 
 use super::background::Background;
 use super::diagnostics;
-use crate::api::Result;
-use crate::api::request::Risk;
+use crate::api::report::WarningKind;
+use crate::api::request::{Level, Risk};
+use crate::api::{Result, text};
 use crate::semantics::{Compiled, Compiler, Outcome, Proposed, Scope, Session, Task};
 
 const MOST_NAMED: usize = 5;
@@ -66,7 +67,7 @@ impl<'a> Compilation<'a> {
             return task.risk(
                 Risk::Unverified,
                 obstacle,
-                "use a lower --verify level, or -C",
+                text!["use a lower ", Flag::Verify, " level, or ", Flag::Root],
                 Vec::new(),
             );
         }
@@ -90,7 +91,7 @@ impl<'a> Compilation<'a> {
                 "errors in {} may be older than the change: the compiler did not get that far before",
                 some_of(&was.unbuilt)
             );
-            task.warn("hidden-errors", message, Vec::new());
+            task.warn(WarningKind::HiddenErrors, message, Vec::new());
         }
         let doubt = compiler.doubt(&old);
         let outcome = diagnostics::judge(task, Risk::NewErrors, "the compiler", (new, old))?;
@@ -110,10 +111,10 @@ fn reach(task: &Task, compiled: Compiled, doubt: Option<String>) -> Result<Outco
         .then(|| format!("the compiler never checked {}", unreached.join(", ")));
     Ok(match doubt.or(unreached) {
         Some(message) => {
-            task.risk(Risk::Unverified, message, "use --verify analyzer", Vec::new())?
+            task.risk(Risk::Unverified, message, text!["use ", Level::Analyzer], Vec::new())?
         }
         None if is_idle => Outcome::Skipped("no package builds from the changed files".into()),
-        None if !gaps.is_empty() => Outcome::Partial(some_of(&gaps)),
+        None if !gaps.is_empty() => Outcome::partial(some_of(&gaps)),
         None => Outcome::Passed,
     })
 }

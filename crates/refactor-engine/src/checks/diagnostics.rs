@@ -1,6 +1,6 @@
 //! Telling the errors that a plan brings from those that were there before.
 
-use crate::api::report::Severity;
+use crate::api::report::{Severity, WarningKind};
 use crate::api::request::Risk;
 use crate::api::{Result, count};
 use crate::semantics::{Finding, Outcome, Task};
@@ -96,7 +96,7 @@ pub(crate) fn judge(
             if old.len() == 1 { "was" } else { "were" }
         );
         task.warn(
-            "old-errors",
+            WarningKind::OldErrors,
             message,
             old.iter().take(MOST_SHOWN).map(Finding::noted_site).collect(),
         );

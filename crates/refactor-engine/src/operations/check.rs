@@ -44,7 +44,7 @@ pub(crate) fn run(task: &Task, request: &Check, level: Option<Level>) -> Result<
             Ok(match missed.is_empty() {
                 _ if has_errors => Outcome::Allowed("there are errors".into()),
                 true => Outcome::Passed,
-                false => Outcome::Partial(format!("not reached: {}", missed.join(", "))),
+                false => Outcome::partial(format!("not reached: {}", missed.join(", "))),
             })
         })
     };

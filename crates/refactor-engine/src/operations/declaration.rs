@@ -12,8 +12,9 @@ use refactor_syntax::{Declaration, Kind, Language, Reading};
 use refactor_text::TextRange;
 
 use super::placement::Fitted;
+use crate::api::report::WarningKind;
 use crate::api::request::{Insert, Replace};
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::semantics::{Session, locate_one};
 use crate::workspace::{Change, Draft, Plan, Source, View, qualified};
 
@@ -40,7 +41,7 @@ pub(crate) fn insert(session: &Session, view: &View, request: &Insert) -> Result
             return Err(Error::new(
                 ErrorKind::Usage,
                 "insert needs one place",
-                "give one of --before, --after and --into",
+                text!["give one of ", Flag::Before, ", ", Flag::After, " and ", Flag::Into],
             ));
         }
     };
@@ -86,7 +87,11 @@ fn warn_of_lost_attributes(session: &Session, change: &Change, old: &Declaration
             "the docs and attributes of `{}` were replaced too, and the new text has none",
             old.name
         );
-        session.task.warn("lost-attributes", message, vec![before.site(old.range.start())]);
+        session.task.warn(
+            WarningKind::LostAttributes,
+            message,
+            vec![before.site(old.range.start())],
+        );
     }
 }
 
@@ -128,8 +133,10 @@ fn look_around(
             "the text would swallow `{}`, join it, or move it into another declaration",
             qualified(lost)
         );
-        let hint =
-            "check the text's indentation and where it goes; if this is meant, use `refactor edit`";
+        let hint = text![
+            "check the text's indentation and where it goes; if this is meant, use ",
+            Command::Edit
+        ];
         return Err(Error::new(ErrorKind::Conflict, message, hint)
             .at([before.site(lost.name_range.start())]));
     }
@@ -142,7 +149,7 @@ fn look_around(
     if let Some(name) = repeated.map(qualified) {
         let sites = new_by_name[&name].iter().map(|it| after.site(it.name_range.start()));
         session.task.warn(
-            "duplicate",
+            WarningKind::Duplicate,
             format!("`{name}` is declared more than once"),
             sites.collect(),
         );
@@ -170,6 +177,10 @@ fn file_of(
     }
     let message =
         format!("the {} `{}` has no one body to insert into", anchor.kind.name(), anchor.name);
-    Err(Error::new(ErrorKind::Unsupported, message, "use --before or --after")
-        .at([source.site(anchor.name_range.start())]))
+    Err(Error::new(
+        ErrorKind::Unsupported,
+        message,
+        text!["use ", Flag::Before, " or ", Flag::After],
+    )
+    .at([source.site(anchor.name_range.start())]))
 }

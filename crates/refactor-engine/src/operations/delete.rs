@@ -13,7 +13,7 @@ use refactor_text::{TextRange, TextSize};
 use super::placement;
 use crate::api::report::CheckName;
 use crate::api::request::Delete;
-use crate::api::{Error, ErrorKind, Result, count, quoted};
+use crate::api::{Error, ErrorKind, Result, count, text};
 use crate::semantics::{Deletion, Ledger, Outcome, Session, Verdict, locate_one};
 use crate::workspace::{Plan, Source, View, qualified};
 
@@ -23,7 +23,6 @@ pub(crate) fn plan(session: &Session, view: &View, request: &Delete) -> Result<P
     require_alone(&source, &declaration)?;
     let mut deletion =
         session.require_language(&source)?.deletion(session, view, &source, &declaration)?;
-    let command = format!("refactor delete {}", quoted(&request.symbol));
     for declared in deletion.declarations()? {
         let mut ledger = deletion.ledger(&declared)?;
         for (id, occurrence) in ledger.occurrences.iter().enumerate() {
@@ -34,9 +33,9 @@ pub(crate) fn plan(session: &Session, view: &View, request: &Delete) -> Result<P
         session.task.check(CheckName::Coverage, || {
             // Known uses come first: settling the unresolved ones would not help.
             require_unused(&*deletion, &ledger)?;
-            let outcome = ledger.settle(session, &request.decisions, &command)?;
+            let outcome = ledger.settle(session, &request.decisions)?;
             require_unused(&*deletion, &ledger)?;
-            Ok(outcome.and(deletion.record(&ledger)?.map_or(Outcome::Passed, Outcome::Partial)))
+            Ok(outcome.and(deletion.record(&ledger)?.map_or(Outcome::Passed, Outcome::partial)))
         })?;
     }
     deletion.plan(format!("delete `{}`", qualified(&declaration)))
@@ -47,7 +46,7 @@ fn require_alone(source: &Source, declaration: &Declaration) -> Result<()> {
     let shares = |it: &Declaration| it.range == declaration.range && it.name != declaration.name;
     let Some(other) = source.declarations()?.into_iter().find(shares) else { return Ok(()) };
     let message = format!("`{}` is declared together with `{}`", declaration.name, other.name);
-    Err(Error::new(ErrorKind::Unsupported, message, "take it out with `refactor edit`")
+    Err(Error::new(ErrorKind::Unsupported, message, text!["take it out with ", Command::Edit])
         .at([source.site(declaration.name_range.start())]))
 }
 
@@ -66,7 +65,8 @@ fn require_unused(deletion: &dyn Deletion, ledger: &Ledger) -> Result<()> {
         first.path,
         first.line
     );
-    let hint = "remove those first, impls included; `refactor batch` does it all as one change";
+    let hint =
+        text!["remove those first, impls included; ", Command::Batch, " does it all as one change"];
     Err(Error::new(ErrorKind::InUse, message, hint).at(uses))
 }
 

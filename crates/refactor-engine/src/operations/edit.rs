@@ -9,7 +9,7 @@ use refactor_text::{
     overlapping_starts, size_of, trimmed,
 };
 
-use crate::api::{Error, ErrorKind, Result, request};
+use crate::api::{Error, ErrorKind, Result, Text, request, text};
 use crate::semantics::Session;
 use crate::workspace::{Draft, Plan, Source, View};
 
@@ -48,7 +48,13 @@ fn refusal(source: &Source, error: EditError, old: &str, new: &str) -> Error {
     let message = format!("in {}, {error}", source.name).replace("\r\n", "\n");
     match error {
         EditError::EmptyOld => {
-            let hint = "quote a line beside the place; `refactor write` creates a file, and `refactor insert` adds a declaration";
+            let hint = text![
+                "quote a line beside the place; ",
+                Command::Write,
+                " creates a file, and ",
+                Command::Insert,
+                " adds a declaration"
+            ];
             Error::new(ErrorKind::Input, message, hint)
         }
         EditError::Ambiguous { count } => {
@@ -69,17 +75,19 @@ fn refusal(source: &Source, error: EditError, old: &str, new: &str) -> Error {
 /// The same for text that only names a place.
 pub(super) fn refusal_of_place(source: &Source, error: EditError, text: &str) -> Error {
     let (message, hint) = match &error {
-        EditError::EmptyOld => ("the text of --at is empty".to_owned(), Some("quote some code")),
+        EditError::EmptyOld => {
+            (text!["the text of ", Flag::At, " is empty"], Some("quote some code"))
+        }
         EditError::NotFound { excerpt } => {
-            (format!("{} does not hold `{excerpt}`", source.name), None)
+            (format!("{} does not hold `{excerpt}`", source.name).into(), None)
         }
         EditError::Ambiguous { count } => (
-            format!("{} holds that text {count} times", source.name),
+            format!("{} holds that text {count} times", source.name).into(),
             Some("add what follows it at the place you mean"),
         ),
     };
     let refusal = refusal(source, error, text, text);
-    Error { message, hint: hint.map_or(refusal.hint.clone(), str::to_owned), ..refusal }
+    Error { message, hint: hint.map_or(refusal.hint.clone(), Text::from), ..refusal }
 }
 
 fn not_found(source: &Source, message: String, old: &str, new: &str) -> Error {
@@ -99,17 +107,17 @@ fn not_found(source: &Source, message: String, old: &str, new: &str) -> Error {
         }
         None => {
             let name = crate::api::quoted(&source.name);
-            format!("nothing in it comes close; `refactor read {name}` shows it as it is now")
+            text!["nothing in it comes close; ", Command::Read.on(name), " shows it as it is now"]
         }
     };
     if let Some([range]) = done.as_deref() {
         sites.push(source.site(range.start()).noted("the new text"));
-        hint += "; the new text is there already, so this edit may have been made before";
+        hint = hint + "; the new text is there already, so this edit may have been made before";
     }
     Error::new(ErrorKind::NotFound, message, hint).at(sites)
 }
 
-fn explanation(near: &NearMatch) -> String {
+fn explanation(near: &NearMatch) -> Text {
     // In a long line, the difference has to be in the part that is quoted.
     let shared = near.actual.chars().zip(near.wanted.chars()).take_while(|(a, b)| a == b).count();
     let skipped = shared.saturating_sub(QUOTED_CHARACTERS / 2);
@@ -123,8 +131,11 @@ fn explanation(near: &NearMatch) -> String {
                 .into();
         }
         Difference::FileHasCrlf => {
-            return "the line endings differ: that line ends in CRLF, and the old text has LF; without --exact, LF is read \
-                    as CRLF in a file that is CRLF throughout".into();
+            return text![
+                "the line endings differ: that line ends in CRLF, and the old text has LF; without ",
+                Flag::Exact,
+                ", LF is read as CRLF in a file that is CRLF throughout"
+            ];
         }
         Difference::FileHasLf => {
             return "the line endings differ: that line ends in LF, and the old text has CRLF"
@@ -144,4 +155,5 @@ fn explanation(near: &NearMatch) -> String {
         quote(near.actual),
         quote(near.wanted)
     )
+    .into()
 }

@@ -1,7 +1,8 @@
 //! `find` and `outline`: declarations, by syntax alone.
 
+use crate::api::report::WarningKind;
 use crate::api::request::{Find, Outline};
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::semantics::{Session, locate};
 use crate::workspace::{Source, View};
 
@@ -16,7 +17,7 @@ pub(crate) fn find(session: &Session, request: &Find) -> Result<()> {
         return Err(Error::new(
             ErrorKind::NotFound,
             message,
-            "give the name alone, or use `refactor refs`",
+            text!["give the name alone, or use ", Command::Refs],
         ));
     }
     session.task.report.borrow_mut().symbols = Some(symbols);
@@ -37,10 +38,10 @@ pub(crate) fn outline(session: &Session, request: &Outline) -> Result<()> {
 fn explain_emptiness(session: &Session, source: &Source) {
     let Some(language) = source.language else {
         let message = format!("there is no parser for {}", source.name);
-        return session.task.warn("unparsed", message, Vec::new());
+        return session.task.warn(WarningKind::Unparsed, message, Vec::new());
     };
     if let Some(error) = language.errors(&source.text).unwrap_or_default().first() {
         let message = format!("{} does not parse: {}", source.name, error.message);
-        session.task.warn("unparsed", message, vec![source.site(error.range.start())]);
+        session.task.warn(WarningKind::Unparsed, message, vec![source.site(error.range.start())]);
     }
 }

@@ -5,7 +5,7 @@ use refactor_text::{
     BOM, Edit, TextRange, TextSize, indentation, line_ending, line_start, size_of, trimmed,
 };
 
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, Text, text};
 use crate::workspace::Source;
 
 /// Text for one file: it has that file's line endings, and no blank lines around it.
@@ -37,7 +37,12 @@ impl<'a> Fitted<'a> {
         let text =
             given[start.into()..].replace("\r\n", "\n").replace('\n', line_ending(&source.text));
         if text.is_empty() {
-            let hint = "pipe the declaration in; `refactor delete` removes one";
+            let hint = text![
+                Text::either("pipe the declaration in", "give the declaration as `text`"),
+                "; ",
+                Command::Delete,
+                " removes one"
+            ];
             return Err(Error::new(ErrorKind::Input, "the text is empty", hint));
         }
         source.require_text().map(|()| Self { source, text })

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use refactor_syntax::Language;
 use refactor_text::Digest;
 
+use crate::api::report::WarningKind;
 use crate::api::request::Read;
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::semantics::{Session, locate, locate_one};
 use crate::workspace::{Source, View};
 
@@ -27,7 +28,7 @@ pub(crate) fn run(session: &Session, request: &Read) -> Result<()> {
             return Err(error);
         }
         session.task.warn(
-            "encoding",
+            WarningKind::Encoding,
             format!("{}; such bytes read as `?`", error.message),
             Vec::new(),
         );
@@ -49,7 +50,7 @@ pub(crate) fn run(session: &Session, request: &Read) -> Result<()> {
 pub(super) fn require_inside(session: &Session, source: &Source) -> Result<()> {
     session.files().confined(&source.path).map(drop).map_err(|error| {
         let message = format!("{} is not part of this workspace", source.name);
-        Error::new(error.kind, message, "read it from its own folder, with -C")
+        Error::new(error.kind, message, text!["read it from its own folder, with ", Flag::Root])
     })
 }
 

@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 
 use refactor_text::{TextRange, TextSize};
 
-use crate::api::report::CheckName;
+use crate::api::report::{CheckName, WarningKind};
 use crate::api::request::{Decisions, Rename, Risk};
-use crate::api::{Result, count, quoted};
+use crate::api::{Result, count};
 use crate::semantics::{Aliases, Exposure, Respelling, Session, Symbol, locate_in_language};
 use crate::workspace::{Draft, Origin, Plan, Relation, Span, View};
 
@@ -18,19 +18,15 @@ pub(crate) fn plan(session: &Session, view: &View, request: &Rename) -> Result<P
     let (language, found) = locate_in_language(session, view, &request.symbol)?;
     let new_name = language.identifier(&request.new_name)?;
     let mut symbol = language.symbol(session, view, &request.symbol, found, Aliases::Ignore)?;
-    let command =
-        format!("refactor rename {} {}", quoted(&request.symbol), quoted(&request.new_name));
-    plan_for(session, view, &mut *symbol, new_name, &request.decisions, &command)
+    plan_for(session, view, &mut *symbol, new_name, &request.decisions)
 }
 
-/// `command` is the command line that got here.
 pub(crate) fn plan_for(
     session: &Session,
     view: &View,
     symbol: &mut dyn Symbol,
     new_name: &str,
     decisions: &Decisions,
-    command: &str,
 ) -> Result<Plan> {
     let (task, old_name) = (session.task, symbol.ledger().name.clone());
     let summary = format!("rename `{old_name}` to `{new_name}`");
@@ -39,7 +35,7 @@ pub(crate) fn plan_for(
     }
     symbol.prepare_rename(new_name)?;
     task.check(CheckName::Coverage, || {
-        let outcome = symbol.ledger_mut().settle(session, decisions, command)?;
+        let outcome = symbol.ledger_mut().settle(session, decisions)?;
         allow_exposure(session, &old_name, symbol.exposure(new_name)?).map(|()| outcome)
     })?;
 
@@ -62,7 +58,7 @@ pub(crate) fn plan_for(
             "{} of `{old_name}` in comments, strings or docs left unchanged",
             count(mentions.len(), "mention")
         );
-        task.warn("mention", message, mentions);
+        task.warn(WarningKind::Mention, message, mentions);
     }
     Ok(plan)
 }

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use refactor_syntax::{Declaration, Language};
 use refactor_text::{Conventions, Edit, TextRange, TextSize};
 
+use crate::api::report::WarningKind;
 use crate::api::request::Write;
-use crate::api::{Error, ErrorKind, Result, count};
+use crate::api::{Error, ErrorKind, Result, Text, count, text};
 use crate::semantics::Session;
 use crate::workspace::{Change, MAX_FILE_BYTES, Plan, Source, View, qualified};
 
@@ -28,7 +29,7 @@ pub(crate) fn plan(session: &Session, view: &View, request: &Write) -> Result<Pl
         ));
     }
     if request.create && before.is_some() {
-        let hint = "leave out --create to replace it, or choose another name";
+        let hint = text!["leave out ", Flag::Create, " to replace it, or choose another name"];
         return Err(Error::new(ErrorKind::Conflict, format!("{name} already exists"), hint));
     }
     let hash = before.as_deref().map(super::read::hash);
@@ -37,7 +38,7 @@ pub(crate) fn plan(session: &Session, view: &View, request: &Write) -> Result<Pl
         return Err(Error::new(
             ErrorKind::Stale,
             message,
-            "read it again with `refactor read --json`",
+            text!["read it again with ", Text::either("`refactor read --json`", Command::Read)],
         ));
     }
     let mut text = request.text.clone();
@@ -70,17 +71,24 @@ pub(super) fn require_size(bytes: usize) -> Result<()> {
 }
 
 pub(super) fn warn_of_courtesy(session: &Session) {
-    let message = "a file keeps its BOM, line endings and final newline; --exact changes those too";
-    session.task.warn("conventions", message, Vec::new());
+    let message = text![
+        "a file keeps its BOM, line endings and final newline; ",
+        Flag::Exact,
+        " changes those too"
+    ];
+    session.task.warn(WarningKind::Conventions, message, Vec::new());
 }
 
 /// A file that was cut off often still parses.
 fn warn_of_losses(session: &Session, before: &Arc<Source>, after: &Arc<Source>) {
     let (Ok(old), Ok(new)) = (before.declarations(), after.declarations()) else { return };
     if old.is_empty() && after.text.trim().is_empty() && !before.text.trim().is_empty() {
-        let message =
-            format!("{} becomes empty; `refactor undo` brings its text back", before.name);
-        session.task.warn("emptied", message, Vec::new());
+        let message = text![
+            format!("{} becomes empty; ", before.name),
+            Command::Undo,
+            " brings its text back"
+        ];
+        session.task.warn(WarningKind::Emptied, message, Vec::new());
     }
     let kept: BTreeSet<_> = new.iter().map(qualified).collect();
     let mut top_level: Vec<_> = old.iter().collect();
@@ -99,13 +107,17 @@ fn warn_of_losses(session: &Session, before: &Arc<Source>, after: &Arc<Source>) 
         return;
     }
     let names: Vec<_> = lost.iter().take(NAMED_DEFINITIONS).map(|it| it.name.as_str()).collect();
-    let message = format!(
-        "{} loses {}: {}{}; if the text was cut off, `refactor undo` brings them back",
-        before.name,
-        count(lost.len(), what),
-        names.join(", "),
-        if lost.len() > names.len() { ", …" } else { "" },
-    );
+    let message = text![
+        format!(
+            "{} loses {}: {}{}; if the text was cut off, ",
+            before.name,
+            count(lost.len(), what),
+            names.join(", "),
+            if lost.len() > names.len() { ", …" } else { "" }
+        ),
+        Command::Undo,
+        " brings them back"
+    ];
     let sites = lost.iter().map(|it| before.site(it.name_range.start()));
-    session.task.warn("lost-definitions", message, sites.collect());
+    session.task.warn(WarningKind::LostDefinitions, message, sites.collect());
 }

@@ -48,7 +48,11 @@ pub(super) fn propose(session: &Session, view: &View, request: &Request) -> Resu
         }
     };
     let intent = if nature(request) == Nature::Refactors { Intent::Refactor } else { Intent::Edit };
-    Ok(Proposal::new(session, plan?, intent))
+    let plan = plan.map_err(|mut error| {
+        error.hint.fill_request(&|| request.command_line());
+        error
+    })?;
+    Ok(Proposal::new(session, plan, intent))
 }
 
 /// What kind of work a request is.

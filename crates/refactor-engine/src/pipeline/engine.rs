@@ -9,7 +9,7 @@ use refactor_shadow::Shadow;
 
 use super::stack::on_parser_stack;
 use super::{dispatch, run};
-use crate::api::report::{Report, ServerReport, Warning};
+use crate::api::report::{Report, ServerReport, Warning, WarningKind};
 use crate::api::request::Call;
 use crate::api::{ErrorKind, Result};
 use crate::languages::REGISTRY;
@@ -65,7 +65,7 @@ impl Engine {
                 Ok(settings) => task.settings = settings,
                 // Otherwise a broken settings file could not be mended, or the breaking undone.
                 Err(error) if dispatch::can_mend_settings(call) => {
-                    task.warn("settings", error.message, Vec::new())
+                    task.warn(WarningKind::Settings, error.message, Vec::new())
                 }
                 Err(error) => return Err(error),
             }
@@ -96,7 +96,7 @@ impl Engine {
 
     /// Tells a running server what has changed on disk, and takes back any overlay, so that the
     /// next request finds less to wait for. That request would do both itself.
-    pub fn announce(&self, budget: &Budget) {
+    pub fn sync_servers(&self, budget: &Budget) {
         let _ = on_parser_stack(|| {
             let Some(cache) = self.state.idle_cache() else { return };
             if let Err(error) = cache.sync(budget) {

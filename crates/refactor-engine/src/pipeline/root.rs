@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use refactor_process::Environment;
 
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::languages;
 
 /// The enclosing project, such as a Cargo workspace, else the enclosing git work tree, else the folder itself.
@@ -15,7 +15,7 @@ pub fn find_root(folder: &Path) -> Result<PathBuf> {
         return Err(Error::new(
             ErrorKind::Usage,
             format!("{} is not a folder", folder.display()),
-            "give -C a folder",
+            text!["give ", Flag::Root, " a folder"],
         ));
     }
     let work_tree = folder.ancestors().find(|it| it.join(".git").exists());

@@ -6,9 +6,9 @@ use refactor_disk::Lock;
 use serde::{Deserialize, Serialize};
 
 use super::dispatch::{self, level};
-use crate::api::report::{FileReport, Status, Symbol, Warning};
+use crate::api::report::{FileReport, Status, Symbol, Warning, WarningKind};
 use crate::api::request::{Call, Level, Options, Request};
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, Text, text};
 use crate::checks::{self, CheckedPlan, ReadSet};
 use crate::operations::{action, check, find, history, read, refs};
 use crate::semantics::{State, Task};
@@ -30,13 +30,14 @@ impl StoredPlan {
     const VERSION: u32 = 1;
 
     fn load(state: &State, id: &str) -> Result<Self> {
-        let hint = "run the command with --dry-run again, and apply the id that it prints";
+        let hint =
+            text!["run the command with ", Flag::DryRun, " again, and apply the id that it prints"];
         let body = state.store.load_plan(&id.to_lowercase())?;
         let body = body.ok_or_else(|| {
             Error::new(
                 ErrorKind::NotFound,
                 format!("there is no plan `{id}` in this workspace"),
-                hint,
+                &hint,
             )
         })?;
         let stored = serde_json::from_slice::<Self>(&body)
@@ -46,7 +47,7 @@ impl StoredPlan {
             Error::new(
                 ErrorKind::Input,
                 format!("plan `{id}` was stored by a newer refactor"),
-                hint,
+                &hint,
             )
         })
     }
@@ -103,7 +104,7 @@ pub(super) fn recover(state: &State, lock: &Lock) -> Result<Vec<Warning>> {
             it.summary,
             it.restored.len()
         );
-        Warning { kind: "recovered".into(), message, sites: Vec::new() }
+        Warning { kind: WarningKind::Recovered, message: message.into(), sites: Vec::new() }
     });
     Ok(recovered.into_iter().collect())
 }
@@ -114,15 +115,16 @@ fn apply(task: &Task, id: &str) -> Result<()> {
     let call = stored.call(task.state, task.call);
     let replay =
         Task { call: &call, settings: task.settings.clone(), report: task.report.clone(), ..*task };
-    let stale = |cause: &str| {
-        let message = format!("the workspace has changed since plan `{id}` was made: {cause}");
+    let stale = |cause: Text| {
+        let message =
+            text![format!("the workspace has changed since plan `{id}` was made: "), cause];
         Error::new(ErrorKind::Stale, message, "run the command again")
     };
     let is_the_same = |plan: &Plan| {
         if plan.digest().to_string() == digest {
             Ok(())
         } else {
-            Err(stale("the same request now gives another change"))
+            Err(stale("the same request now gives another change".into()))
         }
     };
     let result = write(&replay, is_the_same);
@@ -130,7 +132,7 @@ fn apply(task: &Task, id: &str) -> Result<()> {
     let asks_for_more = task.call.options.verify.is_some();
     result.map_err(|error| match error.kind {
         ErrorKind::Risk(_) if asks_for_more => error,
-        kind if matches!(kind.exit_code(), 2 | 3 | 5) => stale(&error.message).at(error.sites),
+        kind if matches!(kind.exit_code(), 2 | 3 | 5) => stale(error.message).at(error.sites),
         _ => error,
     })
 }
@@ -190,7 +192,10 @@ fn commit(task: &Task, lock: &Lock, checked: &CheckedPlan, read_set: ReadSet) ->
     read_set.confirm(&session)?;
     let transaction = checked.plan().transaction(&task.state.root, task.call.author.clone());
     let committed = task.state.store.commit(lock, &transaction, task.budget)?;
-    committed.warnings.into_iter().for_each(|message| task.warn("metadata", message, Vec::new()));
+    committed
+        .warnings
+        .into_iter()
+        .for_each(|message| task.warn(WarningKind::Metadata, message, Vec::new()));
     Ok(committed.id)
 }
 

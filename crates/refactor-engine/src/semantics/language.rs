@@ -21,7 +21,7 @@ use super::session::Session;
 use super::symbol::{self, Candidate, SymbolPath};
 use crate::api::report::{Site, Tool};
 use crate::api::request::{Action, Move, Request, Signature};
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, Text, server_hint, text};
 use crate::workspace::{DiskChange, Draft, Location, Plan, Source, View};
 
 /// Whether a symbol's uses under the names that imports give it belong in its ledger.
@@ -107,7 +107,9 @@ pub(crate) trait Language: Send {
             Ok(it) => {
                 (Tool::found(name, format!("{} ({})", it.command.join(" "), it.version)), None)
             }
-            Err(error) => (Tool::missing(name, error.hint()), Some(error.to_string())),
+            Err(error) => {
+                (Tool::missing(name, server_hint(&error).to_string()), Some(error.to_string()))
+            }
         }]
     }
 
@@ -232,7 +234,7 @@ pub(crate) trait Language: Send {
     ) -> Result<Diagnostics>;
 
     /// Why the server's diagnostics of the plan's result would mean nothing.
-    fn blind_spot(&self, _plan: &Plan) -> Option<String> {
+    fn blind_spot(&self, _plan: &Plan) -> Option<Text> {
         None
     }
 
@@ -328,7 +330,8 @@ pub(crate) trait Language: Send {
 fn unsupported(command: &str, symbol: &str, found: &[Candidate]) -> Error {
     let message =
         format!("`{command}` works on Rust alone, and `{symbol}` is in {}", found[0].source.name);
-    let hint = "find its uses with `refactor refs`, then change them with `refactor batch`";
+    let hint =
+        text!["find its uses with ", Command::Refs, ", then change them with ", Command::Batch];
     Error::new(ErrorKind::Unsupported, message, hint).at([found[0].site()])
 }
 

@@ -8,9 +8,9 @@ use refactor_text::{Digest, TextRange, TextSize};
 
 use super::session::Session;
 use super::task::{Outcome, Task};
-use crate::api::report::{Reference, Site};
+use crate::api::report::{Reference, Site, WarningKind};
 use crate::api::request::{Decisions, Unresolved};
-use crate::api::{Error, ErrorKind, Result, count};
+use crate::api::{Error, ErrorKind, Part, Result, Text, count, text};
 use crate::workspace::{Location, Source};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -100,19 +100,13 @@ impl Ledger {
         all.into_iter().map(|(_, it)| it).collect()
     }
 
-    /// Applies the caller's decisions, and refuses if any occurrence is still unresolved. `command`
-    /// is the command line that got here. From then on the checks hold the plan to this ledger.
-    pub fn settle(
-        &mut self,
-        session: &Session,
-        decisions: &Decisions,
-        command: &str,
-    ) -> Result<Outcome> {
+    /// Applies the caller's decisions, and refuses if any occurrence is still unresolved.
+    /// From then on the checks hold the plan to this ledger.
+    pub fn settle(&mut self, session: &Session, decisions: &Decisions) -> Result<Outcome> {
         let named = self.ours().filter(|_| !decisions.edit_site.is_empty());
         let settled: Vec<_> = named.filter_map(|(_, it)| it.site_with_id().id).collect();
         let open = self.open_sites().collect();
-        let (accepted, outcome) =
-            decide(session.task, &self.name, open, &settled, decisions, command)?;
+        let (accepted, outcome) = decide(session.task, &self.name, open, &settled, decisions)?;
         for (id, (occurrence, verdict)) in
             self.occurrences.iter_mut().zip(&mut self.verdicts).enumerate()
         {
@@ -136,14 +130,13 @@ pub(crate) fn site_id(source: &Source, offset: TextSize) -> String {
 }
 
 /// Which of the `open` sites the caller takes for the symbol. Refuses if any is left undecided.
-/// `settled` are the ids of sites that need no answer, and `command` is the command line that got here.
+/// `settled` are the ids of sites that need no answer.
 fn decide(
     task: &Task,
     name: &str,
     open: Vec<(usize, Site)>,
     settled: &[String],
     decisions: &Decisions,
-    command: &str,
 ) -> Result<(Vec<usize>, Outcome)> {
     let is_known = |given: &&String| {
         settled.contains(given) || open.iter().any(|(_, site)| site.id.as_ref() == Some(given))
@@ -169,17 +162,12 @@ fn decide(
             "{} could not be shown to be `{name}` or something else",
             count(undecided.len(), "occurrence")
         );
-        let given: String =
-            decisions.edit_site.iter().map(|id| format!(" --edit-site {id}")).collect();
-        let hint = format!(
-            "read each site, then run `{command}{given} --edit-site {first} --unresolved keep` with one --edit-site \
-             for each that is this symbol; `--unresolved edit` takes them all, `--unresolved keep` none"
-        );
+        let hint = deciding_hint(&first);
         return Err(Error::new(ErrorKind::Unresolved, message, hint).at(undecided));
     }
     if !kept.is_empty() {
         task.warn(
-            "unresolved",
+            WarningKind::Unresolved,
             format!("{} left as asked", count(kept.len(), "unresolved occurrence")),
             kept,
         );
@@ -187,8 +175,19 @@ fn decide(
     let outcome = match open.len() {
         0 => Outcome::Passed,
         decided => {
-            Outcome::Partial(format!("{} decided by the caller", count(decided, "occurrence")))
+            Outcome::partial(format!("{} decided by the caller", count(decided, "occurrence")))
         }
     };
     Ok((accepted, outcome))
+}
+
+fn deciding_hint(site_id: &str) -> Text {
+    let (keep, edit) = (Unresolved::Keep, Unresolved::Edit);
+    let example = text![Part::Request, " ", Flag::EditSite, " ", site_id, " ", keep];
+    let each = text!["with one ", Flag::EditSite, " for each that is this symbol"];
+    let rest = text!["`", edit, "` takes them all, `", keep, "` none"];
+    let ids = text!["add to ", Flag::EditSite, " the id of each that is this symbol"];
+    let command_line = text!["run `", example, "` ", each, "; ", rest];
+    let mcp = text!["repeat the call with ", keep, ", and ", ids, "; ", edit, " takes them all"];
+    text!["read each site, then ", Text::either(command_line, mcp)]
 }

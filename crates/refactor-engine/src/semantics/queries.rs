@@ -12,9 +12,8 @@ use super::diagnostics::Finding;
 use super::language::Language;
 use super::servers::Running;
 use super::session::Session;
-use super::task::SERVER_TROUBLE;
-use crate::api::report::Severity;
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::report::{Severity, WarningKind};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::workspace::{Source, View};
 
 /// A place to ask about. `served` is the path under which the server knows the file.
@@ -93,7 +92,7 @@ impl Session<'_> {
         let answer = ask(&mut running.server, task.budget)?;
         if let Some(problem) = running.server.health_warning() {
             let message = format!("the language server did not load everything: {problem}");
-            task.warn(SERVER_TROUBLE, message, Vec::new());
+            task.warn(WarningKind::Server, message, Vec::new());
         }
         Ok(answer)
     }
@@ -221,7 +220,11 @@ impl Session<'_> {
                     "the server wants to create or delete {} for a rename",
                     self.files().name(&path)
                 );
-                Err(Error::new(ErrorKind::Server, message, "run `refactor stop`, then try again"))
+                Err(Error::new(
+                    ErrorKind::Server,
+                    message,
+                    text!["run ", Command::Stop, ", then try again"],
+                ))
             }
         };
         change.steps.into_iter().map(proposal).collect()
@@ -325,8 +328,11 @@ impl Session<'_> {
         self.doubt(&source.path);
         let message =
             format!("the language server points at {}, but {problem}", source.place(offset));
-        let hint =
-            "it was sent the file again and still disagrees: run `refactor stop`, then try again";
+        let hint = text![
+            "it was sent the file again and still disagrees: run ",
+            Command::Stop,
+            ", then try again"
+        ];
         Error::new(ErrorKind::Stale, message, hint)
             .at([source.site(offset).noted("what the file says")])
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use refactor_disk::ChangeKind;
-use refactor_lsp::{Monitor, Profile, Scene, Server};
+use refactor_lsp::{CacheKey, Monitor, Profile, Server};
 use refactor_process::{Budget, Environment};
 use refactor_text::Digest;
 
@@ -183,7 +183,7 @@ impl Running {
             .map(|it| (it, self.push(files, view, it).map(|text| Digest::of(&*text))))
             .collect();
         let (texts, is_proposed) = (Digest::of(format!("{texts:?}")), !view.overlay().is_empty());
-        self.server.set_scene(Scene { texts, is_proposed });
+        self.server.set_cache_key(CacheKey { texts, is_proposed });
         self.overlaid = overlaid;
     }
 

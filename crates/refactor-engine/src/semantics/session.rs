@@ -10,7 +10,8 @@ use super::cache::Cache;
 use super::language::Language;
 use super::ledger::Ledger;
 use super::task::Task;
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::report::WarningKind;
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::workspace::{DiskChange, Files, Plan, Source, View, real_path};
 
 pub(crate) struct Session<'a> {
@@ -39,7 +40,7 @@ impl<'a> Task<'a> {
             let message = format!(
                 "{link} leads to over {most} files outside the root; they are not searched"
             );
-            self.warn("link", message, Vec::new());
+            self.warn(WarningKind::Link, message, Vec::new());
         }
         let (ready_servers, ledgers, doubted) = Default::default();
         Ok(Session { task: self, cache, ready_servers, ledgers, doubted })
@@ -76,8 +77,11 @@ impl Session<'_> {
     pub fn require_language(&self, source: &Source) -> Result<&dyn Language> {
         self.language_of(&source.path).ok_or_else(|| {
             let message = format!("no language server is set up for {}", source.name);
-            let hint =
-                "use `refactor edit`, or add a server for it under [servers] in refactor.toml";
+            let hint = text![
+                "use ",
+                Command::Edit,
+                ", or add a server for it under [servers] in refactor.toml"
+            ];
             Error::new(ErrorKind::Unsupported, message, hint)
         })
     }

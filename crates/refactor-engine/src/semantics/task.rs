@@ -6,13 +6,10 @@ use std::time::Instant;
 use refactor_process::Budget;
 
 use super::state::State;
-use crate::api::report::{CheckName, CheckReport, CheckResult, Report, Site, Warning};
+use crate::api::report::{CheckName, CheckReport, CheckResult, Report, Site, Warning, WarningKind};
 use crate::api::request::{Call, Level, Risk};
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, Text, text};
 use crate::workspace::Settings;
-
-/// The kind of the warning that the server did not load everything.
-pub(crate) const SERVER_TROUBLE: &str = "server";
 
 /// What a request has whether or not it holds the workspace.
 pub(crate) struct Task<'a> {
@@ -26,13 +23,21 @@ pub(crate) struct Task<'a> {
 /// How a check ended, short of refusing.
 pub(crate) enum Outcome {
     Passed,
-    Partial(String),
-    Skipped(String),
+    Partial(Text),
+    Skipped(Text),
     /// It failed, and the caller accepts that.
-    Allowed(String),
+    Allowed(Text),
 }
 
 impl Outcome {
+    pub fn partial(detail: impl Into<Text>) -> Self {
+        Self::Partial(detail.into())
+    }
+
+    pub fn skipped(detail: impl Into<Text>) -> Self {
+        Self::Skipped(detail.into())
+    }
+
     /// The worse of the two, or the first if they are alike.
     pub fn and(self, other: Self) -> Self {
         let rank = |it: &Self| match it {
@@ -58,13 +63,13 @@ impl<'a> Task<'a> {
     /// Refuses what only the compiler can judge, unless it is going to.
     pub fn require_compiler(&self, message: String, site: Site) -> Result<()> {
         if self.asked_level() < Some(Level::Compile) {
-            self.risk(Risk::Unverified, message, "add --verify compile", vec![site])?;
+            self.risk(Risk::Unverified, message, text!["add ", Level::Compile], vec![site])?;
         }
         Ok(())
     }
 
-    pub fn warn(&self, kind: &str, message: impl Into<String>, sites: Vec<Site>) {
-        let warning = Warning { kind: kind.into(), message: message.into(), sites };
+    pub fn warn(&self, kind: WarningKind, message: impl Into<Text>, sites: Vec<Site>) {
+        let warning = Warning { kind, message: message.into(), sites };
         let warnings = &mut self.report.borrow_mut().warnings;
         if !warnings.iter().any(|known| known.message == warning.message) {
             warnings.push(warning);
@@ -75,40 +80,37 @@ impl<'a> Task<'a> {
     pub fn risk(
         &self,
         risk: Risk,
-        message: String,
-        advice: &str,
+        message: impl Into<Text>,
+        advice: impl Into<Text>,
         sites: Vec<Site>,
     ) -> Result<Outcome> {
-        let kind = ErrorKind::Risk(risk);
+        let (kind, message) = (ErrorKind::Risk(risk), message.into());
         if !self.call.options.allow.contains(&risk) {
-            return Err(Error::new(
-                kind,
-                message,
-                format!("{advice}, or accept it with --allow {kind}"),
-            )
-            .at(sites));
+            return Err(
+                Error::new(kind, message, text![advice, ", or accept it with ", risk]).at(sites)
+            );
         }
-        self.warn(&kind.to_string(), message.clone(), sites);
+        self.warn(WarningKind::Risk(risk), message.clone(), sites);
         Ok(if risk == Risk::Unverified {
             Outcome::Partial(message)
         } else {
-            Outcome::Allowed(format!("allowed by --allow {kind}"))
+            Outcome::Allowed(text!["allowed by ", risk])
         })
     }
 
     /// The same for a refusal that is made already. Its hint is the advice.
     pub fn refuse_unless_allowed(&self, refusal: Error) -> Result<Outcome> {
         match refusal.kind {
-            ErrorKind::Risk(risk) => self.risk(risk, refusal.message, &refusal.hint, refusal.sites),
+            ErrorKind::Risk(risk) => self.risk(risk, refusal.message, refusal.hint, refusal.sites),
             _ => Err(refusal),
         }
     }
 
     /// What the server failed to load, if `check` rests on its knowing everything.
-    fn server_trouble(&self, check: CheckName) -> Option<String> {
+    fn server_trouble(&self, check: CheckName) -> Option<Text> {
         let rests_on_it =
             matches!(check, CheckName::Coverage | CheckName::Bindings | CheckName::Analyzer);
-        let warned = self.report.borrow().warnings.iter().any(|it| it.kind == SERVER_TROUBLE);
+        let warned = self.report.borrow().warnings.iter().any(|it| it.kind == WarningKind::Server);
         (rests_on_it && warned).then(|| "the language server did not load everything".into())
     }
 

@@ -11,7 +11,7 @@ use refactor_process::Budget;
 use refactor_syntax::Dialect;
 
 use super::name_filter::{NameFilter, NameIndex, Needle};
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, Text, text};
 use crate::workspace::{Source, real_path};
 
 /// The largest file that is read. Offsets are 32 bits wide, and syntax trees far larger than their text.
@@ -208,7 +208,7 @@ impl Files {
         Err(Error::new(
             ErrorKind::OutsideRoot,
             message,
-            "make the change from that file's own workspace, with -C",
+            text!["make the change from that file's own workspace, with ", Flag::Root],
         ))
     }
 
@@ -263,7 +263,13 @@ impl Files {
             Error::new(
                 ErrorKind::Io,
                 format!("{} does not exist", self.name(path)),
-                "paths are relative to the current folder",
+                text![
+                    "paths are relative to ",
+                    Text::either(
+                        "the current folder",
+                        text!["the server's folder, or to ", Flag::Root]
+                    )
+                ],
             )
         };
         self.get(view, path)?.ok_or_else(missing)

@@ -118,7 +118,7 @@ mod tests {
             Settings::parse("\u{feff}verify = 'compile'\r\n").unwrap().verify,
             Some(Level::Compile)
         );
-        assert!(Settings::parse("verfy = 'compile'").unwrap_err().message.contains("verfy"));
-        assert!(Settings::parse("version = 2").unwrap_err().message.contains("newer"));
+        assert!(Settings::parse("verfy = 'compile'").unwrap_err().to_string().contains("verfy"));
+        assert!(Settings::parse("version = 2").unwrap_err().to_string().contains("newer"));
     }
 }

@@ -217,7 +217,7 @@ mod tests {
         let latin = source(b"a\ncaf\xe9 x");
         assert_eq!((&*latin.text, &*latin.bytes()), ("a\ncaf? x", &b"a\ncaf\xe9 x"[..]));
         assert_eq!(
-            latin.require_text().unwrap_err().message,
+            latin.require_text().unwrap_err().to_string(),
             "a.rs is not UTF-8 (first at line 2)"
         );
     }

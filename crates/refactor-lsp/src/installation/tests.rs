@@ -60,10 +60,12 @@ fn a_stub_is_passed_over_and_each_missing_part_names_its_remedy() {
     machine.program("bin/rust-analyzer", "echo 'unknown binary' >&2; exit 1");
     let error = machine.find().unwrap_err();
     assert!(error.to_string().contains("does not work: unknown binary"), "{error}");
-    assert!(error.hint().contains("rustup component add rust-analyzer"));
+    assert!(error.remedy().unwrap().contains("rustup component add rust-analyzer"));
 
     machine.program("fallback/bin/rust-analyzer", "echo rust-analyzer 7");
-    assert!(machine.find().unwrap_err().hint().contains("rustup component add rust-src"));
+    assert!(
+        machine.find().unwrap_err().remedy().unwrap().contains("rustup component add rust-src")
+    );
 
     let library = machine.library("fallback");
     let found = machine.find().unwrap();
@@ -90,7 +92,7 @@ fn a_configured_program_is_taken_from_the_root_and_never_replaced() {
     machine.library(".");
     for missing in [vec![], vec!["tools/server".into()]] {
         machine.profile.command = Some(missing);
-        assert!(machine.find().unwrap_err().hint().contains("[servers.rust]"));
+        assert!(machine.find().unwrap_err().remedy().unwrap().contains("[servers.rust]"));
     }
     machine.program("tools/server", "exit 2");
     assert_eq!(machine.find().unwrap().command, [machine.path("tools/server").to_string_lossy()]);

@@ -26,7 +26,7 @@ const MAX_FILES_WARMED: usize = 8;
 
 /// Identifies the texts that the server has been given. It is part of each cache key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Scene {
+pub struct CacheKey {
     /// A digest of the texts that differ from the disk.
     pub texts: Digest,
     pub is_proposed: bool,
@@ -36,9 +36,9 @@ impl Server {
     /// Identifies the current texts until the next [`set_text`](Self::set_text), and turns caching
     /// on. The caller must then call [`forget_answers`](Self::forget_answers) after every change on
     /// disk.
-    pub fn set_scene(&mut self, scene: Scene) {
+    pub fn set_cache_key(&mut self, cache_key: CacheKey) {
         // A server that does not say when it is loading may answer better the second time.
-        self.scene = self.profile.methods.status.is_some().then_some(scene);
+        self.cache_key = self.profile.methods.status.is_some().then_some(cache_key);
     }
 
     pub fn forget_answers(&mut self) {
@@ -75,12 +75,12 @@ impl Server {
 
     pub(super) fn key(&self, method: &str, params: &[Value]) -> Option<Digest> {
         let is_expansion = self.profile.methods.expand_macro.as_deref() == Some(method);
-        let scene = self.scene.filter(|_| CACHEABLE.contains(&method) || is_expansion)?;
-        ResponseCache::key(scene.texts, method, params)
+        let cache_key = self.cache_key.filter(|_| CACHEABLE.contains(&method) || is_expansion)?;
+        ResponseCache::key(cache_key.texts, method, params)
     }
 
     fn sees_saved_files(&self) -> bool {
-        self.scene.is_some_and(|scene| !scene.is_proposed)
+        self.cache_key.is_some_and(|cache_key| !cache_key.is_proposed)
     }
 
     /// Makes the server redo name resolution around the `changed` files in the background. The

@@ -175,7 +175,7 @@ fn answers_out_of_order_keep_their_places_and_only_an_unknown_file_is_empty() {
 }
 
 #[test]
-fn an_answer_is_remembered_only_for_its_scene_and_status() {
+fn an_answer_is_remembered_only_for_its_cache_key_and_status() {
     let (mut server, _root) = scripted(
         "status true; count=0
         while next; do
@@ -185,14 +185,16 @@ fn an_answer_is_remembered_only_for_its_scene_and_status() {
             esac
         done",
     );
-    let ask_in = |server: &mut Server, scene| {
-        server.set_scene(scene);
+    let ask_in = |server: &mut Server, cache_key| {
+        server.set_cache_key(cache_key);
         server.request("textDocument/definition", Value::Null, &budget()).unwrap()
     };
-    let [disk, overlay] = [("", false), ("new", true)]
-        .map(|(text, is_proposed)| Scene { texts: refactor_text::Digest::of(text), is_proposed });
+    let [disk, overlay] = [("", false), ("new", true)].map(|(text, is_proposed)| CacheKey {
+        texts: refactor_text::Digest::of(text),
+        is_proposed,
+    });
     let caching = [disk, overlay, disk, overlay];
-    assert_eq!(caching.map(|scene| ask_in(&mut server, scene)), [1, 2, 1, 2]);
+    assert_eq!(caching.map(|cache_key| ask_in(&mut server, cache_key)), [1, 2, 1, 2]);
     server.forget_answers();
     assert_eq!(ask_in(&mut server, disk), 3);
     std::fs::write(server.root.join("reload"), "").unwrap();

@@ -150,7 +150,7 @@ impl Unit<'_> {
         let error = fatal.or_else(|| self.errors.iter().find(skips_the_file))?;
         Some(format!(
             "rustc stopped before type checking, at: {}",
-            runner.scrub(&error.message.message)
+            runner.with_real_paths(&error.message.message)
         ))
     }
 }

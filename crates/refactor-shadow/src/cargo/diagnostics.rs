@@ -46,8 +46,8 @@ pub fn report(runner: &Runner, diagnostic: &Diagnostic, findings: &mut Findings)
         path: location.map(|(path, _)| path.clone()),
         range: location.map(|(_, span)| range_of(span.byte_start as usize..span.byte_end as usize)),
         code: diagnostic.code.as_ref().map(|code| code.code.clone()),
-        message: runner.scrub(&diagnostic.message),
-        rendered: runner.scrub(&rendered),
+        message: runner.with_real_paths(&diagnostic.message),
+        rendered: runner.with_real_paths(&rendered),
     };
     findings.add(found, call);
 }

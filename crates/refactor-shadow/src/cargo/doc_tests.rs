@@ -67,8 +67,8 @@ pub fn compile(
             range: place.as_ref().and_then(|(.., range)| *range),
             path: place.map(|(path, ..)| path),
             code: failure.code.map(str::to_owned),
-            message: runner.scrub(&format!("in a doc test: {}", failure.message)),
-            rendered: runner.scrub(&(text.join("\n").trim_end().to_owned() + "\n")),
+            message: runner.with_real_paths(&format!("in a doc test: {}", failure.message)),
+            rendered: runner.with_real_paths(&(text.join("\n").trim_end().to_owned() + "\n")),
         };
         findings.add(diagnostic, None);
     }

@@ -11,7 +11,7 @@ pub fn report(
     explained: bool,
     findings: &mut Findings,
 ) -> Option<String> {
-    let stderr = runner.scrub(stderr);
+    let stderr = runner.with_real_paths(stderr);
     let mut failures = parse(&stderr);
     if failures.is_empty() && !explained {
         failures.push(CompilerDiagnostic::failure(

@@ -189,7 +189,7 @@ impl Runs<'_> {
                         || error.target.name.clone(),
                         |first| self.runner.shown(&first),
                     );
-                    let message = self.runner.scrub(&error.message.message);
+                    let message = self.runner.with_real_paths(&error.message.message);
                     format!(
                         "rustc did not get to it, and the target `{first}` does not compile: {message}"
                     )

@@ -108,9 +108,9 @@ impl<'a> Runner<'a> {
     }
 
     /// `text` with real paths in place of the copy's.
-    pub fn scrub(&self, text: &str) -> String {
+    pub fn with_real_paths(&self, text: &str) -> String {
         let real_target = self.manifest.with_file_name("target");
-        let mut text = self.path_map.scrub(text, &self.cwd);
+        let mut text = self.path_map.with_real_paths(text, &self.cwd);
         for target in [self.check_target(), self.doc_test_target()] {
             text = text.replace(&*target.to_string_lossy(), &real_target.to_string_lossy());
         }

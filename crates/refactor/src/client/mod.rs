@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use refactor_engine::report::{Report, Warning};
 use refactor_engine::request::{Call, Request};
-use refactor_engine::{Engine, Error, ErrorKind};
+use refactor_engine::{Command, Engine, Error, ErrorKind, Text};
 use refactor_process::{Budget, Environment, Stopped};
 
 use self::connection::{Connection, ConnectionError};
@@ -79,8 +79,8 @@ impl Client {
     }
 
     /// Tells running servers what changed on disk. A failure is harmless: every request syncs too.
-    pub fn announce(&self, budget: &Budget) {
-        let _ = self.ask_if_running(&ToDaemon::Announce, budget);
+    pub fn sync_servers(&self, budget: &Budget) {
+        let _ = self.ask_if_running(&ToDaemon::SyncServers, budget);
     }
 
     fn engine(&self) -> Engine {
@@ -116,7 +116,7 @@ impl Client {
                     Err(ConnectionError::Closed) => stopped.into(),
                     Err(ConnectionError::Stopped(_)) => {
                         let message = format!("{stopped}; the daemon did not react");
-                        Error { message, ..stopped.into() }
+                        Error { message: message.into(), ..stopped.into() }
                     }
                 }
             }
@@ -126,7 +126,7 @@ impl Client {
             Ok(()) => Ok(attempt.lost(&self.workspace, cause)),
             Err(why) => {
                 let message = format!("{cause}, and the request's outcome is unknown: {why}");
-                let hint = "run `refactor stop`, then `refactor log`";
+                let hint = Text::from("run ") + Command::Stop + ", then " + Command::Log;
                 Ok(outcome::failed(Error::new(ErrorKind::Recovery, message, hint)))
             }
         }

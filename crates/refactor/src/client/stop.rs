@@ -65,5 +65,5 @@ fn end(connection: &mut Connection, budget: &Budget) -> Result<bool, Error> {
 }
 
 fn still_running(stopped: Stopped) -> Error {
-    Error { message: format!("{stopped} before the daemon had ended"), ..stopped.into() }
+    Error { message: format!("{stopped} before the daemon had ended").into(), ..stopped.into() }
 }

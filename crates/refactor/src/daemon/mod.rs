@@ -1,4 +1,4 @@
-//! The process that keeps a workspace's servers warm. `docs/daemon.md` describes its life.
+//! The process that keeps a workspace's servers warm. `docs/recovery.md` describes its life.
 
 pub mod address;
 mod log;
@@ -38,7 +38,7 @@ pub fn main(root: &Path, home: &Path) -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             tracing::error!("{error}");
-            terminal::remark(&error.message);
+            terminal::remark(&error.to_string());
             ExitCode::FAILURE
         }
     }

@@ -22,7 +22,7 @@ pub enum ToDaemon {
     },
     /// Follows a `Call`. Hanging up does the same, but forgoes the report.
     Cancel,
-    Announce,
+    SyncServers,
     Status,
     /// Answered by the connection closing as the process ends.
     Stop,
@@ -33,7 +33,26 @@ pub enum ToDaemon {
 pub enum ToClient {
     Ready,
     Progress(String),
-    Done(Box<Report>),
+    Done(#[serde(with = "with_parts")] Box<Report>),
+}
+
+/// A report's own JSON has its texts worded for the command line, so their parts travel beside it.
+mod with_parts {
+    use refactor_engine::Part;
+    use refactor_engine::report::Report;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(report: &Report, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut report = report.clone();
+        let parts: Vec<_> = report.texts_mut().map(|text| std::mem::take(&mut text.0)).collect();
+        (report, parts).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Box<Report>, D::Error> {
+        let (mut report, parts) = <(Box<Report>, Vec<Vec<Part>>)>::deserialize(from)?;
+        report.texts_mut().zip(parts).for_each(|(text, parts)| text.0 = parts);
+        Ok(report)
+    }
 }
 
 pub fn encode(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {
@@ -44,7 +63,18 @@ pub fn encode(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
+    use refactor_engine::{Error, ErrorKind, Flag, Text};
+
     use super::*;
+
+    #[test]
+    fn a_hint_reaches_the_client_in_parts_and_is_a_string_in_public() {
+        let error = Error::new(ErrorKind::Input, "why", Text::from("use ") + Flag::Root);
+        let line = encode(&ToClient::Done(Report::new().with_error(error.clone()).into())).unwrap();
+        let Ok(ToClient::Done(report)) = serde_json::from_slice(&line) else { panic!("no report") };
+        assert_eq!(serde_json::json!(report)["error"]["hint"], "use -C");
+        assert_eq!(report.error, Some(error));
+    }
 
     #[test]
     fn the_messages_that_pass_between_builds_keep_their_form() {

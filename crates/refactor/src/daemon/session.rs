@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use refactor_engine::report::Report;
 use refactor_engine::request::Call;
-use refactor_engine::{Engine, Error, ErrorKind};
+use refactor_engine::{Command, Engine, Error, ErrorKind, Text};
 use refactor_process::Budget;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
@@ -56,11 +56,11 @@ impl Session {
                 tracing::info!(?status, ms, summary = report.summary, refusal, "request ended");
                 let sent = caller.send(&ToClient::Done(Box::new(report))).await;
                 drop(caller);
-                self.announce().await;
+                self.sync_servers().await;
                 sent.map(|()| Activity::Active)
             }
-            ToDaemon::Announce => {
-                self.announce().await;
+            ToDaemon::SyncServers => {
+                self.sync_servers().await;
                 caller.send(&ToClient::Done(Box::new(Report::new()))).await?;
                 Ok(Activity::Active)
             }
@@ -95,7 +95,7 @@ impl Session {
                 biased;
                 ended = &mut work => return ended.unwrap_or_else(|cause| {
                     let message = format!("the request's outcome is unknown: {cause}");
-                    outcome::failed(Error::new(ErrorKind::Recovery, message, "run `refactor log`"))
+                    outcome::failed(Error::new(ErrorKind::Recovery, message, Text::from("run ") + Command::Log))
                 }),
                 // `Cancel` or a hang-up: nothing else can follow a request.
                 _ = caller.0.fill_buf(), if !budget.is_cancelled() => budget.cancel(),
@@ -110,11 +110,11 @@ impl Session {
         }
     }
 
-    async fn announce(&self) {
+    async fn sync_servers(&self) {
         let budget = Budget::new(ANNOUNCE_LIMIT);
         let mut work = spawn_blocking({
             let (engine, budget) = (Arc::clone(&self.engine), budget.clone());
-            move || engine.announce(&budget)
+            move || engine.sync_servers(&budget)
         });
         tokio::select! {
             _ = &mut work => {}

@@ -151,8 +151,8 @@ mod tests {
             ("exec", json!({"command": "ls -l"}), "`command` must be a list, each item a string"),
         ] {
             let error = parsed(tool, given, &Options::default()).unwrap_err();
-            assert_eq!((error.kind, &*error.message), (ErrorKind::Usage, message));
-            assert!(error.hint.starts_with(&format!("`{tool}` ")), "{}", error.hint);
+            assert_eq!((error.kind, &*error.to_string()), (ErrorKind::Usage, message));
+            assert!(error.hint.to_string().starts_with(&format!("`{tool}` ")), "{}", error.hint);
         }
     }
 

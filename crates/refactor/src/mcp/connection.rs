@@ -12,7 +12,6 @@ use super::arguments::{Job, ToolCall};
 use super::paging::PageStore;
 use super::reply::Reply;
 use super::tools::ExtraTool;
-use super::wording::Wording;
 use super::{Settings, exec, root, tools};
 use crate::client::Client;
 use crate::outcome;
@@ -26,7 +25,6 @@ pub struct Connection {
     environment: Environment,
     author: String,
     pages: PageStore,
-    wording: Wording,
 }
 
 impl Connection {
@@ -36,8 +34,8 @@ impl Connection {
         let author =
             format!("{}-{unique:08x}", environment.get("REFACTOR_AUTHOR").unwrap_or("mcp"));
         let tools = tools::list(settings.exec);
-        let (wording, pages) = (Wording::new(&tools), PageStore::default());
-        Self { tools, defaults, settings, folder, environment, author, pages, wording }
+        let pages = PageStore::default();
+        Self { tools, defaults, settings, folder, environment, author, pages }
     }
 
     pub fn tool(&self, name: &str) -> Result<&Tool, String> {
@@ -67,7 +65,7 @@ impl Connection {
     }
 
     pub fn refuse(&self, error: Error) -> CallToolResult {
-        let reply = Reply::of(outcome::failed(error), &self.wording, &self.pages);
+        let reply = Reply::of(outcome::failed(error), &self.pages);
         reply.into_result(self.settings.text_only)
     }
 
@@ -94,6 +92,6 @@ impl Connection {
                 return Ok(Reply::of_command(result, &self.pages));
             }
         };
-        Ok(Reply::of(report, &self.wording, &self.pages))
+        Ok(Reply::of(report, &self.pages))
     }
 }

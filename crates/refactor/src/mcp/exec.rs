@@ -51,7 +51,7 @@ pub fn run(
         output.insert_str(0, &format!("[could not list the changed files: {cause}]\n"));
         Vec::new()
     });
-    client.announce(budget);
+    client.sync_servers(budget);
     let files = changes.iter().map(|it| {
         let change = match it.kind {
             ChangeKind::Created => FileChangeKind::Created,

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::exec::CommandResult;
 use super::paging::{Cut, PageStore, page_end};
-use super::wording::Wording;
+use super::wording;
 use crate::render::{self, Colour};
 
 // In bytes of text. The caller of a dry run wants the diff; the caller of a write knows it.
@@ -27,8 +27,8 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub fn of(mut report: Report, wording: &Wording, pages: &PageStore) -> Self {
-        wording.apply(&mut report);
+    pub fn of(mut report: Report, pages: &PageStore) -> Self {
+        wording::apply(&mut report);
         let mut truncator = Truncator { pages, cuts: Vec::new() };
         truncator.report(&mut report);
         let (diff_cut, other_cuts): (Vec<_>, Vec<_>) =
@@ -41,12 +41,9 @@ impl Reply {
                 report.files.iter().map(|file| format!("changes {}\n", render::file(file))),
             );
         }
-        let rendered = render::text(&shown, Colour::Off);
+        let apply = |id: &str| format!("call `apply` with id \"{id}\"");
+        let rendered = render::text_with(&shown, Colour::Off, apply);
         let mut text = rendered.result;
-        if let (Status::Planned, Some(id)) = (report.status, &report.id) {
-            let call = format!("call `apply` with id \"{id}\"");
-            text = text.replace(&format!("refactor apply {id}"), &call);
-        }
         text.extend(report.hash.as_ref().map(|hash| format!("[hash {hash}]\n")));
         text += &rendered.remarks;
         text.extend(other_cuts.into_iter().map(Cut::note));
@@ -205,7 +202,7 @@ mod tests {
     use super::*;
 
     fn reply(report: Value, pages: &PageStore) -> Reply {
-        Reply::of(serde_json::from_value(report).unwrap(), &Wording::new(&[]), pages)
+        Reply::of(serde_json::from_value(report).unwrap(), pages)
     }
 
     #[test]
@@ -223,7 +220,10 @@ mod tests {
             (json!({"diagnostics": all}), "/diagnostics"),
             (json!({"status": "applied", "files": all}), "/files"),
             (json!({"status": "refused", "error": error}), "/error/sites"),
-            (json!({"warnings": [error]}), "/warnings/0/sites"),
+            (
+                json!({"warnings": [{"kind": "mention", "message": "m", "sites": all}]}),
+                "/warnings/0/sites",
+            ),
         ] {
             let pages = PageStore::default();
             let Reply { text, report, cuts, .. } = reply(report, &pages);

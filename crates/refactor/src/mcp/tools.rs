@@ -1,4 +1,6 @@
 //! The tool list, generated from `Request`. It is kept short, since every conversation includes it.
+//!
+//! `stop` is no tool, since it would cancel other callers' requests.
 
 use clap::Subcommand;
 use refactor_engine::request::{Options, Request};

@@ -1,104 +1,80 @@
-//! The engine's advice names commands and flags. A caller here has tools and arguments.
-
-use std::collections::BTreeMap;
+//! Words the engine's texts for a caller that has tools and arguments, not commands and flags.
 
 use refactor_engine::report::Report;
-use rmcp::model::Tool;
-use serde_json::Value;
+use refactor_engine::{Command, Flag, Part};
 
-use super::tools::elements;
-
-/// In place of the command line that the engine spells out for unresolved sites.
-const DECIDING: &str = "read each site, then repeat the call with --unresolved keep, and add to \
---edit-site the id of each that is this symbol; --unresolved edit takes them all";
-
-pub struct Wording {
-    /// Longest first, so that `--verify compile` is found before `--verify`.
-    phrases: Vec<(String, String)>,
+pub fn apply(report: &mut Report) {
+    for text in report.texts_mut() {
+        *text = worded(&text.0).into();
+    }
 }
 
-impl Wording {
-    pub fn new(tools: &[Tool]) -> Self {
-        let fixed = [
-            ("-C", "`root`"),
-            ("`refactor read --json`", "`read`"),
-            ("`refactor refs --ids`", "`refs` with `ids`"),
-            ("relative to the current folder", "relative to the server's folder, or to `root`"),
-            ("`refactor check --verify compile`", r#"`check` with verify: "compile""#),
-            ("pipe the declaration in", "give the declaration as `text`"),
-        ];
-        let mut phrases = BTreeMap::from(fixed.map(|(old, new)| (old.to_owned(), new.to_owned())));
-        for Tool { name, input_schema, .. } in tools {
-            phrases.insert(format!("`refactor {name}"), format!("`{name}"));
-            for (argument, schema) in input_schema["properties"].as_object().into_iter().flatten() {
-                let flag = format!("--{}", argument.replace('_', "-"));
-                let single = elements(&schema["enum"]).map(|it| (it, it.to_string()));
-                let listed = elements(&schema["items"]["enum"]).map(|it| (it, format!("[{it}]")));
-                for (choice, json) in single.chain(listed) {
-                    let choice = Value::as_str(choice).unwrap_or_default();
-                    phrases.insert(format!("{flag} {choice}"), format!("{argument}: {json}"));
-                    phrases.insert(format!("`{flag} {choice}`"), format!("{argument}: {json}"));
-                }
-                phrases.insert(format!("`{flag}`"), format!("`{argument}`"));
-                phrases.insert(flag, format!("`{argument}`"));
-            }
-        }
-        let mut phrases = Vec::from_iter(phrases);
-        phrases.sort_by_key(|(old, _)| std::cmp::Reverse(old.len()));
-        Self { phrases }
-    }
+fn worded(parts: &[Part]) -> String {
+    parts.iter().map(word).collect()
+}
 
-    pub fn apply(&self, report: &mut Report) {
-        if let Some(error) = &mut report.error
-            && error.hint.starts_with("read each site, then run `refactor ")
-        {
-            error.hint = DECIDING.into();
+fn word(part: &Part) -> String {
+    match part {
+        // `stop` is no tool, so it stays a command.
+        Part::Plain(_) | Part::Command { command: Command::Stop, .. } => part.to_string(),
+        Part::Command { command, operand, flag } => {
+            let operand = operand.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
+            let with = if flag.is_empty() { "" } else { " with " };
+            format!("`{}{operand}`{with}{}", command.name(), worded(flag))
         }
-        let error = report.error.iter_mut().flat_map(|it| [&mut it.message, &mut it.hint]);
-        let warnings = report.warnings.iter_mut().map(|it| &mut it.message);
-        let details = report.checks.iter_mut().filter_map(|it| it.detail.as_mut());
-        for advice in error.chain(warnings).chain(details) {
-            *advice = self.reword(advice);
-        }
-    }
-
-    /// Only whole words on the first line, outside backquotes: the rest may be the user's text.
-    fn reword(&self, advice: &str) -> String {
-        let is_word = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
-        let (mut rest, quotation) = advice.split_at(advice.find('\n').unwrap_or(advice.len()));
-        let (mut worded, mut quoted) = (String::new(), false);
-        while let Some(next) = rest.chars().next() {
-            let is_here = |(old, _): &&(String, String)| {
-                rest.strip_prefix(old.as_str()).is_some_and(|after| !after.starts_with(is_word))
-            };
-            let may_start = !quoted && !worded.ends_with(is_word);
-            let found = may_start.then(|| self.phrases.iter().find(is_here)).flatten();
-            let plain = &rest[..next.len_utf8()];
-            let (old, new) = found.map_or((plain, plain), |(old, new)| (old, new));
-            quoted ^= old.matches('`').count() % 2 == 1;
-            worded += new;
-            rest = &rest[old.len()..];
-        }
-        worded + quotation
+        Part::Flag(flag) => format!("`{}`", flag.field()),
+        Part::Choice(Flag::Allow, risk) => format!("allow: [\"{risk}\"]"),
+        Part::Choice(flag, value) => format!("{}: \"{value}\"", flag.field()),
+        Part::Either { mcp, .. } => worded(mcp),
+        Part::Request => "the same call".into(),
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use clap::{CommandFactory, ValueEnum};
+    use refactor_engine::Text;
+    use refactor_engine::request::{Level, Risk};
+
     use super::*;
 
     #[test]
-    fn flags_become_arguments_and_quoted_text_stays() {
-        let wording = Wording::new(&crate::mcp::tools::list(false));
-        for (advice, worded) in [
-            ("accept it with --allow new-errors", r#"accept it with allow: ["new-errors"]"#),
-            ("add --verify compile, or use -C", r#"add verify: "compile", or use `root`"#),
-            ("`refactor find é` or --edit-site ab", "`find é` or `edit_site` ab"),
-            ("`--unresolved edit` or `--exact`", r#"unresolved: "edit" or `exact`"#),
-            ("run `refactor stop`; --all-features", "run `refactor stop`; --all-features"),
-            ("no `x --exact` in a--to.rs\n--exact", "no `x --exact` in a--to.rs\n--exact"),
+    fn each_caller_reads_its_own_spelling_and_plain_text_stays() {
+        for (text, command_line, mcp) in [
+            (Text::from(Risk::NewErrors), "--allow new-errors", r#"allow: ["new-errors"]"#),
+            (Flag::Root.into(), "-C", "`root`"),
+            (Flag::EditSite.into(), "--edit-site", "`edit_site`"),
+            (Command::Find.on("é"), "`refactor find é`", "`find é`"),
+            (
+                Command::Check.with(Level::Compile),
+                "`refactor check --verify compile`",
+                r#"`check` with verify: "compile""#,
+            ),
+            (Command::Stop.into(), "`refactor stop`", "`refactor stop`"),
+            (Text::either("pipe it", "give it"), "pipe it", "give it"),
+            ("--exact".into(), "--exact", "--exact"),
         ] {
-            assert_eq!(wording.reword(advice), worded);
+            assert_eq!((&*text.to_string(), &*worded(&text.0)), (command_line, mcp));
+        }
+    }
+
+    #[test]
+    fn every_command_and_flag_that_a_text_can_name_exists_for_both_callers() {
+        let (cli, tools) = (crate::cli::Cli::command(), crate::mcp::tools::list(false));
+        for command in Command::value_variants() {
+            let name = command.name();
+            assert!(cli.find_subcommand(&name).is_some(), "{name}");
+            assert_eq!(tools.iter().any(|it| it.name == name), *command != Command::Stop, "{name}");
+        }
+        for flag in Flag::value_variants() {
+            let (long, field) = (flag.long(), flag.field());
+            let mut arguments =
+                cli.get_subcommands().chain([&cli]).flat_map(|it| it.get_arguments());
+            assert!(arguments.any(|it| it.get_long() == Some(&*long)), "{long}");
+            assert!(
+                tools.iter().any(|it| it.input_schema["properties"].get(&field).is_some()),
+                "{field}"
+            );
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `refactor lsp`: stands between an editor and its language server. `docs/proxy.md` has the rules.
+//! `refactor lsp`: stands between an editor and its language server. `docs/commands.md` has the rules.
 //!
 //! All state is in one [`Proxy`]. The thread that reads a message handles it, under the lock, so a
 //! message that needs nothing is passed on with no further switch of threads.

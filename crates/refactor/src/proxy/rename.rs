@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use refactor_engine::editor::{CursorRename, FileEdit, name_at};
-use refactor_engine::report::{Report, Site, Warning};
+use refactor_engine::report::{Report, Site, Warning, WarningKind};
 use refactor_engine::{Engine, Error, ErrorKind};
 use refactor_process::Budget;
 use refactor_text::{Encoding, LineMap};
@@ -205,11 +205,12 @@ impl Proxy {
             Ok(((edit, moves), warnings)) => {
                 self.renames.moves = moves;
                 for warning in warnings {
-                    let show = if matches!(&*warning.kind, "mention" | "old-errors") {
-                        message::log
-                    } else {
-                        message::warning
-                    };
+                    let show =
+                        if matches!(warning.kind, WarningKind::Mention | WarningKind::OldErrors) {
+                            message::log
+                        } else {
+                            message::warning
+                        };
                     let report = Report { warnings: vec![warning], ..Report::new() };
                     self.client.send(&show(render::text(&report, Colour::Off).remarks.trim_end()));
                 }

@@ -93,7 +93,7 @@ impl Roots {
     /// The source files that hold `word`.
     pub fn files_containing(&self, word: &str) -> Vec<PathBuf> {
         let watches = self.0.iter().filter_map(|root| root.watch.as_ref());
-        watches.flat_map(|it| it.holders(word)).map(|it| self.client_path(&it)).collect()
+        watches.flat_map(|it| it.files_containing(word)).map(|it| self.client_path(&it)).collect()
     }
 
     /// What has changed since the last call. A root that cannot be read now reports it later.

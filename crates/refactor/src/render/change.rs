@@ -15,12 +15,12 @@ pub fn applied(lines: &mut Lines, report: &Report) {
     query::symbols(lines, report.symbols.as_deref().unwrap_or_default());
 }
 
-pub fn planned(lines: &mut Lines, report: &Report, colour: Colour) {
+pub fn planned(lines: &mut Lines, report: &Report, colour: Colour, apply: fn(&str) -> String) {
     diff(lines, report.diff.as_deref().unwrap_or_default(), colour);
     lines.push(headline("planned", report));
     checks(lines, &report.checks);
     if let Some(id) = &report.id {
-        lines.push(format!("nothing was written; to write it: refactor apply {id}"));
+        lines.push(format!("nothing was written; to write it: {}", apply(id)));
     }
 }
 

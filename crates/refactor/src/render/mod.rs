@@ -29,10 +29,15 @@ pub struct Text {
 }
 
 pub fn text(report: &Report, colour: Colour) -> Text {
+    text_with(report, colour, |id| format!("refactor apply {id}"))
+}
+
+/// `apply` words how this caller applies the plan with an id.
+pub fn text_with(report: &Report, colour: Colour, apply: fn(&str) -> String) -> Text {
     let (mut result, mut remarks) = (Lines::default(), Lines::default());
     match report.status {
         Status::Applied => change::applied(&mut result, report),
-        Status::Planned => change::planned(&mut result, report, colour),
+        Status::Planned => change::planned(&mut result, report, colour, apply),
         Status::Unchanged => change::unchanged(&mut result, report),
         Status::Ok | Status::Refused | Status::Failed => query::answer(&mut result, report),
     }

@@ -1,6 +1,7 @@
 //! What a caller can ask for. The command line, `batch` steps and stored plans all use these types,
 //! so each operation has one set of names. Their doc comments are the help text.
 
+mod command_line;
 mod restructure;
 mod text;
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Decisions, Request};
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 
 /// The most steps that one batch may have.
 const MAX_STEPS: usize = 1000;
@@ -102,13 +102,8 @@ impl Batch {
     /// `error`, saying which step it is about.
     pub(crate) fn in_step(&self, index: usize, error: Error) -> Error {
         let op = self.steps[index]["op"].as_str().map(|op| format!(", {op}")).unwrap_or_default();
-        let message = format!(
-            "step {} of {} (index {index}{op}): {}",
-            index + 1,
-            self.steps.len(),
-            error.message
-        );
-        Error { message, ..error }
+        let message = format!("step {} of {} (index {index}{op}): ", index + 1, self.steps.len(),);
+        Error { message: text![message, error.message], ..error }
     }
 }
 

@@ -7,7 +7,7 @@ use refactor_text::{Block, BlockError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -34,9 +34,9 @@ impl Edit {
         let Block { old, new } = Block::parse(input, self.exact).map_err(|error| {
             let hint = match error {
                 BlockError::Repeated(_) | BlockError::Trailing(_) => {
-                    "if the text holds a marker, make all three markers longer; for several edits, use `refactor batch`"
+                    text!["if the text holds a marker, make all three markers longer; for several edits, use ", Command::Batch]
                 }
-                _ => "stdin must hold the line `<<<<<<< OLD`, the old text, `=======`, the new text, and `>>>>>>> NEW`",
+                _ => "stdin must hold the line `<<<<<<< OLD`, the old text, `=======`, the new text, and `>>>>>>> NEW`".into(),
             };
             Error::new(ErrorKind::Input, error.to_string(), hint)
         })?;

@@ -49,7 +49,7 @@ pub(super) fn check(session: &Session, proposed: Proposed, ledgers: &[Ledger]) -
     for symbol in &symbols {
         outcome = outcome.and(comparison.check_symbol(symbol)?);
     }
-    Ok(proposed.plan.doubts.iter().cloned().map(Outcome::Partial).fold(outcome, Outcome::and))
+    Ok(proposed.plan.doubts.iter().cloned().map(Outcome::partial).fold(outcome, Outcome::and))
 }
 
 impl Comparison<'_> {

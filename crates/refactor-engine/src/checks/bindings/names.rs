@@ -152,10 +152,10 @@ impl Comparison<'_> {
         };
         Ok(self.require_resolved(&missing)?.and(match pairs.iter().filter(is_unknown).count() {
             _ if !changes.unread.is_empty() => {
-                Outcome::Partial(format!("no parser for {}", changes.unread.join(", ")))
+                Outcome::partial(format!("no parser for {}", changes.unread.join(", ")))
             }
             0 => Outcome::Passed,
-            unknown => Outcome::Partial(format!(
+            unknown => Outcome::partial(format!(
                 "the server resolves nothing at {} in the moved text",
                 count(unknown, "name")
             )),

@@ -86,7 +86,7 @@ impl Comparison<'_> {
         let risk = bindings.risk.map(|it| session.task.refuse_unless_allowed(it)).transpose()?;
         Ok(risk.unwrap_or(Outcome::Passed).and(match bindings.unknown {
             0 => Outcome::Passed,
-            unknown => Outcome::Partial(format!(
+            unknown => Outcome::partial(format!(
                 "the server resolves nothing at {} of `{}`",
                 count(unknown, "occurrence"),
                 symbol.name

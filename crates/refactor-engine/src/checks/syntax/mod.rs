@@ -11,7 +11,7 @@ use refactor_syntax::{Language, SyntaxError, Verdict, is_among_templates};
 
 use super::diagnostics;
 use crate::api::Result;
-use crate::api::report::Severity;
+use crate::api::report::{Severity, WarningKind};
 use crate::api::request::Risk;
 use crate::semantics::{Finding, Outcome, Session};
 use crate::workspace::{Change, Plan, Settings, Source, View, settings};
@@ -47,8 +47,8 @@ pub(super) fn check(session: &Session, plan: &Plan) -> Result<Outcome> {
     }
     Ok(match outcome {
         Outcome::Passed if gaps.is_empty() => Outcome::Passed,
-        Outcome::Passed if has_checked => Outcome::Partial(gaps.join("; ")),
-        Outcome::Passed => Outcome::Skipped(gaps.join("; ")),
+        Outcome::Passed if has_checked => Outcome::partial(gaps.join("; ")),
+        Outcome::Passed => Outcome::skipped(gaps.join("; ")),
         allowed => allowed,
     })
 }
@@ -73,7 +73,8 @@ fn language_of(before: Option<&Source>, after: &Source) -> Option<Language> {
 /// Settings that cannot be read stop every command.
 fn judge_settings(before: Option<&Source>, after: &Source) -> Verdict {
     let errors = Settings::parse(&after.text).err();
-    let errors = errors.map(|it| SyntaxError { range: Default::default(), message: it.message });
+    let errors =
+        errors.map(|it| SyntaxError { range: Default::default(), message: it.to_string() });
     match before.is_some_and(|it| Settings::parse(&it.text).is_err()) {
         true => Verdict { old: Vec::from_iter(errors), ..Verdict::default() },
         false => Verdict { new: Vec::from_iter(errors), ..Verdict::default() },
@@ -152,7 +153,7 @@ impl Survey {
             Err(limit) => {
                 let refusal = after.past_limit(limit);
                 task.risk(Risk::Syntax, refusal.message.clone(), &refusal.hint, Vec::new())?;
-                self.gaps.push(refusal.message);
+                self.gaps.push(refusal.to_string());
                 return Ok(None);
             }
         };
@@ -167,7 +168,7 @@ impl Survey {
                 .iter()
                 .take(MOST_GAPS)
                 .map(|it| after.site(it.range.start()).noted(it.message.clone()));
-            task.warn("unparsed", message.clone(), sites.collect());
+            task.warn(WarningKind::Unparsed, message.clone(), sites.collect());
             self.gaps.push(message);
         }
         Ok(Some(verdict))

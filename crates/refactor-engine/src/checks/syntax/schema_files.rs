@@ -81,7 +81,7 @@ impl Loader<'_> {
         } else if self.files.len() >= MOST_FILES {
             return Err(format!("it has more than {MOST_FILES} files"));
         } else if !self.files.contains_key(file.as_str()) {
-            let source = files.require(self.view, &path).map_err(|error| error.message)?;
+            let source = files.require(self.view, &path).map_err(|error| error.to_string())?;
             let language =
                 Language::of_path(&path).filter(|it| matches!(it, Language::Yaml | Language::Toml));
             let documents = language.unwrap_or(Language::JsonWithComments).documents(&source.text);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use refactor_lsp::{Checker, Profile};
 use refactor_process::{Budget, Environment, RunError};
-use refactor_shadow::{Copy, Job};
+use refactor_shadow::{Job, ShadowTree};
 use refactor_syntax::Dialect;
 use refactor_text::{Encoding, Position, TextRange};
 
@@ -91,7 +91,7 @@ struct Run<'a> {
     budget: &'a Budget,
     profile: &'a Profile,
     checker: &'a Checker,
-    copy: &'a mut Copy,
+    copy: &'a mut ShadowTree,
     /// The real files that the checker says that it has read.
     read: BTreeSet<PathBuf>,
     checked: Compiled,
@@ -120,7 +120,9 @@ impl Run<'_> {
             .ancestors()
             .flat_map(|folder| self.checker.installed.iter().map(|it| folder.join(it)))
         {
-            self.copy.borrow(&installed).map_err(|cause| Error::io("link", &installed, &cause))?;
+            self.copy
+                .link_packages(&installed)
+                .map_err(|cause| Error::io("link", &installed, &cause))?;
         }
         let folder = self.copy.path_of(project);
         if self.checker.is_database {
@@ -213,13 +215,13 @@ impl Run<'_> {
                     Severity::Warning
                 },
                 code: Some(message.code.unwrap_or("error").to_owned()),
-                message: self.copy.scrub(message.text),
+                message: self.copy.with_real_paths(message.text),
             })
         };
         let mut found: Vec<_> =
             output.lines().filter_map(messages::parse).filter_map(finding).collect();
         if !has_passed && found.iter().all(|it| it.severity != Severity::Error) {
-            let message = self.copy.scrub(
+            let message = self.copy.with_real_paths(
                 output.lines().find(|it| !it.trim().is_empty()).unwrap_or("it failed in silence"),
             );
             found.push(Finding {

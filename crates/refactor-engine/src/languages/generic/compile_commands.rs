@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use refactor_shadow::Copy;
+use refactor_shadow::ShadowTree;
 use serde::Deserialize;
 
 use crate::api::{Error, ErrorKind, Result};
@@ -35,7 +35,7 @@ pub(super) fn for_files(
     database: &Path,
     changed: &[PathBuf],
     root: &Path,
-    copy: &Copy,
+    copy: &ShadowTree,
 ) -> Result<Vec<(PathBuf, Vec<String>)>> {
     let text = std::fs::read(database).map_err(|cause| Error::io("read", database, &cause))?;
     let entries: Vec<Entry> = serde_json::from_slice(&text).map_err(|cause| {

@@ -8,8 +8,8 @@ use refactor_text::{Edit, removals};
 
 use super::uses::Uses;
 use super::{dependents, exposure, rename};
-use crate::api::Result;
 use crate::api::request::Risk;
+use crate::api::{Result, text};
 use crate::operations::delete::whole_range;
 use crate::operations::rename::allow_exposure;
 use crate::semantics::{Candidate, Deletion, Exposure, Ledger, Occurrence, Session};
@@ -96,17 +96,17 @@ fn allow(
         Hazard::RunsCode => (
             Risk::SideEffects,
             "drop a call, which may have effects",
-            "keep the call with `refactor edit`",
+            text!["keep the call with ", Command::Edit],
         ),
         Hazard::Renumbers => (
             Risk::WireFormat,
             "change the values of the constants after it",
-            "first give them their values",
+            "first give them their values".into(),
         ),
         Hazard::Shifts => (
             Risk::WireFormat,
             "move the fields after it, which can be given by position",
-            "check each place that builds one",
+            "check each place that builds one".into(),
         ),
     };
     let message = format!("to delete `{}` would {effect}", declaration.name);

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use refactor_syntax::Usage;
 
 use super::uses::Uses;
-use crate::api::Result;
-use crate::api::report::CheckName;
+use crate::api::report::{CheckName, WarningKind};
 use crate::api::request::Level;
+use crate::api::{Result, text};
 use crate::semantics::{Outcome, Session};
 use crate::workspace::{Source, View};
 
@@ -54,13 +54,16 @@ pub(super) fn of(session: &Session, view: &View, ledger: &Uses) -> Result<Vec<Pa
     }
     if found.len() > most {
         found.truncate(most);
-        let message = format!(
-            "of the files that may depend on `{}` without naming it, only the nearest {most} were \
-             checked; --verify compile checks all",
-            ledger.name
-        );
-        task.warn("dependents", &message, Vec::new());
-        task.check(CheckName::Analyzer, || Ok(Outcome::Partial(message)))?;
+        let message = text![
+            format!(
+                "of the files that may depend on `{}` without naming it, only the nearest {most} were checked; ",
+                ledger.name
+            ),
+            Level::Compile,
+            " checks all"
+        ];
+        task.warn(WarningKind::Dependents, &message, Vec::new());
+        task.check(CheckName::Analyzer, || Ok(Outcome::partial(message)))?;
     }
     Ok(found)
 }

@@ -190,7 +190,7 @@ impl Language for Generic {
         session.open_in_server(self, sources)?;
         let files: Vec<_> = sources.iter().map(|it| (it.clone(), it.path.clone())).collect();
         let is_unbuilt = |error: &Error| {
-            self.profile.unbuilt_message.as_ref().is_some_and(|it| error.message.contains(it))
+            self.profile.unbuilt_message.as_ref().is_some_and(|it| error.to_string().contains(it))
         };
         let mut checked = Diagnostics::default();
         match session.diagnostics(view, &files) {

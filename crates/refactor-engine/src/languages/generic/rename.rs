@@ -8,7 +8,7 @@ use super::tokens::{Half, Target};
 use super::uses::Uses;
 use super::{Specifics, dependents, exposure};
 use crate::api::report::Site;
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::semantics::{Exposure, Ledger, Respelling, Session, Symbol, Verdict};
 use crate::workspace::View;
 
@@ -80,22 +80,22 @@ pub(super) fn require_own(ledger: &Uses) -> Result<()> {
                 path.display(),
                 line + 1
             ),
-            "it can be changed only where it is declared",
+            "it can be changed only where it is declared".into(),
         ),
         Some(Target::Generated(path)) => (
             ErrorKind::OutsideRoot,
             format!("is declared in {}, which git ignores, or overrides what is", path.display()),
-            "name it in the source that this file is made from",
+            "name it in the source that this file is made from".into(),
         ),
         Some(_) => (
             ErrorKind::Unsupported,
             "is a module, or has no declaration of that name".into(),
-            "use `refactor batch` with move_file and edit steps",
+            text!["use ", Command::Batch, " with move_file and edit steps"],
         ),
         None if is_implicit => (
             ErrorKind::Unsupported,
             "is called by that name, by the language itself".into(),
-            "move its body into a new function instead",
+            "move its body into a new function instead".into(),
         ),
         None => return Ok(()),
     };

@@ -10,7 +10,7 @@ use refactor_text::{EditSet, TextRange, TextSize, whole_words};
 use super::tokens::{self, Target, Token};
 use super::verdicts::{self, Symbols};
 use crate::api::report::CheckName;
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::semantics::{
     Candidate, Found, Ledger, Occurrence, Outcome, Session, Verdict, ambiguous,
 };
@@ -63,9 +63,9 @@ impl Uses {
             let (kind, hint) = match anchor.declaration {
                 Some(_) => (
                     ErrorKind::Server,
-                    "check that the file is part of its project, and run `refactor doctor`",
+                    text!["check that the file is part of its project, and run ", Command::Doctor],
                 ),
-                None => (ErrorKind::Unresolved, "name the declaration instead"),
+                None => (ErrorKind::Unresolved, "name the declaration instead".into()),
             };
             let message = format!(
                 "the language server knows nothing of `{}` at {}",
@@ -94,7 +94,7 @@ impl Uses {
             Error::new(
                 ErrorKind::Unsupported,
                 format!("`{}` is not a name in code", ledger.name),
-                "use `refactor edit`",
+                text!["use ", Command::Edit],
             )
             .at([candidate.site()])
         })?;

@@ -16,9 +16,9 @@ use super::{
     CfgOverrides, EXTENSIONS, RustSession, RustSource, actions, bindings, compiler, delete,
     diagnostics, locate, missing_files, names, relocate, rename, signature, tools,
 };
-use crate::api::Result;
 use crate::api::report::Tool;
-use crate::api::request::{Action, Move, Request, Signature};
+use crate::api::request::{Action, Level, Move, Request, Signature};
+use crate::api::{Result, Text, text};
 use crate::semantics::{
     ActionReview, Aliases, Bindings, Cache, Candidate, ChangedSymbol, Clash, Compiler,
     Configuration, Deletion, Diagnostics, Found, Language, Name, Proposed, Question, Scope,
@@ -262,10 +262,10 @@ impl Language for Rust {
         diagnostics::under(&self.on(session), view, &CfgOverrides::default(), sources)
     }
 
-    fn blind_spot(&self, plan: &Plan) -> Option<String> {
+    fn blind_spot(&self, plan: &Plan) -> Option<Text> {
         let changes_a_manifest = plan.sources().any(|it| it.path.ends_with("Cargo.toml"));
         changes_a_manifest
-            .then(|| "it cannot see a manifest before that is written: use --verify compile".into())
+            .then(|| text!["it cannot see a manifest before that is written: use ", Level::Compile])
     }
 
     fn visibility(&self, source: &Source, declaration: &Declaration) -> Option<TextRange> {

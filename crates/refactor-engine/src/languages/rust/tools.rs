@@ -7,6 +7,7 @@ use refactor_lsp::{Installation, Profile};
 use refactor_process::{Budget, Environment};
 
 use crate::api::report::Tool;
+use crate::api::server_hint;
 
 /// `cargo` or `rustc`, from `PATH` or else from where rustup puts them.
 pub(crate) fn tool(name: &str, folder: &Path, environment: &Environment) -> Command {
@@ -51,9 +52,10 @@ pub(super) fn installed(
                 (Tool::found("standard library source", path.display().to_string()), None)
             }));
         }
-        Err(error) => {
-            tools.push((Tool::missing("rust-analyzer", error.hint()), Some(error.to_string())))
-        }
+        Err(error) => tools.push((
+            Tool::missing("rust-analyzer", server_hint(&error).to_string()),
+            Some(error.to_string()),
+        )),
     }
     tools
 }

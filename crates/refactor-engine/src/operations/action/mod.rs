@@ -12,7 +12,7 @@ use refactor_text::{Conventions, Edit, Encoding, Replace, TextSize, matches};
 use super::files;
 use crate::api::report::{self, CheckName};
 use crate::api::request::{Action, Request};
-use crate::api::{Error, ErrorKind, Result, count};
+use crate::api::{Error, ErrorKind, Result, count, text};
 use crate::semantics::{Outcome, Question, Session};
 use crate::workspace::{Change, Draft, Plan, Sequence, Source, View, require_free};
 
@@ -99,7 +99,11 @@ pub(crate) fn plan(
     let plan = sequence.finish(summary);
     if plan.changes.is_empty() {
         let message = format!("the server's edit for `{title}` is empty");
-        return Err(Error::new(ErrorKind::Server, message, "make the change with `refactor edit`"));
+        return Err(Error::new(
+            ErrorKind::Server,
+            message,
+            text!["make the change with ", Command::Edit],
+        ));
     }
     let plan = origins::traced(session, view, plan, &cursor)?;
     review.map_or(Ok(()), |it| it.review(&plan))?;
@@ -182,7 +186,7 @@ fn require_no_placeholder(source: &Source, model: &str, edit: &Edit) -> Result<(
     }
     let place = source.place(edit.range.start());
     let message = format!("the server's edit at {place} holds a snippet placeholder");
-    Err(Error::new(ErrorKind::Unsupported, message, "make the change with `refactor edit`"))
+    Err(Error::new(ErrorKind::Unsupported, message, text!["make the change with ", Command::Edit]))
 }
 
 #[cfg(test)]

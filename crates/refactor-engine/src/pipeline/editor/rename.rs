@@ -9,7 +9,7 @@ use refactor_text::{EditSet, TextSize, size_of};
 
 use crate::api::report::{Report, Warning};
 use crate::api::request::{Call, Decisions, Level, Log, Options, Rename, Request};
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::checks;
 use crate::pipeline::stack::on_parser_stack;
 use crate::pipeline::{Engine, dispatch};
@@ -125,7 +125,7 @@ fn request(session: &Session, view: &View, rename: &CursorRename) -> Result<Requ
 fn file_edit(change: &Change) -> Result<FileEdit> {
     let (Some(before), Some(after)) = (&change.before, &change.after) else {
         let message = "this rename would create or delete a file";
-        return Err(Error::new(ErrorKind::Unsupported, message, "use `refactor rename`"));
+        return Err(Error::new(ErrorKind::Unsupported, message, text!["use ", Command::Rename]));
     };
     Ok(FileEdit {
         path: before.path.clone(),

@@ -73,7 +73,7 @@ impl Watch {
     }
 
     /// The source files that hold `word`, less those that git ignores.
-    pub fn holders(&self, word: &str) -> Vec<PathBuf> {
+    pub fn files_containing(&self, word: &str) -> Vec<PathBuf> {
         let holds = |path: &Path| {
             self.profile.language_id(path).is_some()
                 && !self.cache.files.is_ignored(path)

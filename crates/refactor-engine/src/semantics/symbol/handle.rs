@@ -6,7 +6,7 @@ use refactor_text::Handle;
 
 use super::locate::{Candidate, ambiguous};
 use super::{Tier, sources};
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::semantics::{Session, handles};
 use crate::workspace::{Source, View, qualified};
 
@@ -35,7 +35,12 @@ pub(super) fn by_handle(session: &Session, view: &View, handle: Handle) -> Resul
     let Some(known) = remembered.filter(|it| found.is_empty() || it.is_shared) else {
         let message =
             format!("no declaration has the handle {handle}: its text has changed, or it is gone");
-        let hint = "`refactor find NAME` and `refactor outline FILE` print today's handles";
+        let hint = text![
+            Command::Find.on("NAME"),
+            " and ",
+            Command::Outline.on("FILE"),
+            " print today's handles"
+        ];
         return if found.is_empty() {
             Err(Error::new(ErrorKind::Stale, message, hint))
         } else {
@@ -55,19 +60,19 @@ pub(super) fn by_handle(session: &Session, view: &View, handle: Handle) -> Resul
     let (problem, hint) = match &successors[..] {
         [] => (
             format!("`{what}` is no longer in {place}"),
-            "`refactor outline FILE` shows what is there now",
+            text![Command::Outline.on("FILE"), " shows what is there now"],
         ),
         _ if known.is_shared => (
             format!("it stood for several identical declarations of `{what}`, and one has changed"),
-            "read them, then name one as shown",
+            "read them, then name one as shown".into(),
         ),
         [only] if let Some(now) = only.handle() => (
             format!("`{what}` has changed since, and is {now} now"),
-            "`refactor read` shows it as it is; then use the new handle",
+            text![Command::Read, " shows it as it is; then use the new handle"],
         ),
         _ => (
             format!("`{what}` has changed since, and several declarations have that name"),
-            "read them, then name one as shown",
+            "read them, then name one as shown".into(),
         ),
     };
     Err(Error::new(ErrorKind::Stale, format!("the handle {handle} is stale: {problem}"), hint)

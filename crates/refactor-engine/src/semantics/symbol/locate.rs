@@ -9,7 +9,7 @@ use super::handle::by_handle;
 use super::spec::{FORMS, Place, Spec, SymbolPath};
 use super::{Tier, sources};
 use crate::api::report::Site;
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::semantics::{Language, Session};
 use crate::workspace::{Source, View, qualified};
 
@@ -127,7 +127,7 @@ pub(crate) fn locate_one(
         }
         [] => {
             let message = format!("`{symbol}` is a use or a local, not an item's declaration");
-            let hint = "name the declaration, or use `refactor edit`";
+            let hint = text!["name the declaration, or use ", Command::Edit];
             Err(Error::new(ErrorKind::NotFound, message, hint)
                 .at(found.iter().map(Candidate::site)))
         }

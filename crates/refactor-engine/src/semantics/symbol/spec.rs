@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use refactor_text::Handle;
 
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 
 pub(super) const FORMS: &str =
     "name a symbol as name, Type::name, name@FILE[:LINE[:COLUMN]] or @handle";
@@ -45,7 +45,7 @@ impl Spec {
                 Error::new(
                     ErrorKind::NotFound,
                     format!("`{text}` is not a handle: one has exactly 8 hex digits"),
-                    "`refactor outline FILE` prints them",
+                    text![Command::Outline.on("FILE"), " prints them"],
                 )
             };
             return Handle::from_hex(digits.trim_start_matches('@'))

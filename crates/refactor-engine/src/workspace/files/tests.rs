@@ -63,5 +63,5 @@ fn oversized_code_is_an_obstacle_only_if_it_holds_the_name() {
     let table = fs::File::create(files.root.join("table.rs")).unwrap();
     table.write_all_at(b"stamp", MAX_FILE_BYTES - 2).unwrap();
     assert_eq!(count(&files, "weigh"), Ok(1));
-    assert!(count(&files, "stamp").unwrap_err().message.starts_with("table.rs is over"));
+    assert!(count(&files, "stamp").unwrap_err().to_string().starts_with("table.rs is over"));
 }

@@ -7,13 +7,15 @@ use std::sync::Arc;
 use refactor_syntax::rust::{Call, Function, Use, Word};
 use refactor_text::{Edit, TextRange, TextSize};
 
-use crate::api::Result;
 use crate::api::request::{Action, Request, Risk};
+use crate::api::{Result, Text, text};
 use crate::languages::rust::{RustSession, RustSource};
 use crate::semantics::{ActionReview, Found, Question};
 use crate::workspace::{Draft, Plan, Source, View};
 
-const BY_HAND: &str = "make the change with `refactor edit`";
+fn by_hand() -> Text {
+    text!["make the change with ", Command::Edit]
+}
 
 type Place = (Arc<Source>, TextSize);
 
@@ -84,7 +86,7 @@ impl Motion {
         let Some((home, declared)) = defined.into_iter().flatten().find_map(inside) else {
             let message = format!("the server cannot tell what `{title}` would inline");
             let sites = vec![source.site(offset)];
-            return session.task.risk(Risk::Unverified, message, BY_HAND, sites).map(|_| None);
+            return session.task.risk(Risk::Unverified, message, by_hand(), sites).map(|_| None);
         };
         let is_declaration =
             |(source, offset): &Place| source.location(*offset) == home.location(declared);
@@ -215,7 +217,7 @@ fn risk(
 ) -> Result<()> {
     let start = source.text[code].lines().next().unwrap_or_default();
     let message = format!("at {}, `{start:.60}` {problem}", source.place(place));
-    session.task.risk(Risk::SideEffects, message, BY_HAND, vec![source.site(place)]).map(drop)
+    session.task.risk(Risk::SideEffects, message, by_hand(), vec![source.site(place)]).map(drop)
 }
 
 /// Whether the words take a lock, or name a type of the workspace that implements `Drop`.

@@ -10,7 +10,7 @@ use refactor_text::removals;
 
 use super::uses::{Entry, Uses};
 use super::{Scopes, imports};
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::languages::rust::{RustSession, RustSource};
 use crate::operations::delete::whole_range;
 use crate::semantics::{Aliases, Candidate, Deletion, Ledger, Occurrence, Verdict};
@@ -87,7 +87,7 @@ pub(crate) fn module_files(
             return Err(Error::new(
                 ErrorKind::Unsupported,
                 message,
-                "use `refactor batch` with edit and file steps",
+                text!["use ", Command::Batch, " with edit and file steps"],
             ));
         }
         found.push(session.files().require(view, &session.files().confined(&path)?)?);

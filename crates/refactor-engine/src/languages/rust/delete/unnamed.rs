@@ -7,8 +7,9 @@ use refactor_syntax::{Container, Declaration, Kind};
 use refactor_text::{TextRange, TextSize, whole_words};
 
 use super::RustDeletion;
+use crate::api::report::WarningKind;
 use crate::api::request::Risk;
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::languages::rust::{EXTENSIONS, Placement, RustSource, TargetKind};
 use crate::workspace::Source;
 
@@ -42,7 +43,7 @@ impl RustDeletion<'_> {
             let message = format!(
                 "`{name}` is public in a library, and users outside the workspace cannot be seen"
             );
-            session.task.warn("public", message, vec![site]);
+            session.task.warn(WarningKind::Public, message, vec![site]);
         }
         Ok(())
     }
@@ -96,7 +97,7 @@ impl RustDeletion<'_> {
             generic => generic.map(|it| format!("is the only use of the parameter `{it}`")),
         };
         if let Some(role) = role {
-            let advice = "change the whole type with `refactor replace`";
+            let advice = text!["change the whole type with ", Command::Replace];
             session.task.risk(
                 Risk::NewErrors,
                 format!("`{name}` {role}"),

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use refactor_syntax::{Declaration, Kind};
 use refactor_text::{Edit, line_ending};
 
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::languages::rust::rename::valid_name;
 use crate::languages::rust::{Module, ModulePath, RustSource, Scopes, spelled};
 use crate::operations::placement::Fitted;
@@ -42,7 +42,7 @@ impl Destination {
             let message = format!(
                 "`{given}` is in another crate, where the item's private names and impls could not follow"
             );
-            return Err(Error::new(ErrorKind::Unsupported, message, super::BY_HAND));
+            return Err(Error::new(ErrorKind::Unsupported, message, super::by_hand()));
         }
         let mut around = (0..=path.names.len()).rev().map(|count| scopes.all(&path.first(count)));
         let is_in_one_crate = |module: &Module| {
@@ -200,7 +200,7 @@ fn by_name(scopes: &Scopes, from: &Rc<Module>, given: &str) -> Result<ModulePath
             Err(Error::new(
                 ErrorKind::Ambiguous,
                 format!("`{given}` could be any of {paths}"),
-                "give --to one of these",
+                text!["give ", Flag::To, " one of these"],
             ))
         }
     }

@@ -7,6 +7,7 @@ use refactor_syntax::rust::{Cfg, Import, NewImport};
 
 use super::{Changes, Job};
 use crate::api::Result;
+use crate::api::report::WarningKind;
 use crate::languages::rust::{EXTENSIONS, Module, ModulePath, Route, TargetKind};
 
 impl Job<'_> {
@@ -137,7 +138,11 @@ impl Job<'_> {
             "`{}` is public, and its path changes for users outside the workspace too",
             item.name
         );
-        self.session.task.warn("public", message, vec![from.source.site(item.name_range.start())]);
+        self.session.task.warn(
+            WarningKind::Public,
+            message,
+            vec![from.source.site(item.name_range.start())],
+        );
         Ok(false)
     }
 }

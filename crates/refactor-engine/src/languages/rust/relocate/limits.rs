@@ -7,8 +7,8 @@ use refactor_syntax::rust::Role;
 use refactor_syntax::{Declaration, Kind, Namespace};
 use refactor_text::{TextRange, TextSize};
 
-use super::{BY_HAND, Job, unsupported};
-use crate::api::{Error, ErrorKind, Result};
+use super::{Job, by_hand, unsupported};
+use crate::api::{Error, ErrorKind, Result, Text};
 use crate::languages::rust::uses::Entry;
 use crate::languages::rust::{Module, ModulePath, RustSource, Scopes, TargetKind};
 use crate::semantics::Verdict;
@@ -22,14 +22,14 @@ pub(super) fn origin(
 ) -> Result<Rc<Module>> {
     use Kind::*;
     let offset = item.name_range.start();
-    let refuse = |problem: &str, hint: &str| {
+    let refuse = |problem: &str, hint: Text| {
         let message = format!("`{}` {problem}", item.name);
         Err(Error::new(ErrorKind::Unsupported, message, hint).at([source.site(offset)]))
     };
     let Some(module) = scopes.at(source, offset) else {
         return refuse(
             "is in no Rust crate of this workspace, and `move` works only there",
-            BY_HAND,
+            by_hand(),
         );
     };
     let is_item = matches!(
@@ -43,17 +43,17 @@ pub(super) fn origin(
         );
         return refuse(
             &problem,
-            if item.kind == Macro { BY_HAND } else { "move the item that holds it" },
+            if item.kind == Macro { by_hand() } else { "move the item that holds it".into() },
         );
     }
     if !module.spells_out(item) {
-        return refuse("is declared inside a macro or an `extern` block", BY_HAND);
+        return refuse("is declared inside a macro or an `extern` block", by_hand());
     }
     let placements = scopes.modules.placements(&source.path);
     if placements.iter().any(|it| ModulePath::of(it) != ModulePath::of(&placements[0])) {
         return refuse(
             &format!("is in {}, which is a module in several places", source.name),
-            BY_HAND,
+            by_hand(),
         );
     }
     let target = scopes.target(&module.path).kind;
@@ -65,7 +65,7 @@ pub(super) fn origin(
     if is_entry && module.path.names.is_empty() {
         return refuse(
             "must stay at the crate's root",
-            "move its body into a new function, and move that",
+            "move its body into a new function, and move that".into(),
         );
     }
     Ok(module)

@@ -39,8 +39,8 @@ use refactor_text::{Edit, TextRange, TextSize};
 
 use super::delete;
 use crate::api::report::CheckName;
-use crate::api::request::Move;
-use crate::api::{Error, ErrorKind, Result, quoted};
+use crate::api::request::{Level, Move};
+use crate::api::{Error, ErrorKind, Result, Text, text};
 use crate::languages::rust::uses::Uses;
 use crate::languages::rust::{Module, ModulePath, Reach, RustSession, Scopes};
 use crate::operations::delete::whole_range;
@@ -49,7 +49,9 @@ use crate::semantics::{Aliases, Candidate, locate_one};
 use crate::workspace::{Location, Plan, Source, View};
 use destination::Destination;
 
-const BY_HAND: &str = "move it with `refactor batch` and edit steps, and --verify compile";
+fn by_hand() -> Text {
+    text!["move it with ", Command::Batch, " and edit steps, and ", Level::Compile]
+}
 
 struct Job<'a> {
     session: &'a RustSession<'a>,
@@ -112,10 +114,7 @@ pub(crate) fn plan(session: &RustSession, view: &View, request: &Move) -> Result
     }
     let mut ledger =
         Uses::at(session, view, &Candidate::declared(&source, item.clone()), Aliases::Ignore)?;
-    let command = format!("refactor move {} --to {}", quoted(&request.symbol), quoted(&request.to));
-    session
-        .task
-        .check(CheckName::Coverage, || ledger.settle(session, &request.decisions, &command))?;
+    session.task.check(CheckName::Coverage, || ledger.settle(session, &request.decisions))?;
     let moved = companions(&ledger, &from, &item);
     let pieces = moved.iter().map(|it| piece(&source, it)).collect();
     let files = delete::module_files(session, view, &source, &item)?;
@@ -140,7 +139,7 @@ pub(crate) fn plan(session: &RustSession, view: &View, request: &Move) -> Result
 }
 
 fn unsupported(source: &Source, offset: TextSize, message: String) -> Error {
-    Error::new(ErrorKind::Unsupported, message, BY_HAND).at([source.site(offset)])
+    Error::new(ErrorKind::Unsupported, message, by_hand()).at([source.site(offset)])
 }
 
 /// The item, its `cfg` twins beside it, and the impls there that are for it.

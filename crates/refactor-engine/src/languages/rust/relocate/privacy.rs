@@ -5,6 +5,7 @@ use refactor_text::Edit;
 
 use super::{Changes, Job};
 use crate::api::Result;
+use crate::api::report::WarningKind;
 use crate::languages::rust::uses::Entry;
 use crate::languages::rust::{RustSource, TargetKind};
 
@@ -37,7 +38,7 @@ impl Job<'_> {
             let message =
                 format!("users of the crate can now name `{}`, in `{}`", item.name, to.path);
             self.session.task.warn(
-                "public",
+                WarningKind::Public,
                 message,
                 vec![from.source.site(item.name_range.start())],
             );

@@ -96,7 +96,7 @@ pub(super) fn module(scopes: &Scopes, path: &ModulePath) -> Result<Rc<Module>> {
         Error::new(
             ErrorKind::Unsupported,
             format!("the module `{path}` cannot be read"),
-            super::BY_HAND,
+            super::by_hand(),
         )
     };
     scopes.module(path).ok_or_else(lost)

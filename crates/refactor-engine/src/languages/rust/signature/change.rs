@@ -4,7 +4,7 @@ use refactor_syntax::rust::{Fragment, FragmentError, ParameterText, Part};
 
 use super::Declared;
 use crate::api::request::Signature;
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Flag, Result, Text, text};
 use crate::languages::rust::rename::valid_name;
 
 /// The flags, each well formed by itself.
@@ -74,20 +74,21 @@ impl Slot {
     }
 }
 
-fn input(message: String, hint: impl Into<String>) -> Error {
+fn input(message: impl Into<Text>, hint: impl Into<Text>) -> Error {
     Error::new(ErrorKind::Input, message, hint)
 }
 
 fn malformed<'a>(
-    flag: &'a str,
+    flag: Flag,
     text: &'a str,
     what: &'a str,
-    example: &'a str,
+    example: impl Into<Text>,
 ) -> impl Fn(FragmentError) -> Error + 'a {
+    let example = example.into();
     move |problem| {
         input(
-            format!("--{flag} `{text}` is not {what}: {problem}"),
-            format!("write it like --{flag} {example}"),
+            text![flag, format!(" `{text}` is not {what}: {problem}")],
+            text!["write it like ", flag, " ", &example],
         )
     }
 }
@@ -119,17 +120,19 @@ impl Asked {
         };
         let returns = request.returns.as_deref().map(|text| {
             Fragment::of_type(text.trim().trim_start_matches("->")).map_err(malformed(
-                "returns",
+                Flag::Returns,
                 text,
                 "a type",
                 "'Option<u8>'",
             ))
         });
         let asked = Self {
-            add: each(&request.add, |text| added(parameter("add", "'depth: u8 = 2'", text)?))?,
+            add: each(&request.add, |text| added(parameter(Flag::Add, "'depth: u8 = 2'", text)?))?,
             remove: names(&request.remove),
             rename: each(&request.rename, renaming)?,
-            retype: each(&request.retype, |text| parameter("retype", "'name: &str = &$'", text))?,
+            retype: each(&request.retype, |text| {
+                parameter(Flag::Retype, "'name: &str = &$'", text)
+            })?,
             order: names(&request.order),
             returns: returns.transpose()?,
             values: each(&request.value, own_value)?,
@@ -142,7 +145,20 @@ impl Asked {
             asked.order.len(),
         ];
         if lengths == [0; 5] && asked.returns.is_none() {
-            let hint = "give --add, --remove, --order, --rename, --retype or --returns";
+            let hint = text![
+                "give ",
+                Flag::Add,
+                ", ",
+                Flag::Remove,
+                ", ",
+                Flag::Order,
+                ", ",
+                Flag::Rename,
+                ", ",
+                Flag::Retype,
+                " or ",
+                Flag::Returns
+            ];
             return Err(Error::new(ErrorKind::Usage, "no change was asked for", hint));
         }
         Ok(asked)
@@ -207,30 +223,41 @@ fn require_no_hole(origin: Option<usize>, name: &str, value: Option<&Fragment>) 
     if origin.is_none() && value.is_some_and(|it| it.holes().next().is_some()) {
         let message =
             format!("`$` stands for a call's old argument, and the new `{name}` has none");
-        return Err(input(message, "use `$` with --retype"));
+        return Err(input(message, text!["use `$` with ", Flag::Retype]));
     }
     Ok(())
 }
 
 fn renaming(text: &str) -> Result<(String, String)> {
     let (from, to) = text.split_once('=').ok_or_else(|| {
-        input(format!("--rename `{text}` is not OLD=NEW"), "write it like --rename n=count")
+        input(
+            text![Flag::Rename, format!(" `{text}` is not OLD=NEW")],
+            text!["write it like ", Flag::Rename, " n=count"],
+        )
     })?;
     Ok((bare(from), valid_name(to.trim())?.to_owned()))
 }
 
 fn own_value(text: &str) -> Result<(String, Option<String>, Fragment)> {
-    const EXAMPLE: &str = "3fa91c07=limit, with the id that `refactor refs --ids` gives the call";
+    let example = text![
+        "3fa91c07=limit, with the id that ",
+        Command::Refs.with(Flag::Ids),
+        " gives the call"
+    ];
     let (target, value) = text.split_once('=').ok_or_else(|| {
         input(
-            format!("--value `{text}` is not SITE=EXPR"),
-            format!("write it like --value {EXAMPLE}"),
+            text![Flag::Value, format!(" `{text}` is not SITE=EXPR")],
+            text!["write it like ", Flag::Value, " ", &example],
         )
     })?;
     let (site, name) =
         target.split_once(':').map_or((target, None), |(site, name)| (site, Some(bare(name))));
-    let value =
-        Fragment::of_value(value).map_err(malformed("value", value, "an expression", EXAMPLE))?;
+    let value = Fragment::of_value(value).map_err(malformed(
+        Flag::Value,
+        value,
+        "an expression",
+        &example,
+    ))?;
     Ok((site.trim().to_lowercase(), name, value))
 }
 
@@ -243,8 +270,19 @@ fn slot_for_value(slots: &[Slot], site: &str, name: Option<&str>) -> Result<usiz
         ([only], _) => Ok(*only),
         (_, [only]) if name.is_none() => Ok(*only),
         _ => Err(input(
-            format!("--value for {site} does not single out one added or retyped parameter"),
-            format!("write it as --value {site}:NAME=EXPR, beside --add or --retype for NAME"),
+            text![
+                Flag::Value,
+                format!(" for {site} does not single out one added or retyped parameter")
+            ],
+            text![
+                "write it as ",
+                Flag::Value,
+                format!(" {site}:NAME=EXPR, beside "),
+                Flag::Add,
+                " or ",
+                Flag::Retype,
+                " for NAME"
+            ],
         )),
     }
 }
@@ -261,11 +299,13 @@ fn ordered(mut slots: Vec<Slot>, order: &[String], old: &Parameters) -> Result<V
         match slots.iter().position(|it| it.name == *name).or_else(by_origin) {
             Some(at) => sorted.push(slots.remove(at)),
             None if sorted.iter().any(|it: &Slot| it.name == *name) => {
-                return Err(input(format!("--order lists `{name}` twice"), hint));
+                return Err(input(text![Flag::Order, format!(" lists `{name}` twice")], hint));
             }
             None => {
-                let message =
-                    format!("--order lists `{name}`, which `{}` will not have", old.function);
+                let message = text![
+                    Flag::Order,
+                    format!(" lists `{name}`, which `{}` will not have", old.function)
+                ];
                 return Err(Error::new(ErrorKind::NotFound, message, hint));
             }
         }
@@ -274,7 +314,9 @@ fn ordered(mut slots: Vec<Slot>, order: &[String], old: &Parameters) -> Result<V
     let missing = slots.iter().filter(|it| !order.contains(&it.name));
     match missing.map(|it| format!("`{}`", it.name)).collect::<Vec<_>>() {
         missing if missing.is_empty() => Ok(sorted.into_iter().chain(slots).collect()),
-        missing => Err(input(format!("--order leaves out {}", missing.join(", ")), hint)),
+        missing => {
+            Err(input(text![Flag::Order, format!(" leaves out {}", missing.join(", "))], hint))
+        }
     }
 }
 
@@ -299,7 +341,7 @@ impl Parameters<'_> {
                 "parameter {given} of `{}` is a pattern, and has no name to change",
                 self.function
             );
-            input(message, "change the pattern with `refactor edit`")
+            input(message, text!["change the pattern with ", Command::Edit])
         })
     }
 

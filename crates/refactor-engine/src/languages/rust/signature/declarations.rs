@@ -7,8 +7,9 @@ use refactor_text::{Piece, Rewrite, TextRange};
 use super::change::Slot;
 use super::writer::Writer;
 use super::{Declared, Job, unsupported};
-use crate::api::Result;
+use crate::api::report::WarningKind;
 use crate::api::request::Risk;
+use crate::api::{Result, text};
 use crate::languages::rust::uses::{Entry, Uses};
 use crate::languages::rust::{Placement, RustSession, RustSource, TargetKind};
 use crate::semantics::{Aliases, Candidate};
@@ -61,7 +62,7 @@ pub(super) fn find(
 
 /// Every declaration, `named` first.
 pub(super) fn read(ledger: &Uses, named: usize) -> Result<Vec<Declared>> {
-    const HINT: &str = "change this function with `refactor batch` and edit steps";
+    let hint = || text!["change this function with ", Command::Batch, " and edit steps"];
     let others = ledger.ours().filter(|(id, entry)| *id != named && entry.declaration.is_some());
     let mut found = Vec::<Declared>::new();
     for id in [named].into_iter().chain(others.map(|(id, _)| id)) {
@@ -77,11 +78,11 @@ pub(super) fn read(ledger: &Uses, named: usize) -> Result<Vec<Declared>> {
                 return Err(unsupported(
                     entry,
                     "has other parameters than the declaration that was named",
-                    HINT,
+                    hint(),
                 ));
             }
             None => {
-                return Err(unsupported(entry, "has parameters that cannot be told apart", HINT));
+                return Err(unsupported(entry, "has parameters that cannot be told apart", hint()));
             }
         }
     }
@@ -125,7 +126,7 @@ impl Job<'_> {
             let message = format!(
                 "`{name}` is defined outside Rust; that definition must change in the same way"
             );
-            task.warn("extern", message, vec![entry.site()]);
+            task.warn(WarningKind::Extern, message, vec![entry.site()]);
         } else if file.exposure_at(offset).is_some() || file.has_attribute(offset, "export_name") {
             let message = format!(
                 "`{name}` is exported, and its callers outside the program cannot be changed"
@@ -204,7 +205,7 @@ impl Job<'_> {
                 "the return type of `{}` would borrow without saying from what",
                 entry.name
             );
-            refuse(problem, "first name the lifetime in the declaration")?;
+            refuse(problem, "first name the lifetime in the declaration".into())?;
         }
         let is_called =
             self.ledger.ours().any(|(_, it)| it.declaration.is_none() && !it.is_optional());
@@ -214,7 +215,10 @@ impl Job<'_> {
                     "calls of `{}` could no longer infer its generic parameter `{generic}`",
                     entry.name
                 ),
-                "remove the generic parameter too, with an edit step in the same `refactor batch`",
+                text![
+                    "remove the generic parameter too, with an edit step in the same ",
+                    Command::Batch
+                ],
             ),
             None => Ok(()),
         }

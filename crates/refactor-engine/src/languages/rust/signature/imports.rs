@@ -10,7 +10,7 @@ use super::Job;
 use super::resolution::{Placed, Resolution, is_always_in_scope};
 use super::writer::{InsertedName, Written};
 use crate::api::request::Risk;
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::languages::rust::uses::Entry;
 use crate::languages::rust::{EXTENSIONS, Importable, Meaning, Placement, RustSource, TargetKind};
 
@@ -321,8 +321,12 @@ impl<'a> Round<'a> {
             first.fragment.text, entry.name
         );
         let advice = match entry.declaration {
-            Some(_) => "correct the name or declare it first",
-            None => "correct the name or give those calls their own value with --value ID=EXPR",
+            Some(_) => "correct the name or declare it first".into(),
+            None => text![
+                "correct the name or give those calls their own value with ",
+                Flag::Value,
+                " ID=EXPR"
+            ],
         };
         failures.dedup_by_key(|(name, _)| name.entry);
         let sites = failures

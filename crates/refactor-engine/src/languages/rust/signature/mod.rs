@@ -18,9 +18,9 @@ mod writer;
 
 use refactor_syntax::rust::{Fragment, Function, Use};
 
-use crate::api::report::CheckName;
+use crate::api::report::{CheckName, WarningKind};
 use crate::api::request::{Level, Signature};
-use crate::api::{Error, ErrorKind, Result, count, quoted};
+use crate::api::{Error, ErrorKind, Result, Text, count, text};
 use crate::languages::rust::RustSession;
 use crate::languages::rust::uses::{Entry, Uses};
 use crate::semantics::{Candidate, Verdict};
@@ -55,7 +55,7 @@ pub(crate) fn plan(
     let (change, function) = (asked.against(ledger.name(), &certain)?, &certain[0].1);
     session.task.check(CheckName::Coverage, || {
         let unclear = uses::mark_unclear(&mut ledger, function, &change)?;
-        let settled = ledger.settle(session, &request.decisions, &command(request));
+        let settled = ledger.settle(session, &request.decisions);
         settled.map_err(|error| uses::explain_unclear(error, &unclear, ledger.name()))
     })?;
     // The caller's decisions may have added some.
@@ -70,7 +70,7 @@ impl Job<'_> {
         self.require_values()?;
         self.require_removed_unused()?;
         let temporaries = self.temporaries()?;
-        let renames = self.renames(&request.decisions, &command(request))?;
+        let renames = self.renames(&request.decisions)?;
         let mut spellings = self.substitutions();
         // Once a name is in scope, the rest of its path can be looked up.
         let written = loop {
@@ -132,8 +132,13 @@ impl Job<'_> {
         if level < Some(Level::Compile)
             && (has_temporaries || has_closures || self.change.needs_the_compiler())
         {
-            let message = "only the compiler can judge borrows, moves and inferred types after this change: add --verify compile, or run `refactor check --verify compile`";
-            task.warn("compile", message, Vec::new());
+            let message = text![
+                "only the compiler can judge borrows, moves and inferred types after this change: add ",
+                Level::Compile,
+                ", or run ",
+                Command::Check.with(Level::Compile)
+            ];
+            task.warn(WarningKind::Compile, message, Vec::new());
         }
     }
 
@@ -152,7 +157,7 @@ impl Job<'_> {
                 count(sites.len(), "call"),
                 self.ledger.name()
             );
-            self.session.task.warn("mention", message, sites);
+            self.session.task.warn(WarningKind::Mention, message, sites);
         }
     }
 
@@ -163,12 +168,16 @@ impl Job<'_> {
         let sites: Vec<_> =
             inner.filter(|id| is_defaulted(*id)).map(|id| self.entry(id).site_with_id()).collect();
         if !sites.is_empty() {
-            let message = format!(
-                "{} inside `{}` itself got the common value; to pass the new parameter on instead, give --value ID=EXPR",
-                count(sites.len(), "call"),
-                self.ledger.name()
-            );
-            self.session.task.warn("recursion", message, sites);
+            let message = text![
+                format!(
+                    "{} inside `{}` itself got the common value; to pass the new parameter on instead, give ",
+                    count(sites.len(), "call"),
+                    self.ledger.name()
+                ),
+                Flag::Value,
+                " ID=EXPR"
+            ];
+            self.session.task.warn(WarningKind::Recursion, message, sites);
         }
     }
 
@@ -183,26 +192,8 @@ impl Job<'_> {
     }
 }
 
-fn unsupported(entry: &Entry, problem: &str, hint: &str) -> Error {
+fn unsupported(entry: &Entry, problem: &str, hint: impl Into<Text>) -> Error {
     let message =
         format!("`{}` at {} {problem}", entry.name, entry.source.place(entry.range.start()));
     Error::new(ErrorKind::Unsupported, message, hint).at([entry.site()])
-}
-
-/// The command line that asks for `request`, less its decisions.
-fn command(request: &Signature) -> String {
-    let order = Some(request.order.join(",")).filter(|it| !it.is_empty());
-    let flags: [(&str, &[String]); 7] = [
-        ("add", &request.add),
-        ("remove", &request.remove),
-        ("rename", &request.rename),
-        ("retype", &request.retype),
-        ("order", order.as_slice()),
-        ("returns", request.returns.as_slice()),
-        ("value", &request.value),
-    ];
-    let given = flags.iter().flat_map(|(flag, values)| {
-        values.iter().map(move |value| format!(" --{flag} {}", quoted(value)))
-    });
-    format!("refactor signature {}{}", quoted(&request.symbol), given.collect::<String>())
 }

@@ -8,7 +8,7 @@ use super::change::Slot;
 use super::{Declared, Job, unsupported};
 use crate::api::report::Site;
 use crate::api::request::Decisions;
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::languages::rust::names::may_name_a_constant;
 use crate::languages::rust::rename::RustSymbol;
 use crate::languages::rust::uses::Uses;
@@ -49,7 +49,7 @@ impl Job<'_> {
             return Err(unsupported(
                 entry,
                 "takes a parameter's name from its macro's caller",
-                "change the macro with `refactor edit`",
+                text!["change the macro with ", Command::Edit],
             ));
         }
         let recursive = self.uses.iter().filter(|(id, _)| self.is_in_body(*id, declared));
@@ -99,13 +99,13 @@ impl Job<'_> {
     }
 
     /// One plan for each renamed parameter of each declaration, all against the files as they are.
-    pub(super) fn renames(&self, decisions: &Decisions, command: &str) -> Result<Vec<Plan>> {
+    pub(super) fn renames(&self, decisions: &Decisions) -> Result<Vec<Plan>> {
         let mut plans = Vec::new();
         for declared @ (_, function) in &self.declarations {
             self.require_distinct_names(declared)?;
             for slot in &self.change.slots {
                 if let Some((binding, new)) = renaming(function, slot) {
-                    plans.push(self.rename(declared, binding, &new, decisions, command)?);
+                    plans.push(self.rename(declared, binding, &new, decisions)?);
                 }
             }
         }
@@ -118,7 +118,6 @@ impl Job<'_> {
         (old, range): &(String, TextRange),
         new: &str,
         decisions: &Decisions,
-        command: &str,
     ) -> Result<Plan> {
         let entry = self.entry(declared.0);
         if self.mentions(declared, old)?.is_empty() && !self.could_clash(declared, new)? {
@@ -134,7 +133,7 @@ impl Job<'_> {
         let edit_site = decisions.edit_site.iter().filter(is_open).cloned().collect();
         let decisions = Decisions { edit_site, ..decisions.clone() };
         let mut symbol = RustSymbol { session: *self.session, view: self.view, uses: ledger };
-        rename::plan_for(self.session, self.view, &mut symbol, new, &decisions, command)
+        rename::plan_for(self.session, self.view, &mut symbol, new, &decisions)
     }
 
     fn require_distinct_names(&self, (id, function): &Declared) -> Result<()> {
@@ -157,7 +156,7 @@ impl Job<'_> {
         let place = entry.source.place(entry.range.start());
         let message =
             format!("`{}` at {place} would have two parameters named `{name}`", entry.name);
-        let hint = format!("choose another name, or add --rename {name}=NEW");
+        let hint = text!["choose another name, or add ", Flag::Rename, format!(" {name}=NEW")];
         Err(Error::new(ErrorKind::Conflict, message, hint).at([entry.site()]))
     }
 

@@ -11,11 +11,19 @@ use super::evaluation::Temporaries;
 use super::writer::{Writer, joined, parenthesized};
 use super::{Job, unsupported};
 use crate::api::report::Site;
-use crate::api::{Error, ErrorKind, Result, count};
+use crate::api::request::Unresolved;
+use crate::api::{Error, ErrorKind, Result, Text, count, text};
 use crate::languages::rust::uses::{Entry, Uses};
 use crate::semantics::Verdict;
 
-const BY_HAND: &str = "add --unresolved keep, and change what is listed yourself, with edit steps in the same `refactor batch`";
+fn by_hand() -> Text {
+    text![
+        "add ",
+        Unresolved::Keep,
+        ", and change what is listed yourself, with edit steps in the same ",
+        Command::Batch
+    ]
+}
 
 /// `None` for an occurrence that the change leaves as it is.
 fn usage(entry: &Entry, function: &Function, change: &Change) -> Result<Option<Use>> {
@@ -75,8 +83,10 @@ pub(super) fn explain_unclear(mut error: Error, unclear: &[String], name: &str) 
         error.message = format!(
             "{} of `{name}` cannot be rewritten with certainty",
             count(error.sites.len(), "use")
-        );
-        error.hint = format!("{BY_HAND}; --edit-site ID wraps a value in a closure all the same");
+        )
+        .into();
+        error.hint =
+            text![by_hand(), "; ", Flag::EditSite, " ID wraps a value in a closure all the same"];
     }
     error
 }
@@ -90,7 +100,11 @@ pub(super) fn read(
     for (id, entry) in ledger.ours() {
         match usage(entry, function, change)? {
             Some(Use::Unclear(reason)) => {
-                return Err(unsupported(entry, &format!("cannot be rewritten: {reason}"), BY_HAND));
+                return Err(unsupported(
+                    entry,
+                    &format!("cannot be rewritten: {reason}"),
+                    by_hand(),
+                ));
             }
             usage => found.extend(usage.map(|usage| (id, usage))),
         }
@@ -126,7 +140,13 @@ impl Job<'_> {
                     slot.name,
                     count(lacking.len(), "call")
                 );
-                let hint = "end --add with `= VALUE` for all of them, or give each its own with --value ID=VALUE";
+                let hint = text![
+                    "end ",
+                    Flag::Add,
+                    " with `= VALUE` for all of them, or give each its own with ",
+                    Flag::Value,
+                    " ID=VALUE"
+                ];
                 return Err(Error::new(ErrorKind::Input, message, hint).at(lacking));
             }
         }

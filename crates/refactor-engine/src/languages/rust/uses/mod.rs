@@ -29,7 +29,7 @@ use refactor_syntax::rust::{Cfg, Role};
 pub(crate) use subject::Subject;
 
 use crate::api::report::{CheckName, Site};
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, text};
 use crate::languages::rust::{CfgOverrides, ModuleTree, RustSession};
 use crate::semantics::{Aliases, Candidate, Ledger, Outcome, Question, Verdict, ambiguous};
 use crate::workspace::View;
@@ -251,18 +251,22 @@ fn require_known(anchor: &Entry, is_answered: bool, modules: &ModuleTree) -> Res
         _ if !in_a_crate => (
             ErrorKind::Unsupported,
             "its file is in no crate of this workspace",
-            "declare the file with `mod`, or use -C to work in its own workspace",
+            text![
+                "declare the file with `mod`, or use ",
+                Flag::Root,
+                " to work in its own workspace"
+            ],
         ),
         Some(_) if is_plain => (
             ErrorKind::Server,
             "the language server gave an empty answer for it",
-            "run `refactor check` and `refactor doctor`",
+            text!["run ", Command::Check, " and ", Command::Doctor],
         ),
         Some(_) => return Ok(()),
         None => (
             ErrorKind::Unresolved,
             "the language server cannot tell what it refers to",
-            "name the declaration instead",
+            "name the declaration instead".into(),
         ),
     };
     let message = format!(

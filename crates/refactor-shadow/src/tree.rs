@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use crate::paths::PathMap;
 
 /// The real tree with a job's overlay on top, for as long as this lives.
-pub struct Copy {
+pub struct ShadowTree {
     path_map: PathMap,
     root: PathBuf,
-    borrowed: Vec<PathBuf>,
+    linked: Vec<PathBuf>,
 }
 
-impl Copy {
+impl ShadowTree {
     pub(crate) fn new(path_map: PathMap, root: &Path) -> Self {
-        Self { path_map, root: root.to_owned(), borrowed: Vec::new() }
+        Self { path_map, root: root.to_owned(), linked: Vec::new() }
     }
 
     pub fn path_of(&self, real: &Path) -> PathBuf {
@@ -27,18 +27,18 @@ impl Copy {
         self.path_map.resolve(path)
     }
 
-    pub fn scrub(&self, text: &str) -> String {
-        self.path_map.scrub(text, &self.path_of(&self.root))
+    pub fn with_real_paths(&self, text: &str) -> String {
+        self.path_map.with_real_paths(text, &self.path_of(&self.root))
     }
 
     /// Makes a folder of installed packages, which is never copied, readable from the copy. Each
     /// package is linked by itself, so that a cache written beside them stays in the copy, and one
     /// that is part of the root is read from the copy.
-    pub fn borrow(&mut self, real: &Path) -> std::io::Result<()> {
+    pub fn link_packages(&mut self, real: &Path) -> std::io::Result<()> {
         let copy = self.path_of(real);
-        if real.is_dir() && !self.borrowed.contains(&copy) {
+        if real.is_dir() && !self.linked.contains(&copy) {
             let _ = fs::remove_dir_all(&copy);
-            self.borrowed.push(copy);
+            self.linked.push(copy);
             self.link_entries(real, real)?;
         }
         Ok(())
@@ -65,9 +65,9 @@ impl Copy {
     }
 }
 
-impl Drop for Copy {
+impl Drop for ShadowTree {
     fn drop(&mut self) {
-        for folder in &self.borrowed {
+        for folder in &self.linked {
             let _ = fs::remove_dir_all(folder);
         }
     }
