@@ -18,6 +18,8 @@ mod languages;
 mod operations;
 mod pipeline;
 mod semantics;
+#[cfg(test)]
+mod tests;
 mod workspace;
 
 pub use api::{Command, Error, ErrorKind, Flag, Part, Text, report, request};

@@ -124,3 +124,6 @@ fn some_of(names: &[String]) -> String {
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
     shown.join(", ") + &more
 }
+
+#[cfg(test)]
+mod tests;

@@ -118,3 +118,6 @@ pub(crate) fn judge(
         new.iter().take(MOST_SHOWN).map(Finding::noted_site).collect(),
     )
 }
+
+#[cfg(test)]
+mod tests;

@@ -10,6 +10,8 @@ mod diagnostics;
 mod proposal;
 mod read_set;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use proposal::{Intent, Proposal, Steps};
 pub(crate) use read_set::ReadSet;

@@ -12,4 +12,6 @@ pub(crate) mod placement;
 pub(crate) mod read;
 pub(crate) mod refs;
 pub(crate) mod rename;
+#[cfg(test)]
+mod tests;
 pub(crate) mod write;

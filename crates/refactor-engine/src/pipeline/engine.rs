@@ -41,6 +41,11 @@ impl Engine {
         Self { state }
     }
 
+    #[cfg(test)]
+    pub(crate) fn of(state: State) -> Self {
+        Self { state }
+    }
+
     /// Whether the request should go to the daemon.
     pub fn needs_server(&self, call: &Call) -> bool {
         run::needs_server(&self.state, call, &Settings::load(&self.state.root).unwrap_or_default())

@@ -191,3 +191,6 @@ fn deciding_hint(site_id: &str) -> Text {
     let mcp = text!["repeat the call with ", keep, ", and ", ids, "; ", edit, " takes them all"];
     text!["read each site, then ", Text::either(command_line, mcp)]
 }
+
+#[cfg(test)]
+mod tests;

@@ -10,6 +10,8 @@ mod plan;
 mod sequence;
 pub(crate) mod settings;
 mod source;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use destinations::Destinations;
 pub(crate) use draft::{Draft, overlapping, require_free};

@@ -16,6 +16,8 @@ mod changes;
 mod lost;
 mod names;
 mod symbols;
+#[cfg(test)]
+mod tests;
 
 pub(super) use lost::find as lost_names;
 pub(super) use symbols::new_name;

@@ -3,18 +3,7 @@ use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
 use super::*;
-
-struct Plain;
-
-impl Dialects for Plain {
-    fn of(&self, _: &Path, _: &Path) -> Dialect {
-        Dialect::default()
-    }
-
-    fn forget_if_changed(&self, _: &Path) -> bool {
-        false
-    }
-}
+use crate::tests::Plain;
 
 fn scanned(names: &[&str]) -> (tempfile::TempDir, Files) {
     let folder = tempfile::tempdir().unwrap();

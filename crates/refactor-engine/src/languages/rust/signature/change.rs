@@ -405,3 +405,6 @@ impl Change {
         self.slots.iter().enumerate().filter(|(_, slot)| slot.origin.is_none())
     }
 }
+
+#[cfg(test)]
+mod tests;
