@@ -1,6 +1,7 @@
 //! Each language's facts, and the planners that are its own. This file registers them.
 
 mod generic;
+mod go;
 mod python;
 mod rust;
 mod typescript;
@@ -22,6 +23,7 @@ fn languages(settings: &Settings) -> Vec<Box<dyn Language>> {
                 all.insert(0, Box::new(rust::Rust::new(profile)));
                 continue;
             }
+            "go" => &go::Go,
             "python" => &python::Python,
             "typescript" => &typescript::TypeScript,
             _ => &Plain,
