@@ -64,6 +64,13 @@ impl<'a> Compilation<'a> {
     ) -> Result<Outcome> {
         let Proposed { before, after, plan } = self.proposed;
         if let Some(obstacle) = compiler.obstacle() {
+            if !task.needs_whole_compilation() {
+                task.warn(WarningKind::Compile, format!("not compiled: {obstacle}"), Vec::new());
+                return Ok(match self.compilers.iter().all(|it| it.obstacle().is_some()) {
+                    true => Outcome::skipped(obstacle),
+                    false => Outcome::partial(obstacle),
+                });
+            }
             return task.risk(
                 Risk::Unverified,
                 obstacle,
@@ -94,15 +101,24 @@ impl<'a> Compilation<'a> {
             task.warn(WarningKind::HiddenErrors, message, Vec::new());
         }
         let doubt = compiler.doubt(&old);
+        let written = plan.changes.iter().filter(|it| it.after.is_some()).count();
+        let has_failed = now.is_missing
+            || doubt.is_some() && old.iter().any(|it| it.source.is_none())
+            || !old.is_empty() && now.unreached.len() >= written;
         let outcome = diagnostics::judge(task, Risk::NewErrors, "the compiler", (new, old))?;
         // Judged whether or not new errors were allowed: they can hide the files after them.
-        let reach = reach(task, now, doubt)?;
+        let reach = reach(task, now, doubt, has_failed)?;
         Ok(if matches!(outcome, Outcome::Passed) { reach } else { outcome })
     }
 }
 
-/// Whether the compiler saw all of the change.
-fn reach(task: &Task, compiled: Compiled, doubt: Option<String>) -> Result<Outcome> {
+/// Whether the compiler saw all of the change. If it `has_failed`, it could not run on any of it.
+fn reach(
+    task: &Task,
+    compiled: Compiled,
+    doubt: Option<String>,
+    has_failed: bool,
+) -> Result<Outcome> {
     let Compiled { unreached, unbuilt, mut gaps, is_idle, .. } = compiled;
     if !unbuilt.is_empty() {
         gaps.insert(0, format!("errors kept the compiler from {}", some_of(&unbuilt)));
@@ -110,6 +126,9 @@ fn reach(task: &Task, compiled: Compiled, doubt: Option<String>) -> Result<Outco
     let unreached = (!unreached.is_empty())
         .then(|| format!("the compiler never checked {}", unreached.join(", ")));
     Ok(match doubt.or(unreached) {
+        Some(message) if !has_failed && !task.needs_whole_compilation() => {
+            Outcome::partial(message)
+        }
         Some(message) => {
             task.risk(Risk::Unverified, message, text!["use ", Level::Analyzer], Vec::new())?
         }

@@ -1,11 +1,12 @@
 //! Which planner a request goes to, and what kind of work it is.
 
 use super::batch;
+use crate::api::report::{CheckName, CheckResult};
 use crate::api::request::{Call, Edit, Level, Request, Step, Write};
 use crate::api::{Error, ErrorKind, Result};
 use crate::checks::{Intent, Proposal};
 use crate::operations::{action, declaration, delete, edit, history, rename, write};
-use crate::semantics::{Session, locate_in_language};
+use crate::semantics::{Session, Task, locate_in_language};
 use crate::workspace::{Settings, View, settings};
 
 pub(super) fn propose(session: &Session, view: &View, request: &Request) -> Result<Proposal> {
@@ -106,7 +107,26 @@ fn default_level(request: &Request) -> Option<Level> {
     match nature(request) {
         Nature::Restores => None,
         Nature::Edits => Some(Level::Syntax),
+        Nature::Refactors if !only_renames(request) => Some(Level::Compile),
         _ => Some(Level::Analyzer),
+    }
+}
+
+fn only_renames(request: &Request) -> bool {
+    let renames = |step: &Step| matches!(step, Step::Request(Request::Rename(_)));
+    match request {
+        Request::Batch(batch) => batch.parsed().is_ok_and(|steps| steps.iter().all(renames)),
+        request => matches!(request, Request::Rename(_)),
+    }
+}
+
+/// The level for the plan that has been made. A rename is spared the compiler only if every
+/// occurrence was resolved, since the `bindings` check has then seen all that changes.
+pub(super) fn planned_level(task: &Task) -> Option<Level> {
+    let is_open = task.result_of(CheckName::Coverage) > Some(CheckResult::Passed);
+    match is_open && task.asked_level().is_none() && only_renames(&task.call.request) {
+        true => Some(Level::Compile),
+        false => task.level,
     }
 }
 

@@ -74,6 +74,7 @@ impl Engine {
                 }
                 Err(error) => return Err(error),
             }
+            task.level = dispatch::level(call, &task.settings);
             run::run(&task)
         });
         // The hint is to try again, which must not meet the same answer from memory.

@@ -89,7 +89,7 @@ pub(super) fn run(task: &Task) -> Result<()> {
         Request::Action(request) if request.title.is_none() => {
             action::list(&task.session()?, request)
         }
-        Request::Check(request) => check::run(task, request, level(task.call, &task.settings)),
+        Request::Check(request) => check::run(task, request, task.level),
         Request::Log(_) => history::log(task),
         Request::Apply(request) => apply(task, &request.id),
         _ => write(task, |_| Ok(())),
@@ -113,8 +113,8 @@ fn apply(task: &Task, id: &str) -> Result<()> {
     let stored = StoredPlan::load(task.state, id)?;
     let digest = stored.digest.clone();
     let call = stored.call(task.state, task.call);
-    let replay =
-        Task { call: &call, settings: task.settings.clone(), report: task.report.clone(), ..*task };
+    let mut replay = Task::new(task.state, &call, task.budget, task.settings.clone());
+    (replay.report, replay.level) = (task.report.clone(), level(&call, &task.settings));
     let stale = |cause: Text| {
         let message =
             text![format!("the workspace has changed since plan `{id}` was made: "), cause];
@@ -151,7 +151,7 @@ fn write(task: &Task, accept: impl Fn(&Plan) -> Result<()>) -> Result<()> {
         return Ok(());
     }
     let read_set = ReadSet::of(&session, &proposal)?;
-    let checked = checks::run(session, &disk, proposal, level(task.call, &task.settings))?;
+    let checked = checks::run(session, &disk, proposal, dispatch::planned_level(task))?;
     // First, so that nothing is left to go wrong once the files are written.
     let description = describe(checked.plan());
     let (status, id) = match task.call.options.dry_run {

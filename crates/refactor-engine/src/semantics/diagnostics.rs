@@ -73,6 +73,8 @@ pub(crate) struct Compiled {
     pub gaps: Vec<String>,
     /// Nothing builds from the changed files.
     pub is_idle: bool,
+    /// The project has a compiler, and it is not installed.
+    pub is_missing: bool,
 }
 
 /// A language's compiler or type checker, set up for one scope. It works on a copy of the tree, and

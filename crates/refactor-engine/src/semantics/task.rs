@@ -1,6 +1,6 @@
 //! One request, and the report that it builds up.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::time::Instant;
 
 use refactor_process::Budget;
@@ -18,6 +18,10 @@ pub(crate) struct Task<'a> {
     pub budget: &'a Budget,
     pub settings: Settings,
     pub report: RefCell<Report>,
+    /// The change is checked at least this far. The pipeline sets it before anything is planned.
+    pub level: Option<Level>,
+    /// A planner has left a question to the compiler.
+    relies_on_compiler: Cell<bool>,
 }
 
 /// How a check ended, short of refusing.
@@ -52,7 +56,8 @@ impl Outcome {
 
 impl<'a> Task<'a> {
     pub fn new(state: &'a State, call: &'a Call, budget: &'a Budget, settings: Settings) -> Self {
-        Self { state, call, budget, settings, report: Report::new().into() }
+        let (level, report) = (call.options.verify.or(settings.verify), Report::new().into());
+        Self { state, call, budget, settings, report, level, relies_on_compiler: false.into() }
     }
 
     /// The level that the caller or the settings ask for, if they do.
@@ -62,10 +67,22 @@ impl<'a> Task<'a> {
 
     /// Refuses what only the compiler can judge, unless it is going to.
     pub fn require_compiler(&self, message: String, site: Site) -> Result<()> {
-        if self.asked_level() < Some(Level::Compile) {
-            self.risk(Risk::Unverified, message, text!["add ", Level::Compile], vec![site])?;
+        if self.level < Some(Level::Compile) {
+            self.risk(Risk::Unverified, message, text!["use ", Level::Compile], vec![site])?;
         }
+        self.relies_on_compiler.set(true);
         Ok(())
+    }
+
+    /// Whether the compiler must see all of the change. If it runs only by default, the server's
+    /// checks stand in for it where it has nothing to say.
+    pub fn needs_whole_compilation(&self) -> bool {
+        self.asked_level().is_some() || self.relies_on_compiler.get()
+    }
+
+    /// How the check has gone so far, if it has run.
+    pub fn result_of(&self, name: CheckName) -> Option<CheckResult> {
+        self.report.borrow().checks.iter().find(|it| it.name == name).map(|it| it.result)
     }
 
     pub fn warn(&self, kind: WarningKind, message: impl Into<Text>, sites: Vec<Site>) {

@@ -68,7 +68,7 @@ pub struct Options {
     /// Run every check, print the diff and a plan id, write nothing
     #[arg(short = 'n', long, global = true)]
     pub dry_run: bool,
-    /// How far to check [default: syntax for edit and write, else analyzer]
+    /// How far to check [default: compile; analyzer for rename, replace and insert; syntax for edit and write]
     #[arg(long, global = true, value_name = "LEVEL")]
     pub verify: Option<Level>,
     /// Accept one risk that a refusal named; repeatable

@@ -43,6 +43,7 @@ fn broken() -> Compiled {
 fn checked(compilers: &[Scripted], allow: &[Risk]) -> Report {
     let mut project = Project::of("x = 1\n");
     project.options.allow = allow.to_vec();
+    project.options.verify = Some(Level::Compile);
     project.in_task(|task| {
         let (before, plan) =
             (&View::default(), &plan(&task.session()?, &[("a.py", "1", "2")], &[]));

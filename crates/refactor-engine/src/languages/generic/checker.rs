@@ -22,11 +22,13 @@ pub(super) struct ProfileChecker<'a> {
     pub environment: &'a Environment,
     pub profile: Profile,
     pub paths: Vec<PathBuf>,
+    /// The files that the plan writes. One of them may make a project.
+    pub written: Vec<PathBuf>,
 }
 
 impl Compiler for ProfileChecker<'_> {
     fn run(&self, view: &View, budget: &Budget) -> Result<Compiled> {
-        let Self { state, environment, profile, paths } = self;
+        let Self { state, environment, profile, paths, .. } = self;
         let Some(checker) = &profile.checker else {
             let reason = format!("the files of [servers.{}] (it names no `checker`)", profile.name);
             return Ok(Compiled { unreached: vec![reason], ..Compiled::default() });
@@ -72,6 +74,21 @@ impl Compiler for ProfileChecker<'_> {
             }
             Ok(run.checked)
         })?
+    }
+
+    fn obstacle(&self) -> Option<String> {
+        let Some(checker) = &self.profile.checker else {
+            return Some(format!("[servers.{}] names no `checker`", self.profile.name));
+        };
+        // A checker that lists its files takes them from the project.
+        let needs_a_project = checker.is_database || !checker.list.is_empty();
+        let folders = self.paths.iter().flat_map(|it| it.ancestors().skip(1));
+        let has_one = folders
+            .filter(|it| it.starts_with(&self.state.root))
+            .flat_map(|folder| checker.markers.iter().map(|it| folder.join(it)))
+            .any(|it| it.is_file() || self.written.contains(&it));
+        let marker = checker.markers.first().filter(|_| needs_a_project && !has_one)?;
+        Some(format!("there is no {marker} to compile the changed files by"))
     }
 
     fn doubt(&self, old: &[Finding]) -> Option<String> {
@@ -182,6 +199,7 @@ impl Run<'_> {
         }
         let programs: Vec<_> =
             commands.iter().filter_map(|it| it.first().map(String::as_str)).collect();
+        self.checked.is_missing = true;
         self.checked
             .unreached
             .push(format!("the changed files ({} is not installed)", programs.join(" or ")));

@@ -219,6 +219,7 @@ impl Language for Generic {
             environment,
             profile: self.profile.clone(),
             paths: Vec::from_iter(paths),
+            written: sources.iter().map(|it| it.path.clone()).collect(),
         }))
     }
 }

@@ -106,6 +106,7 @@ impl Compiler for Cargo<'_> {
             unbuilt: verdict.unbuilt.iter().map(|it| self.name(it)).collect(),
             is_idle: verdict.commands.is_empty(),
             gaps: verdict.gaps,
+            ..Compiled::default()
         })
     }
 

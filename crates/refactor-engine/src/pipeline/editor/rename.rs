@@ -7,7 +7,7 @@ use refactor_process::{Budget, Environment};
 use refactor_syntax::name_at;
 use refactor_text::{EditSet, TextSize, size_of};
 
-use crate::api::report::{Report, Warning};
+use crate::api::report::Warning;
 use crate::api::request::{Call, Decisions, Level, Log, Options, Rename, Request};
 use crate::api::{Error, ErrorKind, Result, text};
 use crate::checks;
@@ -81,8 +81,8 @@ impl Engine {
         };
         let ended = on_parser_stack(|| {
             let settings = Settings::load(&self.state.root)?;
-            let report = Report { warnings: self.recover(budget)?, ..Report::new() }.into();
-            let task = Task { state: &self.state, call, budget, settings, report };
+            let task = Task::new(&self.state, call, budget, settings);
+            task.report.borrow_mut().warnings = self.recover(budget)?;
             work(task.session()?)
         });
         ended?.unwrap_or_else(|_| {

@@ -30,7 +30,7 @@ fn keeping_them_is_partial_and_warns() {
     let project = Project::of(TEXT);
     let report = rename(&project, &[], json!("keep"));
     assert_eq!(report.result(Coverage), Partial);
-    assert_eq!(report.warned(), ["unresolved"]);
+    assert_eq!(report.warned(), ["unresolved", "compile"]);
     assert_eq!(project.read("a.py"), "def g(): pass\nx.f()\ny.f()\n");
 }
 

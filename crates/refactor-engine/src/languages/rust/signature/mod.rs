@@ -127,13 +127,12 @@ impl Job<'_> {
 
     fn suggest_the_compiler(&self, has_temporaries: bool) {
         let task = self.session.task;
-        let level = task.asked_level();
         let has_closures = self.uses.iter().any(|(_, usage)| matches!(usage, Use::Value(_)));
-        if level < Some(Level::Compile)
+        if task.level < Some(Level::Compile)
             && (has_temporaries || has_closures || self.change.needs_the_compiler())
         {
             let message = text![
-                "only the compiler can judge borrows, moves and inferred types after this change: add ",
+                "only the compiler can judge borrows, moves and inferred types after this change: use ",
                 Level::Compile,
                 ", or run ",
                 Command::Check.with(Level::Compile)
