@@ -14,7 +14,14 @@ pub(super) fn check(session: &Session, proposed: Proposed, intent: Intent) -> Re
     let mut outcome = None::<Outcome>;
     for language in session.languages_of(proposed.plan) {
         let own = Analysis { session, language, proposed, intent }.check()?;
-        outcome = Some(outcome.into_iter().fold(own, |own, earlier| earlier.and(own)));
+        outcome = Some(match (outcome, own) {
+            (None, own) => own,
+            // One language's pass must not hide that another was not checked.
+            (Some(Outcome::Skipped(why)), other) | (Some(other), Outcome::Skipped(why)) => {
+                other.and(Outcome::Partial(why))
+            }
+            (Some(earlier), own) => earlier.and(own),
+        });
     }
     Ok(outcome.unwrap_or(Outcome::Skipped("no language server covers the changed files".into())))
 }
@@ -59,7 +66,7 @@ impl Analysis<'_> {
             .extend(changed.clone().map(|it| it.path.clone()).chain(plan.affected.iter().cloned()));
         let usual =
             |view: &View, sources: &[Arc<Source>]| language.diagnostics(session, view, sources);
-        let Compared { mut new, mut old, unreached } = self.compare(&paths, &usual)?;
+        let Compared { mut new, mut old, mut unreached } = self.compare(&paths, &usual)?;
         // The server's errors include false ones, so only those beside the change are worth a word.
         old.retain(|it| is_beside_an_edit(plan, it));
 
@@ -68,7 +75,9 @@ impl Analysis<'_> {
         let others = language.configurations(session, proposed, &names)?;
         for other in others.iter().filter(|_| !is_renaming) {
             let paths = other.paths.iter().chain(&plan.affected).cloned().collect();
-            let mut fresh = self.compare(&paths, &other.diagnose)?.new;
+            let Compared { new: mut fresh, unreached: missed, .. } =
+                self.compare(&paths, &other.diagnose)?;
+            unreached.extend(missed);
             fresh.retain(|it| new.iter().all(|seen| seen.site() != it.site()));
             new.extend(fresh);
         }

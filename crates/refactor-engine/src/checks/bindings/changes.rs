@@ -84,9 +84,11 @@ impl Changes {
             return Ok(());
         }
         let declarations = before.declarations()?;
-        for name in
-            language.names_in(session, proposed.before, before, &edited)?.into_iter().flatten()
-        {
+        let names = language.names_in(session, proposed.before, before, &edited)?;
+        self.unread.extend(
+            (names.is_none() && !self.unread.contains(&before.name)).then(|| before.name.clone()),
+        );
+        for name in names.into_iter().flatten() {
             let places = destinations.all(&name.location());
             let stays = places.iter().any(|it| matches!(it.0, Relation::Kept | Relation::Renamed));
             // What leaves with its owner is reached through that owner, but an impl has no name.

@@ -12,6 +12,7 @@
 //!
 //! Nothing else can change its meaning, so nothing else is asked.
 
+mod at_risk;
 mod changes;
 mod lost;
 mod names;
@@ -40,7 +41,7 @@ pub(super) fn check(session: &Session, proposed: Proposed, ledgers: &[Ledger]) -
     let comparison =
         Comparison { session, proposed, destinations: Destinations::of(proposed.plan) };
     let symbols: Vec<_> = ledgers.iter().filter_map(|it| comparison.changed_symbol(it)).collect();
-    let mut outcome = Outcome::Passed;
+    let mut outcome = comparison.require_accounted_for(&symbols)?;
     for language in session.languages_of(proposed.plan) {
         let changes = Changes::of(session, language, proposed, &comparison.destinations)?;
         outcome = outcome.and(comparison.check_names(language, &changes, &symbols)?);

@@ -7,26 +7,19 @@
 
 use std::collections::BTreeMap;
 
-use refactor_syntax::{Declaration, Kind, NameRole};
+use refactor_syntax::{Kind, NameRole};
 use refactor_text::TextRange;
 
 use super::Comparison;
+use super::at_risk::{AtRisk, Pair};
 use super::changes::Changes;
 use crate::api::request::Risk;
 use crate::api::{Result, count};
 use crate::semantics::{ChangedSymbol, Clash, Found, Language, Name, Outcome, Problem, Support};
-use crate::workspace::{Location, Origin, Relation, Source, View};
+use crate::workspace::{Location, Relation, Source, View};
 
 /// What each token refers to.
 type Meanings = BTreeMap<Location, Vec<Found>>;
-
-/// One token on both sides of the change.
-struct Pair {
-    name: Name,
-    before: Location,
-    after: Location,
-    is_carried: bool,
-}
 
 impl Comparison<'_> {
     /// `symbols` have a check of their own.
@@ -36,97 +29,96 @@ impl Comparison<'_> {
         changes: &Changes,
         symbols: &[ChangedSymbol],
     ) -> Result<Outcome> {
-        let (old, new) = (self.proposed.before, self.proposed.after);
-        let is_open = |it: &&Name| symbols.iter().all(|symbol| symbol.name != it.text());
-        let carried = changes.carried.iter().map(|(name, was)| Pair {
-            name: name.clone(),
-            before: was.location(),
-            after: name.location(),
-            is_carried: true,
-        });
-        let (mut pairs, mut bystanders, mut patterns): (Vec<_>, Vec<_>, Vec<_>) =
-            (carried.collect(), vec![], vec![]);
-        let mut left = Vec::new();
-        for provider in changes.departures.iter().filter(is_open) {
-            let is_seen_through = is_seen_through(provider)?;
-            for name in self.namesakes(language, old, provider)? {
-                let Some(after) = self.destinations.by(Relation::Kept, &name.location()) else {
-                    continue;
-                };
-                let pair = Pair { before: name.location(), after, name, is_carried: false };
-                if is_seen_through { pairs.push(pair) } else { left.push((provider, pair)) }
-            }
+        let mut at_risk = self.at_risk(language, changes, symbols)?;
+        let (before, after) = self.ask(language, &mut at_risk)?;
+        self.require_same(language, &at_risk.pairs, &before, &after)?;
+        for name in &at_risk.patterns {
+            self.require_no_pattern(name, &after)?;
         }
-        for provider in changes.arrivals.iter().filter(is_open) {
-            for name in self.namesakes(language, new, provider)? {
-                let (after, kept) = (name.location(), self.kept_from(&name));
-                match kept.map(|before| Pair {
-                    name,
-                    before,
-                    after: after.clone(),
-                    is_carried: false,
-                }) {
-                    _ if after == provider.location() => patterns.push(provider),
-                    Some(pair) if provider.role == NameRole::Import => pairs.push(pair),
-                    pair => bystanders.extend(pair.map(|it| (provider, it))),
-                }
-            }
+        for name in &at_risk.redeclared {
+            self.require_still_used(name, &before[&name.location()], &at_risk.successors, &after)?;
         }
-        let hidden = changes.dropped.iter().filter(|it| {
-            changes
-                .arrivals
-                .iter()
-                .any(|new| new.role == NameRole::Local && new.text() == it.text())
-        });
-        let hidden: Vec<_> = hidden.collect();
-        let is_hidden = |name: &&Name| {
-            name.role == NameRole::Use && hidden.iter().any(|it| it.text() == name.text())
+        at_risk.written.retain(|it| after[&it.location()].is_empty());
+        let is_unknown = |it: &&Pair| {
+            it.is_carried
+                && !it.name.provides()
+                && it.name.support != Support::Unreliable
+                && before[&it.before].is_empty()
         };
-        let rewritten: Vec<_> = changes
-            .written
-            .iter()
-            .chain(changes.carried.iter().map(|it| &it.0))
-            .filter(is_hidden)
-            .collect();
-        let must_resolve = changes
-            .written
-            .iter()
-            .filter(|it| it.role == NameRole::Use && it.support == Support::Resolved);
+        Ok(self.require_resolved(&at_risk.written)?.and(
+            match at_risk.pairs.iter().filter(is_unknown).count() {
+                _ if !changes.unread.is_empty() => {
+                    Outcome::partial(format!("no parser for {}", changes.unread.join(", ")))
+                }
+                0 => Outcome::Passed,
+                unknown => Outcome::partial(format!(
+                    "the server resolves nothing at {} in the moved text",
+                    count(unknown, "name")
+                )),
+            },
+        ))
+    }
 
-        // Each change of view costs the server work, so all questions about one go together.
-        let asked = pairs.iter().chain(left.iter().map(|it| &it.1)).map(|it| it.before.clone());
-        let mut before =
-            self.resolve(language, old, asked.chain(hidden.iter().map(|it| it.location())))?;
-        // A namesake that never meant what departs is as it was.
-        left.retain(|(provider, pair)| {
-            before[&pair.before].iter().any(|it| is_at(it, &provider.location()))
+    /// What the names mean before and after. Each change of view costs the server work, so all
+    /// questions about one go together. The namesakes that turn out to matter join `pairs`.
+    fn ask(&self, language: &dyn Language, at_risk: &mut AtRisk) -> Result<(Meanings, Meanings)> {
+        let (old, new) = (self.proposed.before, self.proposed.after);
+        let AtRisk { pairs, near_departures, near_arrivals, .. } = at_risk;
+        let asked =
+            pairs.iter().chain(near_departures.iter().map(|it| &it.1)).map(|it| it.before.clone());
+        let mut before = self.resolve(
+            language,
+            old,
+            asked.chain(at_risk.redeclared.iter().map(|it| it.location())),
+        )?;
+        near_departures
+            .retain(|(provider, pair)| before[&pair.before].iter().any(|it| is_at(it, provider)));
+        pairs.extend(near_departures.drain(..).map(|it| it.1));
+
+        let known = pairs.iter().filter(|it| !before[&it.before].is_empty());
+        let asked = known.chain(near_arrivals.iter().map(|it| &it.1)).map(|it| it.after.clone());
+        let names = at_risk.written.iter().chain(&at_risk.patterns).chain(&at_risk.successors);
+        let after = self.resolve(language, new, asked.chain(names.map(|it| it.location())))?;
+        near_arrivals.retain(|(provider, pair)| {
+            after[&pair.after].is_empty() || after[&pair.after].iter().any(|it| is_at(it, provider))
         });
-        pairs.extend(left.into_iter().map(|it| it.1));
-        let names =
-            must_resolve.clone().chain(patterns.iter().copied()).chain(rewritten.iter().copied());
-        let asked = pairs
-            .iter()
-            .filter(|it| !before[&it.before].is_empty())
-            .chain(bystanders.iter().map(|it| &it.1));
+
+        let asked = near_arrivals.iter().map(|it| it.1.before.clone());
+        before.extend(self.resolve(language, old, asked.filter(|it| !before.contains_key(it)))?);
+        pairs.extend(near_arrivals.drain(..).map(|it| it.1));
+        Ok((before, after))
+    }
+
+    /// A language chooses a configuration to suit all the tokens that it is asked about, so the two
+    /// sides may have seen different `cfg` twins. Those that differ are asked again, by themselves.
+    fn require_same(
+        &self,
+        language: &dyn Language,
+        pairs: &[Pair],
+        before: &Meanings,
+        after: &Meanings,
+    ) -> Result<()> {
+        let mut differing = Vec::new();
+        for pair in pairs {
+            differing.extend(self.problem(language, pair, before, after)?.map(|_| pair));
+        }
         let after = self.resolve(
             language,
-            new,
-            asked.map(|it| it.after.clone()).chain(names.map(Name::location)),
+            self.proposed.after,
+            differing.iter().map(|it| it.after.clone()),
         )?;
-        // A namesake that means something else than the arrival is as it was.
-        bystanders.retain(|(provider, pair)| {
-            after[&pair.after].is_empty()
-                || after[&pair.after].iter().any(|it| is_at(it, &provider.location()))
-        });
-        let asked =
-            bystanders.iter().map(|it| it.1.before.clone()).filter(|it| !before.contains_key(it));
-        before.extend(self.resolve(language, old, asked)?);
-        pairs.extend(bystanders.into_iter().map(|it| it.1));
-
-        for pair in pairs.iter().filter(|it| !before[&it.before].is_empty()) {
-            if let Some(problem) =
-                self.problem(language, pair, &before[&pair.before], &after[&pair.after])?
-            {
+        let mut again = self.resolve(
+            language,
+            self.proposed.before,
+            differing.iter().map(|it| it.before.clone()),
+        )?;
+        // Silence the second time does not take back an answer.
+        again
+            .iter_mut()
+            .filter(|it| it.1.is_empty())
+            .for_each(|(at, found)| found.clone_from(&before[at]));
+        for pair in differing {
+            if let Some(problem) = self.problem(language, pair, &again, &after)? {
                 let (name, rival) =
                     (pair.name.text().to_owned(), after[&pair.after].first().cloned());
                 return Err(self.conflict(&Clash {
@@ -137,40 +129,7 @@ impl Comparison<'_> {
                 })?);
             }
         }
-        for name in patterns {
-            self.require_no_pattern(name, &after)?;
-        }
-        for name in hidden {
-            self.require_still_used(name, &before[&name.location()], &rewritten, &after)?;
-        }
-        let missing: Vec<_> = must_resolve.filter(|it| after[&it.location()].is_empty()).collect();
-        let is_unknown = |it: &&Pair| {
-            it.is_carried
-                && !it.name.provides()
-                && it.name.support != Support::Unreliable
-                && before[&it.before].is_empty()
-        };
-        Ok(self.require_resolved(&missing)?.and(match pairs.iter().filter(is_unknown).count() {
-            _ if !changes.unread.is_empty() => {
-                Outcome::partial(format!("no parser for {}", changes.unread.join(", ")))
-            }
-            0 => Outcome::Passed,
-            unknown => Outcome::partial(format!(
-                "the server resolves nothing at {} in the moved text",
-                count(unknown, "name")
-            )),
-        }))
-    }
-
-    fn namesakes(
-        &self,
-        language: &dyn Language,
-        view: &View,
-        provider: &Name,
-    ) -> Result<Vec<Name>> {
-        let mut found = language.namesakes(self.session, view, provider.text(), Some(provider))?;
-        found.retain(|it| it.support != Support::Unexpanded || provider.role == NameRole::Local);
-        Ok(found)
+        Ok(())
     }
 
     fn resolve(
@@ -190,29 +149,17 @@ impl Comparison<'_> {
         Ok(tokens.into_iter().zip(found).collect())
     }
 
-    /// Where a name of the new text was, if it is kept.
-    fn kept_from(&self, name: &Name) -> Option<Location> {
-        let Some(change) = self.proposed.plan.change_to(&name.source.path) else {
-            return Some(name.location());
-        };
-        match change
-            .origins
-            .at(name.range.start())
-            .filter(|it| it.range.contains_range(name.range))?
-            .origin
-        {
-            Origin::From(Relation::Kept, from) => Some(from),
-            _ => None,
-        }
-    }
-
     fn problem(
         &self,
         language: &dyn Language,
         pair: &Pair,
-        before: &[Found],
-        after: &[Found],
+        before: &Meanings,
+        after: &Meanings,
     ) -> Result<Option<Problem>> {
+        let Some(before) = before.get(&pair.before).filter(|it| !it.is_empty()) else {
+            return Ok(None);
+        };
+        let after = &after[&pair.after];
         if before.iter().any(|was| after.iter().any(|now| self.is_same(was, now))) {
             return Ok(None);
         }
@@ -330,14 +277,6 @@ impl Comparison<'_> {
         let advice = "declare or import it first (places are in the proposed text)";
         self.session.task.risk(Risk::NewErrors, message, advice, sites)
     }
-}
-
-/// Whether a use of it resolves to something else: what is imported, or the trait's own member.
-fn is_seen_through(provider: &Name) -> Result<bool> {
-    let implements = |it: &Declaration| {
-        it.name_range == provider.range && it.parent().is_some_and(|it| it.implements.is_some())
-    };
-    Ok(provider.role == NameRole::Import || provider.source.declarations()?.iter().any(implements))
 }
 
 fn start(found: &Found) -> Option<Location> {

@@ -4,14 +4,15 @@
 //! let label = |n| ..;  format_cents(1)    renamed to `label`, the call would mean the closure
 //! ```
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Comparison;
+use crate::api::request::Risk;
 use crate::api::{Error, ErrorKind, Result, count};
 use crate::semantics::{
     Binding, ChangedSymbol, Clash, Language, Ledger, Outcome, Problem, Verdict,
 };
-use crate::workspace::{Destinations, Location, Plan, Relation};
+use crate::workspace::{Destinations, Location, Origin, Plan, Relation};
 
 /// The name that the plan gives the ledger's symbol, if it renames it.
 pub(in crate::checks) fn new_name(plan: &Plan, ledger: &Ledger) -> Option<String> {
@@ -36,6 +37,31 @@ impl Comparison<'_> {
         symbol.expected =
             occurrences.filter(|(_, id)| ledger.verdicts[*id].is_ours()).map(|it| it.0).collect();
         Some(symbol)
+    }
+
+    /// A token counts as renamed only if a settled ledger has it as the symbol. Otherwise a planner
+    /// could keep any change from the checks by calling it a rename.
+    pub(super) fn require_accounted_for(&self, symbols: &[ChangedSymbol]) -> Result<Outcome> {
+        let ours = symbols.iter().flat_map(|it| it.ledger.ours());
+        let known: BTreeSet<_> = ours.map(|(_, it)| it.location()).collect();
+        for span in self.proposed.plan.changes.iter().flat_map(|it| it.origins.spans()) {
+            if let Origin::From(Relation::Renamed, from) = &span.origin
+                && !known.contains(from)
+            {
+                let source = self.session.files().require(self.proposed.before, &from.path)?;
+                let message = format!(
+                    "the name at {} would change, but nothing shows what it means",
+                    source.place(from.offset)
+                );
+                return self.session.task.risk(
+                    Risk::Unverified,
+                    message,
+                    "rename it by itself",
+                    vec![source.site(from.offset)],
+                );
+            }
+        }
+        Ok(Outcome::Passed)
     }
 
     /// The ledger's occurrences that have the symbol's name afterwards, by their places then.

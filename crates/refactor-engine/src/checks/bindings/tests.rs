@@ -6,7 +6,7 @@ use crate::ErrorKind::{Conflict, Risk};
 use crate::api::report::CheckName::{Analyzer, Bindings};
 use crate::api::report::CheckResult::{Partial, Passed};
 use crate::api::report::Report;
-use crate::api::request::Risk::NewErrors;
+use crate::api::request::Risk::{NewErrors, Unverified};
 use crate::checks::{self, Intent, Proposal};
 use crate::operations::rename;
 use crate::tests::{Project, Replacement, plan};
@@ -41,6 +41,19 @@ fn a_renamed_symbol_may_not_capture_another_name() {
     let report = renamed(CALLER, "p@a.py:2", "f");
     let sites = report.assert_refused(Conflict, 5, "would come to mean this symbol");
     assert_eq!(sites, ["a.py:2", "a.py:3", "a.py:1"]);
+}
+
+#[test]
+fn a_rename_that_no_ledger_accounts_for_is_unverified() {
+    let report = Project::of(CALLER).in_task(|task| {
+        let (session, disk) = (task.session()?, View::default());
+        let request = json!({"symbol": "f", "new_name": "p"});
+        let plan = rename::plan(&session, &disk, &serde_json::from_value(request).unwrap())?;
+        session.take_ledgers();
+        let proposal = Proposal::new(&session, plan, Intent::Refactor);
+        checks::run(session, &disk, proposal, None).map(drop)
+    });
+    report.assert_refused(Risk(Unverified), 5, "nothing shows what it means");
 }
 
 /// Moves `f` to `b.py`, with its ledger settled.
