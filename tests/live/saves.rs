@@ -19,7 +19,10 @@ fn a_use_saved_during_the_checks_stops_a_move_a_signature_and_a_batch() {
     // A checker runs among the checks, so it can do the saving at exactly that time.
     let (saved, late) = (project.aside("saved"), project.path("src/late.rs"));
     let checker = json!(["sh", "-c", "cp \"$0\" \"$1\"", saved, late]);
-    project.write("refactor.toml", format!("[checkers]\n\"*.rs\" = {checker}\n"));
+    project.write(
+        "refactor.toml",
+        format!("verify = \"analyzer\"\n[checkers]\n\"*.rs\" = {checker}\n"),
+    );
     let before = project.tree();
     project.write("src/late.rs", CALLER);
     let with_caller = project.tree();

@@ -44,6 +44,9 @@ pub struct Profile {
     /// The commands of code actions that do nothing but send an edit to the client.
     pub(crate) editing_commands: Vec<String>,
     pub checker: Option<Checker>,
+    pub tests: Option<crate::Tests>,
+    /// The first that is the project's, and is installed, is used.
+    pub formatters: Vec<crate::Formatter>,
     /// How to install the program.
     pub(crate) remedy: String,
     /// Searched after `PATH`. Each may start with a `$VARIABLE`.

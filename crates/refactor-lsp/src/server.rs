@@ -96,6 +96,11 @@ impl Server {
         self.encoding
     }
 
+    /// The file that its stderr goes to.
+    pub fn log(&self) -> PathBuf {
+        self.state_dir.join(format!("{}.log", self.profile.name))
+    }
+
     /// What the server says it failed to load. Its answers may then be incomplete.
     pub fn health_warning(&self) -> Option<String> {
         let process_state = self.session.as_ref()?.connection.process_state.lock();
@@ -293,7 +298,7 @@ impl Server {
             action: format!("create {}", state_dir.display()),
             error,
         })?;
-        let log = state_dir.join(format!("{}.log", profile.name));
+        let log = self.log();
         let connection = Connection::spawn(
             &mut installation.server_command(profile, root, state_dir),
             profile,

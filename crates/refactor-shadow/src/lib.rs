@@ -20,4 +20,4 @@ pub use error::ShadowError;
 pub use job::{Condition, FeatureSet, Job};
 pub use shadow::Shadow;
 pub use tree::ShadowTree;
-pub use verdict::{CompilerDiagnostic, Unreached, Verdict};
+pub use verdict::{CompilerDiagnostic, TestOutput, Unreached, Verdict};

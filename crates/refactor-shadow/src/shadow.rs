@@ -8,7 +8,7 @@ use refactor_process::Budget;
 use crate::folder::{self, Folder};
 use crate::mirror::{FolderCache, Mirror};
 use crate::paths::PathMap;
-use crate::{Job, ShadowError, ShadowTree, Verdict, check};
+use crate::{Job, ShadowError, ShadowTree, TestOutput, Verdict, cargo, check};
 
 /// The shadow of one root: a copy of its sources, and a build of its own.
 pub struct Shadow {
@@ -29,6 +29,14 @@ impl Shadow {
         budget.check()?;
         let (root, folder, mut cache) = self.lock(budget)?;
         check::verdict(&folder, &mut cache, &root, job, budget)
+    }
+
+    /// Runs the tests of the packages that the job's changed files can affect.
+    pub fn test(&self, job: &Job, budget: &Budget) -> Result<Vec<TestOutput>, ShadowError> {
+        let (root, folder, mut cache) = self.lock(budget)?;
+        let patches = cargo::Config::read(&root, job.environment).patches();
+        let mirror = Mirror::update(&folder, &mut cache, &root, job, &patches, budget)?;
+        cargo::run_tests(&folder, &root, job, budget, &mirror)
     }
 
     /// Updates the copy with the job's overlay, and runs `work` on it.

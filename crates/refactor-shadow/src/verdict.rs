@@ -18,6 +18,15 @@ pub struct Verdict {
     pub commands: Vec<String>,
 }
 
+/// What one run of a test runner printed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TestOutput {
+    /// As the user would type it.
+    pub command: String,
+    pub text: String,
+    pub has_passed: bool,
+}
+
 /// A changed Rust file that rustc did not check in any run.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Unreached {

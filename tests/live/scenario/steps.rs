@@ -12,6 +12,8 @@ use super::{FIXTURES, expectations, marks};
 use crate::project::{MANIFEST, Project};
 use crate::tree::{self, Tree};
 
+const REFACTORINGS: [&str; 6] = ["rename", "signature", "move", "delete", "action", "batch"];
+
 pub struct Scenario {
     pub project: Project,
     /// The marked text that each file was last given.
@@ -19,6 +21,7 @@ pub struct Scenario {
     pub variables: BTreeMap<String, String>,
     /// What `reset` goes back to.
     start: Snapshot,
+    formats: bool,
 }
 
 #[derive(Clone, Default)]
@@ -36,7 +39,7 @@ impl Scenario {
     pub fn new(Archive { root, files, .. }: &Archive) -> Result<Self> {
         let project = Project::empty(root.as_deref().unwrap_or("project"));
         let (marked, variables, start) = Default::default();
-        let mut scenario = Self { project, marked, variables, start };
+        let mut scenario = Self { project, marked, variables, start, formats: false };
         if files.iter().any(|(path, _)| path.starts_with("src/")) {
             scenario.write("Cargo.toml", MANIFEST.to_owned())?;
         }
@@ -101,7 +104,11 @@ impl Scenario {
 
     fn command(&mut self, line: &Line, expected: &[Line]) -> Result<()> {
         let text = line.text(&self.variables);
-        let arguments = words(&text)?;
+        let mut arguments = words(&text)?;
+        // Formatting would hide what a planner writes.
+        if !self.formats && arguments.iter().any(|it| REFACTORINGS.contains(it)) {
+            arguments.insert(0, "--no-format");
+        }
         let program = expected.iter().find(|it| program::VERBS.contains(&&*it.verb));
         let program = program.map(|it| Program::run_before(&self.project, it)).transpose()?;
         let before = self.project.tree();
@@ -140,6 +147,7 @@ impl Scenario {
                 let finished = self.project.tool(command);
                 ensure!(finished.status.success(), "{finished}");
             }
+            ("formatting", []) => self.formats = true,
             ("reset", []) => self.restore(&self.start.clone()),
             ("env", [name, value]) => {
                 self.project.environment.insert((*name).into(), value.into());

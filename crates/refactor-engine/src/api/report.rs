@@ -165,6 +165,7 @@ pub enum CheckName {
     Bindings,
     Analyzer,
     Compile,
+    Tests,
 }
 
 /// Ordered from best to worst.
@@ -201,15 +202,16 @@ pub enum WarningKind {
     Conventions,
     Dependents,
     Duplicate,
-    Emptied,
     Encoding,
     Extern,
+    Format,
     HiddenErrors,
     Link,
     LostAttributes,
     LostDefinitions,
     Mention,
     Metadata,
+    NewWarnings,
     OldErrors,
     Public,
     Recovered,

@@ -4,8 +4,8 @@
 use std::thread::Scope as Threads;
 
 use super::background::Background;
-use super::diagnostics;
-use crate::api::report::WarningKind;
+use super::{diagnostics, warnings};
+use crate::api::report::{Severity, WarningKind};
 use crate::api::request::{Level, Risk};
 use crate::api::{Result, text};
 use crate::semantics::{Compiled, Compiler, Outcome, Proposed, Scope, Session, Task};
@@ -82,16 +82,23 @@ impl<'a> Compilation<'a> {
             Some(compiled) => compiled?,
             None => compiler.run(after, task.budget)?,
         };
-        let errors = diagnostics::errors(std::mem::take(&mut now.findings)).into_iter();
-        let (surely_old, errors): (Vec<_>, Vec<_>) =
-            errors.partition(|it| compiler.is_surely_old(plan, it));
-        let mut was = if errors.is_empty() {
-            Compiled::default()
-        } else {
-            compiler.run(before, task.budget)?
+        let by_severity = |compiled: &mut Compiled| -> (Vec<_>, Vec<_>) {
+            compiled.findings.drain(..).partition(|it| it.severity == Severity::Error)
         };
-        let (new, mut old) = diagnostics::split(plan, diagnostics::errors(was.findings), errors);
+        let (errors, warned) = by_severity(&mut now);
+        let (surely_old, errors): (Vec<_>, Vec<_>) =
+            errors.into_iter().partition(|it| compiler.is_surely_old(plan, it));
+        let is_compared = !errors.is_empty() || warnings::may_be_new(plan, &warned);
+        let mut was =
+            if is_compared { compiler.run(before, task.budget)? } else { Compiled::default() };
+        let (old_errors, old_warnings) = by_severity(&mut was);
+        let had_errors = old_errors.len();
+        let (new, mut old) = diagnostics::split(plan, old_errors, errors);
         old.extend(surely_old);
+        // An error that is now mended may have hidden old warnings.
+        if is_compared && new.is_empty() && had_errors <= old.len() {
+            warnings::show_new(task, plan, old_warnings, warned);
+        }
         was.unbuilt.retain(|it| !now.unbuilt.contains(it));
         if !new.is_empty() && !was.unbuilt.is_empty() {
             let message = format!(

@@ -7,13 +7,18 @@ mod bindings;
 mod compile;
 mod dependents;
 mod diagnostics;
+mod format;
+mod losses;
+mod neighbours;
 mod proposal;
 mod read_set;
 mod syntax;
+mod test_runs;
 #[cfg(test)]
 mod tests;
+mod warnings;
 
-pub(crate) use proposal::{Intent, Proposal, Steps};
+pub(crate) use proposal::{Intent, Proposal, Steps, TextGuard};
 pub(crate) use read_set::ReadSet;
 pub(crate) use syntax::errors as syntax_errors;
 
@@ -44,16 +49,21 @@ pub(crate) fn run(
     let (task, plan) = (session.task, proposal.plan());
     let after = plan.applied_to(view);
     let proposed = Proposed { before: view, after: &after, plan };
+    let written = proposal.finished().applied_to(view);
+    let finished = Proposed { before: view, after: &written, plan: proposal.finished() };
     let at_level = |name, needed, check: &mut dyn FnMut() -> Result<Outcome>| {
         task.check(name, || match level >= Some(needed) {
             true => check(),
             false => Ok(Outcome::Skipped("not asked for".into())),
         })
     };
-    at_level(CheckName::Syntax, Level::Syntax, &mut || syntax::check(&session, plan))?;
+    at_level(CheckName::Syntax, Level::Syntax, &mut || syntax::check(&session, finished.plan))?;
+    proposal.check_text(task)?;
+    let runners =
+        (level >= Some(Level::Tests)).then(|| test_runs::runners(&session, plan)).transpose()?;
     let compilation = match level >= Some(Level::Compile) {
-        true => Compilation::of(&session, proposed)?,
-        false => Compilation::none(proposed),
+        true => Compilation::of(&session, finished)?,
+        false => Compilation::none(finished),
     };
     std::thread::scope(|scope| {
         let mut started = compilation.start(scope, task);
@@ -68,6 +78,11 @@ pub(crate) fn run(
         })
     })?;
     drop(compilation);
+    if let Some(runners) = runners {
+        task.check(CheckName::Tests, || {
+            test_runs::check(task, &runners, finished, proposal.intent())
+        })?;
+    }
     task.budget.check()?;
     Ok(CheckedPlan(proposal.into_plan()))
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::bindings;
-use crate::api::Result;
+use super::{bindings, format, losses, neighbours};
 use crate::api::report::CheckName;
-use crate::semantics::{Ledger, Proposed, Session};
+use crate::api::{Error, Result};
+use crate::semantics::{Ledger, Proposed, Session, Task};
 use crate::workspace::{Plan, Sequence, View};
 
 /// What the request promises. It follows from the kind of request, so no planner has a say.
@@ -17,15 +17,30 @@ pub(crate) enum Intent {
     Edit,
 }
 
+/// What a request may not do to the text, by the kind of request.
+#[derive(Clone, Copy)]
+pub(crate) enum TextGuard {
+    /// It gives whole files, which must not be cut off or lose attributes.
+    Files,
+    /// The same for one declaration.
+    Declaration,
+    /// It adds or removes declarations, and the text beside them must parse as it did.
+    Neighbours,
+}
+
 /// A language's name, and a word that a planner searched its files for.
 pub(super) type Search = (String, String);
 
 pub(crate) struct Proposal {
     plan: Plan,
+    /// The plan with its formatting, if that changes anything.
+    formatted: Option<Plan>,
     intent: Intent,
     /// `None` once each of its steps has been through the `bindings` check.
     ledgers: Option<Vec<Ledger>>,
     searches: BTreeSet<Search>,
+    /// What the text guards of its steps have found.
+    objections: Vec<Error>,
 }
 
 impl Proposal {
@@ -41,18 +56,60 @@ impl Proposal {
                 spellings.chain([ledger.name.clone()]).chain(bindings::new_name(&plan, ledger));
             searches.extend(names.map(|name| (language.profile().name.clone(), name)));
         }
-        Self { plan, intent, ledgers: Some(ledgers), searches }
+        Self {
+            plan,
+            formatted: None,
+            intent,
+            ledgers: Some(ledgers),
+            searches,
+            objections: Vec::new(),
+        }
+    }
+
+    pub fn guarded(mut self, guard: Option<TextGuard>) -> Self {
+        for change in &self.plan.changes {
+            self.objections.extend(match (guard, &change.before, &change.after) {
+                (Some(TextGuard::Files), Some(before), Some(after)) => {
+                    losses::losses(before, after)
+                }
+                (Some(TextGuard::Declaration), ..) => losses::of_replacement(change),
+                (Some(TextGuard::Neighbours), ..) => Vec::from_iter(neighbours::regrouped(change)),
+                _ => Vec::new(),
+            });
+        }
+        self
+    }
+
+    /// After the syntax check, since a syntax error is the better explanation.
+    pub(super) fn check_text(&self, task: &Task) -> Result<()> {
+        self.objections.iter().try_for_each(|it| task.refuse_unless_allowed(it.clone()).map(drop))
     }
 
     pub fn plan(&self) -> &Plan {
         &self.plan
     }
 
-    pub(super) fn into_plan(self) -> Plan {
-        self.plan
+    /// What would be written. It has the tokens of `plan`, so what the server says of one holds for both.
+    pub fn finished(&self) -> &Plan {
+        self.formatted.as_ref().unwrap_or(&self.plan)
     }
 
-    pub(super) fn intent(&self) -> Intent {
+    /// Has the project's formatters go over the result of a plan that was made from `view`.
+    pub fn format(&mut self, session: &Session, view: &View) -> Result<()> {
+        let formatting = format::plan(session, &self.plan)?;
+        if !formatting.changes.is_empty() {
+            let mut sequence = Sequence::new(view);
+            [self.plan.clone(), formatting].into_iter().for_each(|it| sequence.push(it));
+            self.formatted = Some(sequence.finish(self.plan.summary.clone()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn into_plan(self) -> Plan {
+        self.formatted.unwrap_or(self.plan)
+    }
+
+    pub fn intent(&self) -> Intent {
         self.intent
     }
 
@@ -65,7 +122,10 @@ impl Proposal {
         let Some(ledgers) = self.ledgers.as_ref().filter(|_| is_due) else { return Ok(()) };
         let after = self.plan.applied_to(view);
         let proposed = Proposed { before: view, after: &after, plan: &self.plan };
-        session.task.check(CheckName::Bindings, || bindings::check(session, proposed, ledgers))
+        session.task.require_loaded_project()?;
+        session.task.check(CheckName::Bindings, || bindings::check(session, proposed, ledgers))?;
+        // The planner may not have asked the server.
+        session.task.require_loaded_project()
     }
 }
 
@@ -75,11 +135,13 @@ pub(crate) struct Steps {
     sequence: Sequence,
     intent: Intent,
     searches: BTreeSet<Search>,
+    objections: Vec<Error>,
 }
 
 impl Steps {
     pub fn new(view: &View) -> Self {
-        Self { sequence: Sequence::new(view), intent: Intent::Refactor, searches: BTreeSet::new() }
+        let (searches, objections) = Default::default();
+        Self { sequence: Sequence::new(view), intent: Intent::Refactor, searches, objections }
     }
 
     /// With every step so far carried out.
@@ -93,12 +155,20 @@ impl Steps {
             self.intent = Intent::Edit;
         }
         self.searches.extend(step.searches);
+        self.objections.extend(step.objections);
         self.sequence.push(step.plan);
         Ok(())
     }
 
     pub fn finish(self, summary: String) -> Proposal {
-        let Self { sequence, intent, searches } = self;
-        Proposal { plan: sequence.finish(summary), intent, ledgers: None, searches }
+        let Self { sequence, intent, searches, objections } = self;
+        Proposal {
+            plan: sequence.finish(summary),
+            formatted: None,
+            intent,
+            ledgers: None,
+            searches,
+            objections,
+        }
     }
 }

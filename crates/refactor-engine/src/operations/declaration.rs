@@ -27,7 +27,7 @@ pub(crate) fn replace(session: &Session, view: &View, request: &Replace) -> Resu
         draft.finish(session.files(), view, format!("replace `{}`", qualified(&declaration)))?;
     for change in &plan.changes {
         look_around(session, change, declaration.range, declaration.range)?;
-        warn_of_lost_attributes(session, change, &declaration);
+        warn_of_lost_docs(session, change, &declaration);
     }
     Ok(plan.with_declarations_in(|edits| vec![edits.map_range(declaration.range)]))
 }
@@ -74,19 +74,17 @@ pub(crate) fn insert(session: &Session, view: &View, request: &Insert) -> Result
     Ok(plan.with_touched_declarations())
 }
 
-/// The caller may not know that docs and attributes are part of what it replaces.
-fn warn_of_lost_attributes(session: &Session, change: &Change, old: &Declaration) {
+/// The caller may not know that docs are part of what it replaces.
+fn warn_of_lost_docs(session: &Session, change: &Change, old: &Declaration) {
     let Change { before: Some(before), after: Some(after), edits, .. } = change else { return };
-    let has_any = |text: &str| text.starts_with(['#', '@', '/']);
+    let has_any = |text: &str| text.starts_with('/');
     let start = edits.map_range(old.range).start();
     let is_lost = old.range.start() < old.name_range.start()
         && has_any(&before.text[old.range])
         && !has_any(&after.text[start.into()..]);
     if is_lost {
-        let message = format!(
-            "the docs and attributes of `{}` were replaced too, and the new text has none",
-            old.name
-        );
+        let message =
+            format!("the docs of `{}` were replaced too, and the new text has none", old.name);
         session.task.warn(
             WarningKind::LostAttributes,
             message,

@@ -165,8 +165,8 @@ mod write {
     }
 
     #[test]
-    fn text_that_may_be_cut_off_gets_a_warning() {
-        let request = json!({"op": "write", "path": "a.py", "text": "def f():\n    return 1\n"});
+    fn a_definition_that_goes_from_the_middle_gets_a_warning() {
+        let request = json!({"op": "write", "path": "a.py", "text": "def g():\n    return 1\n"});
         assert_eq!(run(TWO, request).0.assert_done().warned(), ["lost-definitions"]);
     }
 
@@ -192,10 +192,14 @@ mod declaration {
     }
 
     #[test]
-    fn replace_warns_of_a_lost_decorator() {
+    fn replace_refuses_to_lose_a_decorator() {
         let request = json!({"op": "replace", "symbol": "f", "text": "def f(): return 1"});
         let report = run("@cached\ndef f(): pass\n", request).0;
-        assert_eq!(report.assert_done().warned(), ["lost-attributes"]);
+        report.assert_refused(
+            crate::ErrorKind::Risk(crate::api::request::Risk::LostAttributes),
+            5,
+            "@cached",
+        );
     }
 
     #[test]

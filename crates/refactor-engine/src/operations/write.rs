@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use refactor_syntax::{Declaration, Language};
+use refactor_syntax::Declaration;
 use refactor_text::{Conventions, Edit, TextRange, TextSize};
 
 use crate::api::report::WarningKind;
@@ -79,45 +79,26 @@ pub(super) fn warn_of_courtesy(session: &Session) {
     session.task.warn(WarningKind::Conventions, message, Vec::new());
 }
 
-/// A file that was cut off often still parses.
+/// Those that go from the middle may be meant to, so they refuse nothing.
 fn warn_of_losses(session: &Session, before: &Arc<Source>, after: &Arc<Source>) {
     let (Ok(old), Ok(new)) = (before.declarations(), after.declarations()) else { return };
-    if old.is_empty() && after.text.trim().is_empty() && !before.text.trim().is_empty() {
-        let message = text![
-            format!("{} becomes empty; ", before.name),
-            Command::Undo,
-            " brings its text back"
-        ];
-        session.task.warn(WarningKind::Emptied, message, Vec::new());
-    }
     let kept: BTreeSet<_> = new.iter().map(qualified).collect();
     let mut top_level: Vec<_> = old.iter().collect();
     top_level.sort_by_key(|it| (it.range.start(), Reverse(it.range.end())));
     top_level.dedup_by(|it, outer| it.range != outer.range && outer.range.contains_range(it.range));
     let is_lost = |it: &&Declaration| !kept.contains(&qualified(it));
-    let mut lost: Vec<_> = top_level.into_iter().filter(is_lost).collect();
-    let mut what = "top-level definition";
-    // Where nothing closes a body, the cut may be inside the last definition.
-    if lost.is_empty() && before.language.is_some_and(Language::nests_by_indentation) {
-        lost.extend(old.iter().rev().take_while(is_lost));
-        lost.reverse();
-        what = "closing definition";
-    }
+    let lost: Vec<_> = top_level.into_iter().filter(is_lost).collect();
     if lost.is_empty() {
         return;
     }
     let names: Vec<_> = lost.iter().take(NAMED_DEFINITIONS).map(|it| it.name.as_str()).collect();
-    let message = text![
-        format!(
-            "{} loses {}: {}{}; if the text was cut off, ",
-            before.name,
-            count(lost.len(), what),
-            names.join(", "),
-            if lost.len() > names.len() { ", …" } else { "" }
-        ),
-        Command::Undo,
-        " brings them back"
-    ];
+    let message = format!(
+        "{} loses {}: {}{}",
+        before.name,
+        count(lost.len(), "top-level definition"),
+        names.join(", "),
+        if lost.len() > names.len() { ", …" } else { "" }
+    );
     let sites = lost.iter().map(|it| before.site(it.name_range.start()));
     session.task.warn(WarningKind::LostDefinitions, message, sites.collect());
 }

@@ -4,7 +4,7 @@ use super::batch;
 use crate::api::report::{CheckName, CheckResult};
 use crate::api::request::{Call, Edit, Level, Request, Step, Write};
 use crate::api::{Error, ErrorKind, Result};
-use crate::checks::{Intent, Proposal};
+use crate::checks::{Intent, Proposal, TextGuard};
 use crate::operations::{action, declaration, delete, edit, history, rename, write};
 use crate::semantics::{Session, Task, locate_in_language};
 use crate::workspace::{Settings, View, settings};
@@ -53,7 +53,16 @@ pub(super) fn propose(session: &Session, view: &View, request: &Request) -> Resu
         error.hint.fill_request(&|| request.command_line());
         error
     })?;
-    Ok(Proposal::new(session, plan, intent))
+    Ok(Proposal::new(session, plan, intent).guarded(text_guard(request)))
+}
+
+fn text_guard(request: &Request) -> Option<TextGuard> {
+    match request {
+        Request::Write(_) => Some(TextGuard::Files),
+        Request::Replace(_) => Some(TextGuard::Declaration),
+        Request::Insert(_) | Request::Delete(_) => Some(TextGuard::Neighbours),
+        _ => None,
+    }
 }
 
 /// What kind of work a request is.

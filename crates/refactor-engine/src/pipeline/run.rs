@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::dispatch::{self, level};
 use crate::api::report::{FileReport, Status, Symbol, Warning, WarningKind};
-use crate::api::request::{Call, Level, Options, Request};
+use crate::api::request::{Call, Level, Options, Request, Risk};
 use crate::api::{Error, ErrorKind, Result, Text, text};
-use crate::checks::{self, CheckedPlan, ReadSet};
+use crate::checks::{self, CheckedPlan, Intent, Proposal, ReadSet};
 use crate::operations::{action, check, find, history, read, refs};
 use crate::semantics::{State, Task};
 use crate::workspace::{Plan, Settings, View};
@@ -27,7 +27,7 @@ struct StoredPlan {
 }
 
 impl StoredPlan {
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn load(state: &State, id: &str) -> Result<Self> {
         let hint =
@@ -53,11 +53,18 @@ impl StoredPlan {
     }
 
     /// The stored request, with whatever stricter or laxer options `call` adds.
-    fn call(self, state: &State, call: &Call) -> Call {
+    fn call(mut self, state: &State, call: &Call) -> Call {
+        if self.version == 1 {
+            self.options.no_format = true;
+            // These were warnings, which its dry run showed.
+            self.options.allow.extend([Risk::LostDefinitions, Risk::LostAttributes]);
+        }
         let verify = self.options.verify.max(call.options.verify);
         let options = Options {
             verify,
             allow: [self.options.allow, call.options.allow.clone()].concat(),
+            format: self.options.format,
+            no_format: self.options.no_format,
             ..call.options.clone()
         };
         Call {
@@ -88,6 +95,10 @@ pub(super) fn run(task: &Task) -> Result<()> {
         Request::Read(request) => read::run(&task.session()?, request),
         Request::Action(request) if request.title.is_none() => {
             action::list(&task.session()?, request)
+        }
+        Request::Check(_) if task.call.options.verify == Some(Level::Tests) => {
+            let message = text![Level::Tests, " compares the tests before and after a change"];
+            Err(Error::new(ErrorKind::Usage, message, text!["use ", Level::Compile]))
         }
         Request::Check(request) => check::run(task, request, task.level),
         Request::Log(_) => history::log(task),
@@ -141,9 +152,12 @@ fn write(task: &Task, accept: impl Fn(&Plan) -> Result<()>) -> Result<()> {
     let lock = Lock::acquire(&task.state.root, task.budget)?;
     task.report.borrow_mut().warnings.extend(recover(task.state, &lock)?);
     let (session, disk) = (task.session()?, View::default());
-    let proposal =
+    let mut proposal =
         session.with_resync(|| dispatch::propose(&session, &disk, &task.call.request))?;
-    let plan = proposal.plan();
+    if is_formatted(task, &proposal) {
+        proposal.format(&session, &disk)?;
+    }
+    let plan = proposal.finished();
     task.report.borrow_mut().summary = Some(plan.summary.clone());
     accept(plan)?;
     if plan.changes.is_empty() {
@@ -162,6 +176,13 @@ fn write(task: &Task, accept: impl Fn(&Plan) -> Result<()>) -> Result<()> {
     (report.status, report.id) = (status, Some(id));
     (report.files, report.diff, report.symbols) = description;
     Ok(())
+}
+
+/// Text that the caller supplies is formatted only on demand, and an undo restores exact bytes.
+fn is_formatted(task: &Task, proposal: &Proposal) -> bool {
+    let options = &task.call.options;
+    let by_default = proposal.intent() == Intent::Refactor && task.settings.format != Some(false);
+    (options.format || by_default) && !options.no_format && proposal.plan().undoes.is_none()
 }
 
 fn keep(task: &Task, plan: &Plan) -> Result<String> {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use refactor_lsp::{Installation, Profile};
+use refactor_lsp::{Formatter, Installation, Profile};
 use refactor_process::{Budget, Environment};
 use refactor_syntax::Declaration;
 use refactor_text::{Digest, Edit, TextRange, TextSize};
@@ -19,6 +19,7 @@ use super::names::{Bindings, ChangedSymbol, Clash, Name, Proposed};
 use super::queries::{Found, Question};
 use super::session::Session;
 use super::symbol::{self, Candidate, SymbolPath};
+use super::test_runner::{TestCommand, TestRunner};
 use crate::api::report::{Site, Tool};
 use crate::api::request::{Action, Move, Request, Signature};
 use crate::api::{Error, ErrorKind, Result, Text, server_hint, text};
@@ -270,6 +271,20 @@ pub(crate) trait Language: Send {
     }
 
     fn compiler<'t>(&self, session: &Session<'t>, scope: Scope) -> Result<Box<dyn Compiler + 't>>;
+
+    /// `None` if it has no runner, or the plan changes nothing in a project of its own.
+    fn test_runner<'t>(
+        &self,
+        session: &Session<'t>,
+        plan: &Plan,
+    ) -> Result<Option<Box<dyn TestRunner + 't>>> {
+        Ok(TestCommand::of_profile(session.task, self.profile(), plan).map(|it| Box::new(it) as _))
+    }
+
+    /// The formatters that a project may use for the file, the likeliest first.
+    fn formatters(&self, _source: &Source) -> Vec<Formatter> {
+        self.profile().formatters.clone()
+    }
 
     // Its own planners. They only propose: the pipeline checks every plan in the same way.
 

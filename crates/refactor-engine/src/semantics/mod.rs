@@ -13,6 +13,7 @@ mod session;
 mod state;
 mod symbol;
 mod task;
+mod test_runner;
 
 pub(crate) use cache::{Cache, Lifetime, Registry};
 pub(crate) use diagnostics::{
@@ -30,3 +31,4 @@ pub(crate) use symbol::{
     Candidate, SymbolPath, ambiguous, locate, locate_in_language, locate_one, mentioned,
 };
 pub(crate) use task::{Outcome, Task};
+pub(crate) use test_runner::{TestCommand, TestRunner};

@@ -91,7 +91,11 @@ impl Session<'_> {
         running.server.start(task.budget)?;
         let answer = ask(&mut running.server, task.budget)?;
         if let Some(problem) = running.server.health_warning() {
-            let message = format!("the language server did not load everything: {problem}");
+            let log = running.server.log();
+            let message = format!(
+                "the language server did not load everything: {problem} (its log is {})",
+                log.display()
+            );
             task.warn(WarningKind::Server, message, Vec::new());
         }
         Ok(answer)

@@ -74,10 +74,10 @@ impl<'a> Task<'a> {
         Ok(())
     }
 
-    /// Whether the compiler must see all of the change. If it runs only by default, the server's
-    /// checks stand in for it where it has nothing to say.
+    /// Whether the compiler must see all of the change. If it runs by default, or on the way to the
+    /// tests, the other checks stand in for it where it has nothing to say.
     pub fn needs_whole_compilation(&self) -> bool {
-        self.asked_level().is_some() || self.relies_on_compiler.get()
+        self.asked_level() == Some(Level::Compile) || self.relies_on_compiler.get()
     }
 
     /// How the check has gone so far, if it has run.
@@ -121,6 +121,14 @@ impl<'a> Task<'a> {
             ErrorKind::Risk(risk) => self.risk(risk, refusal.message, refusal.hint, refusal.sites),
             _ => Err(refusal),
         }
+    }
+
+    /// Refuses to go on with a server that did not load the project: it would miss uses.
+    pub fn require_loaded_project(&self) -> Result<()> {
+        let is_it = |it: &&Warning| it.kind == WarningKind::Server;
+        let trouble = self.report.borrow().warnings.iter().find(is_it).map(|it| it.message.clone());
+        let advice = text!["remove the cause; if it stays, run ", Command::Stop];
+        trouble.map_or(Ok(()), |it| self.risk(Risk::Unverified, it, advice, Vec::new()).map(drop))
     }
 
     /// What the server failed to load, if `check` rests on its knowing everything.

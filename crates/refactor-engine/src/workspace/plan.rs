@@ -169,8 +169,12 @@ impl Plan {
     pub fn is_renaming(&self) -> bool {
         let spans = || self.changes.iter().flat_map(|it| it.origins.spans());
         let only_respells = |change: &Change| {
-            change.sources().count() == 2
-                && change.edits.edits().iter().all(|it| !it.new.is_empty())
+            let (Some(before), Some(_)) = (&change.before, &change.after) else { return false };
+            // A formatter takes out line breaks and last commas.
+            let is_layout = |range: TextRange| {
+                before.text[range].chars().all(|it| it.is_whitespace() || it == ',')
+            };
+            change.edits.edits().iter().all(|it| !it.new.is_empty() || is_layout(it.range))
         };
         spans().any(|it| it.relation() == Some(Relation::Renamed))
             && spans().all(|it| {

@@ -20,6 +20,10 @@ pub(crate) struct Settings {
     pub verify: Option<Level>,
     pub servers: BTreeMap<String, Overrides>,
     pub compile: CompileSettings,
+    pub tests: TestSettings,
+    pub format: Option<bool>,
+    /// By pattern: a program that formats its stdin, and its arguments.
+    formatters: BTreeMap<String, Vec<String>>,
     /// By pattern: a program and its arguments.
     checkers: BTreeMap<String, Vec<String>>,
     /// By pattern: the path of a schema.
@@ -30,6 +34,12 @@ pub(crate) struct Settings {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct CompileSettings {
     pub args: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct TestSettings {
+    pub command: Option<Vec<String>>,
 }
 
 /// The server of this name, as the workspace's settings have it.
@@ -55,6 +65,12 @@ impl Settings {
         if let Some((pattern, _)) = settings.checkers.iter().find(|(_, it)| it.is_empty()) {
             return Err(invalid(format!("the checker for {pattern} names no program")));
         }
+        if let Some((pattern, _)) = settings.formatters.iter().find(|(_, it)| it.is_empty()) {
+            return Err(invalid(format!("the formatter for {pattern} names no program")));
+        }
+        if settings.tests.command.as_ref().is_some_and(Vec::is_empty) {
+            return Err(invalid("[tests] command names no program".into()));
+        }
         if let Some(name) = settings.servers.keys().find(|name| settings.profile(name).is_none()) {
             return Err(invalid(format!("[servers.{name}] needs `command` and `extensions`")));
         }
@@ -69,6 +85,11 @@ impl Settings {
     /// The command that checks the syntax of the file with this root-relative name.
     pub fn checker(&self, name: &str) -> Result<Option<&[String]>> {
         Ok(best_match(&self.checkers, name)?.map(Vec::as_slice))
+    }
+
+    /// The command that formats the file with this root-relative name.
+    pub fn formatter(&self, name: &str) -> Result<Option<&[String]>> {
+        Ok(best_match(&self.formatters, name)?.map(Vec::as_slice))
     }
 
     /// The root-relative path of the schema for the file with this root-relative name.

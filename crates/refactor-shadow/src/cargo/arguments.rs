@@ -83,6 +83,19 @@ impl Choice<'_> {
         arguments
     }
 
+    pub fn for_tests(&self, workspace: &Workspace) -> Arguments {
+        let mut arguments = Arguments::default();
+        arguments.add(["test"]);
+        match self {
+            Self::Automatic(members, features) => {
+                arguments.add_automatic(workspace, members, features)
+            }
+            Self::UserArguments(args) => arguments.add_user_arguments(&without_targets(args)),
+        }
+        arguments.add(["--no-fail-fast"]);
+        arguments
+    }
+
     pub fn for_doc_tests(&self, workspace: &Workspace, documented: Members) -> Arguments {
         let mut arguments = Arguments::default();
         arguments.add(["test", "--doc"]);

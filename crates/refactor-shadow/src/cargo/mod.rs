@@ -15,6 +15,7 @@ mod run;
 mod runner;
 mod seed;
 mod selection;
+mod test_runs;
 mod workspace;
 
 pub use config::Config;
@@ -23,4 +24,5 @@ pub use findings::Findings;
 pub use run::check_workspace;
 pub use runner::Runner;
 use selection::Selection;
+pub use test_runs::run as run_tests;
 pub use workspace::Workspace;

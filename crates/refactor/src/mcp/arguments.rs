@@ -73,6 +73,8 @@ fn or_defaults(options: Options, defaults: &Options) -> Options {
         verify: options.verify.or(defaults.verify),
         allow: [options.allow, defaults.allow.clone()].concat(),
         timeout: options.timeout.or(defaults.timeout),
+        format: options.format || defaults.format && !options.no_format,
+        no_format: options.no_format || defaults.no_format && !options.format,
     }
 }
 

@@ -21,7 +21,7 @@ Changes code safely: each write is checked first, then written whole or not at a
 signature, move and delete to editing each use, and batch for steps that only work together.
 A symbol is `name`, `Type::name`, `name@FILE[:LINE[:COLUMN]]`, or an `@handle` from find or outline.
 dry_run returns the diff and an id for apply. verify is syntax (default for edit and write), \
-analyzer (default otherwise) or compile. allow accepts a risk that a refusal named. timeout is in \
+analyzer, compile (default for most refactorings) or tests. allow accepts a risk that a refusal named. timeout is in \
 seconds. root selects another git work tree of this repository.
 A refusal wrote nothing, and its hint says what to do. undo takes back your own newest change.";
 

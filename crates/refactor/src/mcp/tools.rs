@@ -39,7 +39,12 @@ fn options_of(tool: &str) -> &'static [&'static str] {
         "check" => &["verify", "timeout"],
         "refs" | "exec" => &["timeout"],
         _ if is_read_only(tool) => &[],
-        _ => &["dry_run", "verify", "allow", "timeout"],
+        "rename" | "signature" | "move" | "delete" | "action" => {
+            &["dry_run", "verify", "allow", "timeout", "no_format"]
+        }
+        "apply" | "undo" => &["dry_run", "verify", "allow", "timeout"],
+        "batch" => &["dry_run", "verify", "allow", "timeout", "format", "no_format"],
+        _ => &["dry_run", "verify", "allow", "timeout", "format"],
     }
 }
 

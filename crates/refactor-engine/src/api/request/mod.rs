@@ -49,6 +49,8 @@ pub enum Level {
     Analyzer,
     /// The compiler reports no new error
     Compile,
+    /// No test newly fails or vanishes
+    Tests,
 }
 
 /// A refusal that the caller may overrule, by name.
@@ -60,6 +62,9 @@ pub enum Risk {
     Unverified,
     WireFormat,
     SideEffects,
+    LostDefinitions,
+    LostAttributes,
+    Tests,
 }
 
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -77,6 +82,12 @@ pub struct Options {
     /// Give up, writing nothing, after this long [default: 600]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<f64>,
+    /// Format the text that you supply, too
+    #[arg(long, global = true)]
+    pub format: bool,
+    /// Do not run the project's formatter
+    #[arg(long, global = true)]
+    pub no_format: bool,
 }
 
 impl Options {

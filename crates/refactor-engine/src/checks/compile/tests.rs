@@ -41,9 +41,13 @@ fn broken() -> Compiled {
 }
 
 fn checked(compilers: &[Scripted], allow: &[Risk]) -> Report {
+    checked_at(Some(Level::Compile), compilers, allow)
+}
+
+fn checked_at(level: Option<Level>, compilers: &[Scripted], allow: &[Risk]) -> Report {
     let mut project = Project::of("x = 1\n");
     project.options.allow = allow.to_vec();
-    project.options.verify = Some(Level::Compile);
+    project.options.verify = level;
     project.in_task(|task| {
         let (before, plan) =
             (&View::default(), &plan(&task.session()?, &[("a.py", "1", "2")], &[]));
@@ -116,4 +120,18 @@ fn a_change_that_nothing_builds_from_is_skipped() {
         ending(|| Compiled { is_idle: true, ..Compiled::default() }).result(Compile),
         Skipped
     );
+}
+
+#[test]
+fn by_default_only_a_compiler_that_could_not_run_refuses() {
+    fn unreached() -> Compiled {
+        Compiled { unreached: vec!["a.py".into()], ..Compiled::default() }
+    }
+    let by_default = |compiler| checked_at(None, &[compiler], &[]);
+    assert_eq!(by_default(Scripted { after: unreached, ..CLEAN }).result(Compile), Partial);
+    let missing = Scripted { after: || Compiled { is_missing: true, ..unreached() }, ..CLEAN };
+    let after = || Compiled { findings: broken().findings, ..unreached() };
+    for compiler in [missing, Scripted { before: broken, after, ..CLEAN }] {
+        by_default(compiler).assert_refused(ErrorKind::Risk(Risk::Unverified), 5, "never checked");
+    }
 }

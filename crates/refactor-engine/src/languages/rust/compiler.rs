@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use refactor_process::{Budget, Environment};
-use refactor_shadow::{Condition, FeatureSet, Job, Verdict};
+use refactor_shadow::{Condition, FeatureSet, Job, ShadowError, TestOutput, Verdict};
 use refactor_syntax::Dialect;
 use refactor_syntax::rust::{Cfg, Edition};
 use refactor_text::TextRange;
@@ -15,7 +15,7 @@ use super::{CfgOverrides, EXTENSIONS, ModuleTree, Project, conditions};
 use crate::api::Result;
 use crate::api::report::Severity;
 use crate::languages::rust::{RustSession, RustSource};
-use crate::semantics::{Compiled, Compiler, Finding, Scope, State, Task};
+use crate::semantics::{Compiled, Compiler, Finding, Scope, State, Task, TestRunner};
 use crate::workspace::{Change, Plan, Source, View, real_path};
 
 pub(super) struct Cargo<'a> {
@@ -55,6 +55,27 @@ impl<'a> Cargo<'a> {
         })
     }
 
+    fn with_job<T>(
+        &self,
+        view: &View,
+        work: impl FnOnce(&Job) -> Result<T, ShadowError>,
+    ) -> Result<T> {
+        let (Selection { changed, feature_sets, doc_tests, conditions }, overlay) =
+            (&self.selection, view.bytes());
+        let (args, environment) = (self.arguments, self.environment);
+        self.state.state_dir()?;
+        let job = Job {
+            overlay: &overlay,
+            changed,
+            feature_sets,
+            args,
+            doc_tests,
+            conditions,
+            environment,
+        };
+        Ok(work(&job)?)
+    }
+
     fn name(&self, path: &Path) -> String {
         path.strip_prefix(&self.state.root).unwrap_or(path).display().to_string()
     }
@@ -82,20 +103,7 @@ impl<'a> Cargo<'a> {
 
 impl Compiler for Cargo<'_> {
     fn run(&self, view: &View, budget: &Budget) -> Result<Compiled> {
-        let (Selection { changed, feature_sets, doc_tests, conditions }, overlay) =
-            (&self.selection, view.bytes());
-        let (args, environment) = (self.arguments, self.environment);
-        self.state.state_dir()?;
-        let job = Job {
-            overlay: &overlay,
-            changed,
-            feature_sets,
-            args,
-            doc_tests,
-            conditions,
-            environment,
-        };
-        let verdict = self.state.shadow.check(&job, budget)?;
+        let verdict = self.with_job(view, |job| self.state.shadow.check(job, budget))?;
         Ok(Compiled {
             findings: self.findings(view, &verdict),
             unreached: verdict
@@ -126,6 +134,16 @@ impl Compiler for Cargo<'_> {
         let changes_rust = self.selection.changed.iter().any(|it| is_rust(it));
         (!changes_rust)
             .then(|| format!("cargo fails before and after the change: {}", failure.message))
+    }
+}
+
+impl TestRunner for Cargo<'_> {
+    fn run(&self, view: &View, budget: &Budget) -> Result<Vec<TestOutput>> {
+        self.with_job(view, |job| self.state.shadow.test(job, budget))
+    }
+
+    fn names_tests(&self) -> bool {
+        true
     }
 }
 

@@ -22,7 +22,7 @@ use crate::api::{Result, Text, text};
 use crate::semantics::{
     ActionReview, Aliases, Bindings, Cache, Candidate, ChangedSymbol, Clash, Compiler,
     Configuration, Deletion, Diagnostics, Found, Language, Name, Proposed, Question, Scope,
-    Session, Symbol, SymbolPath,
+    Session, Symbol, SymbolPath, TestRunner,
 };
 use crate::workspace::{DiskChange, Location, Needle, Plan, Source, View};
 
@@ -296,6 +296,25 @@ impl Language for Rust {
 
     fn compiler<'t>(&self, session: &Session<'t>, scope: Scope) -> Result<Box<dyn Compiler + 't>> {
         Ok(Box::new(compiler::Cargo::new(session.task, &self.on(session), scope)?))
+    }
+
+    fn test_runner<'t>(
+        &self,
+        session: &Session<'t>,
+        plan: &Plan,
+    ) -> Result<Option<Box<dyn TestRunner + 't>>> {
+        let cargo = compiler::Cargo::new(session.task, &self.on(session), Scope::Plan(plan))?;
+        Ok(cargo.obstacle().is_none().then(|| Box::new(cargo) as _))
+    }
+
+    /// `cargo fmt` passes the crate's edition in the same way.
+    fn formatters(&self, source: &Source) -> Vec<refactor_lsp::Formatter> {
+        let Ok(file) = source.syntax.rust() else { return Vec::new() };
+        let mut formatters = self.profile().formatters.clone();
+        formatters
+            .iter_mut()
+            .for_each(|it| it.command.push(format!("--edition={}", file.edition())));
+        formatters
     }
 
     fn plan_signature(
