@@ -46,8 +46,8 @@ pub struct Options {
     /// A pinned crate's name, or any published crate; repeatable [default: all pinned crates]
     #[arg(long = "crate", value_name = "NAME[@VERSION]")]
     crates: Vec<Published>,
-    /// Rename in this package of another language instead
-    #[arg(long, value_enum, conflicts_with_all = ["operation", "crates", "baseline", "only", "no_judge"])]
+    /// Work on this package instead, and judge by its tests
+    #[arg(long, value_enum, conflicts_with_all = ["crates", "baseline", "only", "no_judge"])]
     package: Option<packages::Package>,
     /// Also put the same renames through rust-analyzer's own rename
     #[arg(long)]
@@ -75,8 +75,9 @@ pub fn run(options: &Options) -> Result<()> {
     };
     if let Some(package) = options.package {
         crate::servers::ensure(&binary)?;
-        return packages::soak(package, &binary, options.seed, options.count);
+        return packages::soak(package, &binary, options);
     }
+    ensure!(options.operation != Operation::Action, "--op action needs a --package");
     let logs = format!("soak/logs/{:?}-{}", options.operation, options.seed).to_lowercase();
     let logs = crates::scratch_folder(&logs)?;
     let chosen = if options.crates.is_empty() { crates::pinned() } else { options.crates.clone() };

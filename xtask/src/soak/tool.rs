@@ -102,7 +102,7 @@ impl Drop for Tool<'_> {
     }
 }
 
-fn describe(report: &Value) -> String {
+pub fn describe(report: &Value) -> String {
     let error = &report["error"];
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let sites = error["sites"].as_array().map(Vec::as_slice).unwrap_or_default();

@@ -14,6 +14,8 @@ pub enum Operation {
     Rename,
     Signature,
     Restructure,
+    /// The server's extractions and inlinings
+    Action,
 }
 
 #[derive(Debug, Clone)]
@@ -120,6 +122,8 @@ pub fn choose(tree: &Tree, operation: Operation, seed: u64, count: usize) -> Vec
     match operation {
         Operation::Rename => picker.fill(count, Picker::renames),
         Operation::Signature => picker.fill(count, Picker::signatures),
+        // Only a server knows its actions, so `packages` picks them.
+        Operation::Action => {}
         Operation::Restructure => {
             let (modules, mentions) = (symbols::unconditional_modules(tree), mentions(tree));
             picker.fill(count, |picker| picker.restructurings(&modules, &mentions));

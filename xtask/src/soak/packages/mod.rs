@@ -1,0 +1,124 @@
+//! Random refactorings of a published package in any language, judged by its own tests.
+//!
+//! The changes pile up in one copy, which is judged at the end: each brings names of its own, so none
+//! can mend another. If the judge objects, they are undone one by one until it no longer does.
+
+mod catalogue;
+mod picks;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+pub use catalogue::Package;
+use serde_json::Value;
+
+use self::picks::{Pick, Picker};
+use super::picks::Operation;
+use super::tree::Tree;
+use super::{Options, process, tool};
+use crate::crates::scratch_folder;
+
+/// Many draws find nothing, such as a place that offers no action.
+const DRAWS_PER_PICK: usize = 20;
+
+pub struct Workspace<'a> {
+    binary: &'a Path,
+    root: PathBuf,
+    home: PathBuf,
+}
+
+impl Workspace<'_> {
+    fn ask(&self, arguments: &[&str]) -> Result<Value> {
+        let mut command = Command::new(self.binary);
+        let finished = process::run(
+            command
+                .arg("--json")
+                .args(arguments)
+                .current_dir(&self.root)
+                .env("REFACTOR_HOME", &self.home),
+        )?;
+        serde_json::from_str(&finished.stdout).with_context(|| finished.stderr.clone())
+    }
+
+    fn symbols(&self, file: &str) -> Result<Vec<Value>> {
+        Ok(self.ask(&["outline", file])?["symbols"].as_array().cloned().unwrap_or_default())
+    }
+}
+
+impl Drop for Workspace<'_> {
+    fn drop(&mut self) {
+        let _ = self.ask(&["stop"]);
+    }
+}
+
+pub fn soak(package: Package, binary: &Path, options: &Options) -> Result<()> {
+    let folder = scratch_folder(&format!("soak/{package:?}").to_lowercase())?;
+    let workspace = Workspace { binary, root: folder.join("work"), home: folder.join("state") };
+    let original = package.original(&folder, &workspace.root)?;
+    original.write(&workspace.root)?;
+    catalogue::require(&workspace.root, &["git", "init", "--quiet"])?;
+    let expected = package.verdict(&folder, &workspace.root)?;
+    eprintln!("{package:?}, before any change: {expected:?}");
+
+    let files = original.0.keys().map(String::as_str).filter(|it| package.is_picked_from(it));
+    let picker =
+        Picker { workspace: &workspace, package, files: files.collect(), seed: options.seed };
+    let Tally { applied, outcomes } = apply(&picker, options.operation, options.count)?;
+    let (mut verdict, mut broken) = (package.verdict(&folder, &workspace.root)?, Vec::new());
+    for (command, diff) in applied.iter().rev() {
+        workspace.ask(&["undo"])?;
+        if verdict != expected {
+            let without = package.verdict(&folder, &workspace.root)?;
+            if without != verdict {
+                eprintln!("BROKEN: {command}\n{verdict:?}\n{diff}");
+                broken.push(command);
+            }
+            verdict = without;
+        }
+    }
+    ensure!(Tree::read(&workspace.root)? == original, "broken: undo did not restore the bytes");
+    for (category, counts) in outcomes {
+        println!("{package:?}, {category}: {} picks, {counts:?}", counts.values().sum::<usize>());
+    }
+    println!("{package:?}: {} broken", broken.len());
+    ensure!(broken.is_empty(), "broken: {broken:?}");
+    Ok(())
+}
+
+#[derive(Default)]
+struct Tally {
+    /// Each command, with its diff.
+    applied: Vec<(String, String)>,
+    /// By category, then by `applied` or the kind of refusal.
+    outcomes: BTreeMap<String, BTreeMap<String, usize>>,
+}
+
+fn apply(picker: &Picker, operation: Operation, count: usize) -> Result<Tally> {
+    let (mut tally, mut seen) = (Tally::default(), BTreeSet::new());
+    for draw in 0..count * DRAWS_PER_PICK {
+        if seen.len() == count {
+            break;
+        }
+        let Some(Pick { category, arguments }) = picker.pick(operation, draw)? else { continue };
+        let target = if operation == Operation::Action { &arguments[..] } else { &arguments[..2] };
+        if !seen.insert(target.to_vec()) {
+            continue;
+        }
+        let (command, start) = (arguments.join(" "), std::time::Instant::now());
+        let report = picker.workspace.ask(&Vec::from_iter(arguments.iter().map(String::as_str)))?;
+        let outcome =
+            report["error"]["kind"].as_str().or(report["status"].as_str()).unwrap_or("no report");
+        eprintln!("  #{draw} {command}: {outcome} in {:.1?}", start.elapsed());
+        match outcome {
+            "applied" => {
+                tally.applied.push((command, report["diff"].as_str().unwrap_or_default().into()))
+            }
+            "in-use" => {}
+            _ => eprint!("{}", tool::describe(&report)),
+        }
+        *tally.outcomes.entry(category).or_default().entry(outcome.into()).or_default() += 1;
+    }
+    Ok(tally)
+}
