@@ -68,7 +68,10 @@ impl<'a> Bench<'a> {
                 Ok([
                     tool.rename(&mut ours, &[])?,
                     timed(|| bare.rename(&mut theirs))?,
-                    tool.time(&[&["signature", &ours.symbol()][..], &change].concat())?,
+                    tool.time(
+                        &[&["signature", &ours.symbol(), "--verify", "analyzer"][..], &change]
+                            .concat(),
+                    )?,
                 ])
             })?;
             table.times("`rename`", &self.label(&function), [&rename, &bare], Some(1.5));
