@@ -38,7 +38,7 @@ async def converse(client, library):
     renamed = await client.call_tool("rename", arguments, progress_callback=note)
     assert not renamed.is_error and progress, renamed
     assert library.read_text() == SOURCE.replace("weigh", "estimate")
-    await client.call_tool("undo")
+    await client.call_tool("undo", {"id": renamed.structured_content["id"]})
     assert library.read_text() == SOURCE
 
 

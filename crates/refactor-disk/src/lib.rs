@@ -24,4 +24,6 @@ pub use error::{DiskError, DiskErrorKind};
 pub use lock::Lock;
 pub use store::Store;
 pub use tracker::{ChangeKind, FileInfo, FolderWatch, Tracker, TreeChange, WatchId};
-pub use transaction::{Committed, FileChange, FileState, LogEntry, Recovered, Transaction};
+pub use transaction::{
+    Committed, FileChange, FileState, Found, HalfDone, LogEntry, Recovered, Settled, Transaction,
+};

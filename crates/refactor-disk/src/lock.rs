@@ -51,7 +51,7 @@ impl Lock {
                 Err(TryLockError::WouldBlock) => attempts += 1,
             }
             if attempts == Self::QUIET_ATTEMPTS {
-                budget.progress("waiting for another refactor command in this workspace");
+                budget.progress(&format!("{} refactor command in this workspace", Budget::QUEUED));
             }
             budget.sleep(Self::PAUSE).map_err(|stopped| {
                 let message = format!("{stopped} while another command held the workspace's lock");

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use refactor_process::RequestId;
+
 /// A file's place, relative to the root, and its bytes.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FileState {
@@ -37,11 +39,41 @@ pub struct Committed {
     pub warnings: Vec<String>,
 }
 
-/// An interrupted transaction that was rolled back.
+/// An interrupted transaction, and what became of it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Recovered {
     pub summary: String,
-    pub restored: Vec<PathBuf>,
+    pub settled: Settled,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Settled {
+    /// None of it is in the tree.
+    Absent,
+    /// These files were restored.
+    TakenBack(Vec<PathBuf>),
+    /// Someone has since finished it, or committed it to git, so it stays.
+    Complete,
+    HalfDone(HalfDone),
+}
+
+/// A transaction that was left as it is, because taking it back could undo someone's later work.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct HalfDone {
+    pub files: Vec<(PathBuf, Found)>,
+    /// Whether git has another commit checked out by now.
+    pub has_new_head: bool,
+    /// The folders that hold copies of the files before and after the transaction.
+    pub old: PathBuf,
+    pub new: PathBuf,
+}
+
+/// Which side of an interrupted transaction a path holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Found {
+    Old,
+    New,
+    Other,
 }
 
 /// A change in the history.
@@ -56,4 +88,15 @@ pub struct LogEntry {
     pub files: Vec<PathBuf>,
     pub undoes: Option<String>,
     pub undone: bool,
+}
+
+impl LogEntry {
+    /// Wrong for about one in a million changes of other requests.
+    pub fn is_from(&self, request: RequestId) -> bool {
+        self.id.starts_with(&id_prefix(request))
+    }
+}
+
+pub(crate) fn id_prefix(request: RequestId) -> String {
+    format!("{:05x}", request.0 % 0x10_0000)
 }

@@ -74,6 +74,21 @@ mod tests {
     }
 
     #[test]
+    fn fuzz_framing() {
+        let examples = [
+            "Content-Length: 2\r\n\r\n{}",
+            "A: b\r\ncontent-length:1\r\n\r\nxContent-Length: 0\r\n\r\n",
+        ];
+        refactor_fuzz::bytes(&examples, |mut input| {
+            assert_eq!(read(&mut &encode(input)[..]).unwrap().as_deref(), Some(input));
+            let whole = input;
+            while let Ok(Some(body)) = read(&mut input) {
+                assert!(whole[..whole.len() - input.len()].ends_with(&body));
+            }
+        });
+    }
+
+    #[test]
     fn bad_frames_say_what_is_wrong() {
         for (input, expected) in [
             ("Content-Length: 99999999999\r\n\r\n", "over the limit of 256 MiB"),

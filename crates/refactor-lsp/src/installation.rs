@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use refactor_process::{Budget, Environment, RunError, run};
+use refactor_process::{Budget, Environment, RunError, run, work_tree};
 
 use crate::profile::{Library, Program};
 use crate::{LspError, Profile};
@@ -81,6 +81,8 @@ struct Search<'a> {
     root: &'a Path,
     budget: &'a Budget,
     folders: Vec<PathBuf>,
+    /// The project's own folders of programs that are passed over, because git tracks them.
+    committed: Vec<PathBuf>,
     /// The caller's, with `folders` as its `PATH`: the server has to find its own tools too.
     environment: Environment,
 }
@@ -105,7 +107,10 @@ impl<'a> Search<'a> {
             profile.fallback_folders.iter().filter_map(|folder| expand(folder, &environment));
         let mut folders = Vec::new();
         let local = profile.local_folders.iter().map(|folder| root.join(folder));
-        for folder in local.chain(environment.search_path()).chain(fallbacks) {
+        // They go on the server's `PATH`, where any program in them could be run.
+        let (committed, local): (Vec<_>, Vec<_>) =
+            local.partition(|it| work_tree::may_be_tracked(it));
+        for folder in local.into_iter().chain(environment.search_path()).chain(fallbacks) {
             if folder.is_absolute() && !folders.contains(&folder) {
                 folders.push(folder);
             }
@@ -113,13 +118,19 @@ impl<'a> Search<'a> {
         if let Ok(path) = std::env::join_paths(&folders) {
             environment.set("PATH", path.to_string_lossy());
         }
-        Self { profile, root, budget, folders, environment }
+        Self { profile, root, budget, folders, committed, environment }
     }
 
     /// The first candidate that runs. One may be a stub for a component that is not installed.
     fn discovered(&self) -> Result<(Vec<String>, String), LspError> {
         let Profile { program, remedy, .. } = self.profile;
-        let mut details = String::new();
+        let tracked = |path: &Path| {
+            format!(
+                "{} is passed over, since it may have come with the repository\n",
+                path.display()
+            )
+        };
+        let mut details: String = self.committed.iter().map(|it| tracked(it)).collect();
         let programs = self.profile.programs();
         let plain = self
             .folders
@@ -131,6 +142,10 @@ impl<'a> Search<'a> {
         for (candidate, Program { arguments, version_arguments, .. }) in
             plain.chain(numbered).filter(|(path, _)| path.is_file())
         {
+            if self.is_committed(&candidate) {
+                details += &tracked(&candidate);
+                continue;
+            }
             let program = [candidate.to_string_lossy().into_owned()];
             let version = match version_arguments.as_deref() {
                 Some([]) => Ok("unknown version".into()),
@@ -145,6 +160,12 @@ impl<'a> Search<'a> {
             }
         }
         Err(LspError::NotInstalled { what: program.clone(), details, remedy: remedy.clone() })
+    }
+
+    /// Only this repository counts: a package manager may keep its own programs in another.
+    fn is_committed(&self, program: &Path) -> bool {
+        let is_here = |top| program.canonicalize().is_ok_and(|real| real.starts_with(top));
+        work_tree::top(self.root).is_some_and(is_here) && work_tree::may_be_tracked(program)
     }
 
     fn configured(&self, given: &[String]) -> Result<(Vec<String>, String), LspError> {

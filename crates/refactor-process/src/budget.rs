@@ -1,3 +1,4 @@
+use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
@@ -11,10 +12,15 @@ pub enum Stopped {
     Cancelled,
 }
 
+/// Tells one request's change from all others in the history.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct RequestId(pub u64);
+
 /// What one request may spend: a deadline, a way to cancel it, and where its progress goes.
 /// Clones share the cancellation.
 #[derive(Clone)]
 pub struct Budget {
+    request: RequestId,
     deadline: Instant,
     cancelled: Arc<AtomicBool>,
     progress: Arc<dyn Fn(&str) + Send + Sync>,
@@ -23,15 +29,29 @@ pub struct Budget {
 impl Budget {
     /// How long a wait may block before it looks at the budget again.
     pub const TICK: Duration = Duration::from_millis(20);
+    /// How every progress message about a wait for another request starts.
+    pub const QUEUED: &str = "waiting for another";
+    /// A shorter wait for a mutex is not worth a message.
+    const QUIET_WAIT: Duration = Duration::from_secs(3);
     /// Keeps the deadline within what an `Instant` can hold.
     const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
 
     pub fn new(limit: Duration) -> Self {
         Self {
+            request: RequestId(RandomState::new().hash_one(std::process::id())),
             deadline: Instant::now() + limit.min(Self::MAX_DURATION),
             cancelled: Arc::default(),
             progress: Arc::new(|_| {}),
         }
+    }
+
+    pub fn request(&self) -> RequestId {
+        self.request
+    }
+
+    /// For a request that began in another process.
+    pub fn for_request(self, request: RequestId) -> Self {
+        Self { request, ..self }
     }
 
     pub fn with_progress(self, progress: impl Fn(&str) + Send + Sync + 'static) -> Self {
@@ -40,7 +60,8 @@ impl Budget {
 
     /// The same budget, ending after `limit` at the latest.
     pub fn limited_to(&self, limit: Duration) -> Self {
-        Self { deadline: Instant::now() + limit.min(self.remaining()), ..self.clone() }
+        let deadline = self.deadline.min(Instant::now() + limit.min(Self::MAX_DURATION));
+        Self { deadline, ..self.clone() }
     }
 
     /// The same deadline and progress. Cancelling either budget leaves the other alone.
@@ -91,10 +112,14 @@ impl Budget {
         reset: impl FnOnce(&mut T),
     ) -> Result<MutexGuard<'a, T>, Stopped> {
         let mut pause = Duration::from_micros(50);
+        let mut quiet_until = Some(Instant::now() + Self::QUIET_WAIT);
         loop {
             match mutex.try_lock() {
                 Ok(guard) => return Ok(guard),
                 Err(TryLockError::WouldBlock) => {
+                    if quiet_until.take_if(|it| *it < Instant::now()).is_some() {
+                        self.progress(&format!("{} request in this workspace", Self::QUEUED));
+                    }
                     self.sleep(pause)?;
                     pause = (pause * 5 / 4).min(Duration::from_millis(2));
                 }

@@ -56,8 +56,21 @@ pub enum RunError {
     Stopped(#[from] Stopped),
 }
 
+/// Room for cargo's messages about a very large workspace.
+const MAX_OUTPUT_BYTES: usize = 256 << 20;
+
 /// Runs `command` to its end with `input` on stdin. When the budget ends, so does its whole group.
 pub fn run(command: &mut Command, input: &[u8], budget: &Budget) -> Result<Output, RunError> {
+    run_with_limit(command, input, MAX_OUTPUT_BYTES, budget)
+}
+
+/// The same, but it fails as soon as stdout or stderr has more than `limit` bytes.
+pub fn run_with_limit(
+    command: &mut Command,
+    input: &[u8],
+    limit: usize,
+    budget: &Budget,
+) -> Result<Output, RunError> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut group = Group::spawn(command)?;
     if let Some(mut stdin) = group.child.stdin.take() {
@@ -65,8 +78,7 @@ pub fn run(command: &mut Command, input: &[u8], budget: &Budget) -> Result<Outpu
         // A child that does not read its input is not an error.
         std::thread::spawn(move || stdin.write_all(&input));
     }
-    let (stdout, stderr) = (drain(group.child.stdout.take()), drain(group.child.stderr.take()));
-    let (stdout, stderr) = (collect(&stdout, budget)?, collect(&stderr, budget)?);
+    let (stdout, stderr) = collect(&mut group.child, limit, budget)?;
     loop {
         if let Some(status) = group.child.try_wait()? {
             return Ok(Output { status, stdout, stderr });
@@ -75,25 +87,30 @@ pub fn run(command: &mut Command, input: &[u8], budget: &Budget) -> Result<Outpu
     }
 }
 
-fn drain(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<io::Result<Vec<u8>>> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        let mut bytes = Vec::new();
-        let read = pipe.map_or(Ok(0), |mut pipe| pipe.read_to_end(&mut bytes));
-        sender.send(read.map(|_| bytes))
-    });
-    receiver
+fn read_up_to(pipe: Option<impl Read>, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if pipe.map_or(Ok(0), |pipe| pipe.take(limit as u64 + 1).read_to_end(&mut bytes))? > limit {
+        return Err(io::Error::other(format!("it printed more than {} MiB", limit >> 20)));
+    }
+    Ok(bytes)
 }
 
+/// Stdout and stderr, once both are closed.
 fn collect(
-    pipe: &mpsc::Receiver<io::Result<Vec<u8>>>,
+    child: &mut Child,
+    limit: usize,
     budget: &Budget,
-) -> Result<Vec<u8>, RunError> {
+) -> Result<(Vec<u8>, Vec<u8>), RunError> {
+    let (sender, receiver) = mpsc::channel();
+    let (stdout, stderr, other) = (child.stdout.take(), child.stderr.take(), sender.clone());
+    std::thread::spawn(move || sender.send((0, read_up_to(stdout, limit))));
+    std::thread::spawn(move || other.send((1, read_up_to(stderr, limit))));
+    let mut streams = [Vec::new(), Vec::new()];
     loop {
-        match pipe.recv_timeout(Budget::TICK) {
-            Ok(bytes) => return Ok(bytes?),
+        match receiver.recv_timeout(Budget::TICK) {
+            Ok((index, bytes)) => streams[index] = bytes?,
             Err(mpsc::RecvTimeoutError::Timeout) => budget.check()?,
-            Err(gone) => return Err(io::Error::other(gone).into()),
+            Err(mpsc::RecvTimeoutError::Disconnected) => return Ok(streams.into()),
         }
     }
 }
@@ -116,13 +133,21 @@ mod tests {
     }
 
     #[test]
+    fn endless_output_on_either_stream_ends_the_command() {
+        for script in ["yes; sleep 600", "yes >&2; sleep 600"] {
+            let (mut command, budget) = (Command::new("/bin/sh"), Budget::new(Duration::MAX));
+            let ran = run_with_limit(command.args(["-c", script]), b"", 1 << 20, &budget);
+            assert_eq!(ran.unwrap_err().to_string(), "it printed more than 1 MiB");
+        }
+    }
+
+    #[test]
     fn grandchildren_end_when_the_leader_loses_its_parent() {
         let mut command = Command::new("/bin/sh");
         let mut group =
             Group::spawn(command.args(["-c", "sleep 600 & wait"]).stdout(Stdio::piped())).unwrap();
-        let stdout = drain(group.child.stdout.take());
         drop(group.leader.stdin.take());
         // The pipe closes only once every process that holds it is gone.
-        assert!(collect(&stdout, &Budget::new(Duration::from_secs(60))).is_ok());
+        assert!(collect(&mut group.child, 0, &Budget::new(Duration::from_secs(60))).is_ok());
     }
 }

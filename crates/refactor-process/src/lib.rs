@@ -5,7 +5,8 @@
 mod budget;
 mod environment;
 mod group;
+pub mod work_tree;
 
-pub use budget::{Budget, Stopped};
+pub use budget::{Budget, RequestId, Stopped};
 pub use environment::Environment;
-pub use group::{Group, RunError, run};
+pub use group::{Group, RunError, run, run_with_limit};

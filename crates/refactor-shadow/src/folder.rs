@@ -41,7 +41,7 @@ impl Folder {
                 return Ok(folder);
             }
             if !std::mem::replace(&mut announced, true) {
-                budget.progress("waiting for another compiler check");
+                budget.progress(&format!("{} compiler check", Budget::QUEUED));
             }
             budget.sleep(Budget::TICK)?;
         }
@@ -141,12 +141,21 @@ pub fn size(dir: &Path) -> Option<u64> {
 }
 
 pub fn remove_if_abandoned(dir: &Path) -> io::Result<()> {
-    if !is_abandoned(dir)? {
+    remove_if(dir, is_abandoned)
+}
+
+pub fn remove_if_unused(dir: &Path) -> io::Result<()> {
+    // Both files must be there, or this is no shadow.
+    remove_if(dir, |dir| Ok(dir.join(LOCK).is_file() && dir.join(ROOT).is_file()))
+}
+
+fn remove_if(dir: &Path, is_due: fn(&Path) -> io::Result<bool>) -> io::Result<()> {
+    if !is_due(dir)? {
         return Ok(());
     }
     let Some(folder) = Folder::try_lock(dir)? else { return Ok(()) };
     // A check may have come and gone since the first look.
-    if is_abandoned(dir)? {
+    if is_due(dir)? {
         // These two go last, so that an interrupted removal is still known for a shadow.
         for entry in
             entries(dir).filter(|entry| entry.file_name() != LOCK && entry.file_name() != ROOT)
@@ -184,7 +193,7 @@ mod tests {
         let held = Folder::lock(&dir, &gone, &budget()).unwrap();
         let second = Folder::lock(&dir, &gone, &Budget::new(Duration::ZERO));
         assert_eq!(second.err().and_then(|error| error.stopped()), Some(Stopped::TimedOut));
-        remove_if_abandoned(&dir).unwrap();
+        remove_if_abandoned(&dir).and(remove_if_unused(&dir)).unwrap();
         assert!(dir.exists());
         drop(held);
         remove_if_abandoned(&dir).unwrap();

@@ -76,4 +76,15 @@ impl Shadow {
             let _ = folder::remove_if_abandoned(&dir);
         }
     }
+
+    /// Prunes, or with `all` removes every shadow that is not in use. Returns the bytes freed.
+    pub fn clean(dirs: impl IntoIterator<Item = PathBuf>, all: bool) -> u64 {
+        let remove = if all { folder::remove_if_unused } else { folder::remove_if_abandoned };
+        let freed = dirs.into_iter().filter_map(|dir| {
+            let before = folder::size(&dir)?;
+            let _ = remove(&dir);
+            before.checked_sub(folder::size(&dir).unwrap_or(0))
+        });
+        freed.sum()
+    }
 }

@@ -60,6 +60,8 @@ pub enum PastLimit {
     Deep(#[from] TooDeep),
     #[error("it is larger than the limit of {} MiB", .0 >> 20)]
     Large(usize),
+    #[error("it has more than the limit of {0} lines and punctuation marks")]
+    Dense(usize),
     #[error("the parser needs more than its limit of {0} seconds")]
     Slow(u64),
 }

@@ -11,6 +11,8 @@ use crate::{
 };
 
 const MAX_BYTES: usize = 32 << 20;
+/// A tree takes a few hundred bytes for each of these, however short the text between them is.
+const MAX_MARKS: usize = 3_000_000;
 
 impl Language {
     pub fn errors(self, text: &str) -> Result<Vec<SyntaxError>, PastLimit> {
@@ -19,7 +21,11 @@ impl Language {
 
     /// `edition` matters to Rust alone, and is the latest unless given.
     pub fn read(self, text: &str, edition: Option<Edition>) -> Result<Reading, PastLimit> {
-        require_size(text)?;
+        match self {
+            // These are judged without a tree.
+            Self::Json | Self::JsonLines => require_size(text)?,
+            _ => require_small_tree(text)?,
+        }
         if self == Self::Rust {
             return Ok(RustFile::errors(text, edition.unwrap_or(Edition::CURRENT))?.into());
         }
@@ -35,7 +41,7 @@ impl Language {
 
     /// In the order of the text. Those of a broken file are as many as its parser recovers.
     pub fn declarations(self, text: &str) -> Result<Vec<Declaration>, PastLimit> {
-        require_size(text)?;
+        require_small_tree(text)?;
         if self == Self::Rust {
             return Ok(RustFile::parse(text.into(), Edition::CURRENT)?.declarations());
         }
@@ -52,7 +58,7 @@ impl Language {
 
     /// The values in a data file, or none if it does not parse.
     pub fn documents(self, text: &str) -> Result<Vec<Document>, PastLimit> {
-        require_size(text)?;
+        require_small_tree(text)?;
         data::documents(self, Normalized::of(text))
     }
 
@@ -69,6 +75,15 @@ impl Language {
             Hcl => hcl::read(text, outline),
             Sql => sql::read(text, outline),
         }
+    }
+}
+
+pub(crate) fn require_small_tree(text: &str) -> Result<(), PastLimit> {
+    require_size(text)?;
+    let is_mark = |it: &u8| *it == b'\n' || it.is_ascii_punctuation() && !matches!(it, b'"' | b'_');
+    match text.len() > MAX_MARKS && text.bytes().filter(is_mark).nth(MAX_MARKS).is_some() {
+        true => Err(PastLimit::Dense(MAX_MARKS)),
+        false => Ok(()),
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use refactor_text::whole_words;
 
+use crate::parse::require_small_tree;
 use crate::rust::{Edition, ModuleFacts, RustFile};
 use crate::{Declaration, Language, PastLimit, Reading};
 
@@ -28,7 +29,10 @@ impl Syntax {
 
     pub fn declarations(&self) -> Result<Vec<Declaration>, PastLimit> {
         match self.language {
-            Some(Language::Rust) => Ok(self.rust()?.declarations()),
+            Some(Language::Rust) => {
+                require_small_tree(&self.text)?;
+                Ok(self.rust()?.declarations())
+            }
             Some(language) => language.declarations(&self.text),
             None => Ok(Vec::new()),
         }

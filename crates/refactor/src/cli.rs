@@ -68,6 +68,16 @@ pub enum Command {
     /// Show what is installed, and how to get what is not
     #[command(after_help = "Example:\n  refactor doctor")]
     Doctor,
+    /// Let the commands in this workspace's refactor.toml run, until they change
+    #[command(after_help = "Example:\n  refactor trust")]
+    Trust,
+    /// Free the build copies of workspaces that are gone; history stays
+    #[command(after_help = "Example:\n  refactor clean --all")]
+    Clean {
+        /// Free those of all workspaces, except where a check is running
+        #[arg(long)]
+        all: bool,
+    },
     /// Serve the commands as MCP tools, on stdio
     #[command(after_help = "Example:\n  claude mcp add refactor -- refactor mcp --text-only")]
     Mcp(crate::mcp::Settings),

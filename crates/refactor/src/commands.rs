@@ -14,7 +14,7 @@ use crate::cli::{Cli, Command, Flags};
 use crate::client::Client;
 use crate::terminal::{self, Spinner};
 use crate::workspace::{Workspace, working_folder};
-use crate::{exec, mcp, outcome, stdin};
+use crate::{exec, mcp, outcome, stdin, upkeep};
 
 pub fn run(Cli { command, flags }: Cli, started: Instant) -> ExitCode {
     let spinner = Spinner::default();
@@ -48,6 +48,10 @@ pub fn run(Cli { command, flags }: Cli, started: Instant) -> ExitCode {
         }),
         Command::Status => folder.and_then(|folder| client(&folder)?.status(&budget)),
         Command::Stop => folder.and_then(|folder| client(&folder)?.stop(&budget)),
+        Command::Trust => folder.and_then(|folder| {
+            upkeep::trust(&Workspace::around(&folder, &environment)?, &flags.options)
+        }),
+        Command::Clean { all } => upkeep::clean(&environment, all, &flags.options),
         Command::Doctor => {
             folder.and_then(|folder| Ok(client(&folder)?.doctor(&environment, &budget)))
         }

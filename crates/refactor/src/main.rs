@@ -12,6 +12,7 @@ mod proxy;
 mod render;
 mod stdin;
 mod terminal;
+mod upkeep;
 mod utc;
 mod workspace;
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use refactor_disk::{LogEntry, Store};
-use refactor_engine::report::Report;
+use refactor_engine::report::{Report, WarningKind};
 use refactor_engine::request::Call;
 use refactor_engine::{Command, Engine, Error, ErrorKind, Text};
-use refactor_process::Budget;
+use refactor_process::{Budget, RequestId};
 
 use crate::utc;
 use crate::workspace::Workspace;
@@ -27,7 +27,7 @@ pub fn survive_file_size_limit() -> std::io::Result<()> {
 
 /// `Engine::run`, with a panic turned into a report.
 pub fn run(engine: &Engine, workspace: &Workspace, call: &Call, budget: &Budget) -> Report {
-    let attempt = Attempt::begin(call);
+    let attempt = Attempt::begin(call, budget);
     catch_unwind(AssertUnwindSafe(|| engine.run(call, budget))).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
@@ -40,13 +40,13 @@ pub fn run(engine: &Engine, workspace: &Workspace, call: &Call, budget: &Budget)
 /// What is needed to tell afterwards whether a request can have written anything.
 pub struct Attempt {
     began: u64,
-    author: Option<String>,
+    request: RequestId,
     dry_run: bool,
 }
 
 impl Attempt {
-    pub fn begin(call: &Call) -> Self {
-        Self { began: utc::now(), author: call.author.clone(), dry_run: call.options.dry_run }
+    pub fn begin(call: &Call, budget: &Budget) -> Self {
+        Self { began: utc::now(), request: budget.request(), dry_run: call.options.dry_run }
     }
 
     /// The report of a request that has ended without one. A half-written change is rolled back
@@ -63,14 +63,18 @@ impl Attempt {
                 return failed(unknown(why, error.hint).at(error.sites));
             }
         };
+        if let Some(left) = warnings.iter().find(|it| it.kind == WarningKind::HalfDone)
+            && !self.dry_run
+        {
+            let error = unknown(left.message.to_string(), "settle those files first".into());
+            return failed(error.at(left.sites.clone()));
+        }
         let history = Store::new(home, root).log();
         let error = match history.as_deref().map(|history| self.candidates(history)) {
             Ok(changes) if changes.is_empty() => cause,
             Ok(changes) => unknown(
-                format!("may have completed this request first: {changes} was written whole"),
-                Text::from("if that is what you asked for, it is done; ")
-                    + Command::Log
-                    + " lists its files",
+                format!("completed this request first: {changes} was written whole"),
+                Text::from("do not repeat it; ") + Command::Log + " lists its files",
             ),
             Err(error) => unknown(
                 format!("its outcome is unknown, because the history is unreadable: {error}"),
@@ -83,7 +87,7 @@ impl Attempt {
     /// Names the changes that could be this request's; empty if there is none.
     fn candidates(&self, history: &[LogEntry]) -> String {
         let could_be_ours = |change: &&LogEntry| {
-            !self.dry_run && change.time >= self.began && change.author == self.author
+            !self.dry_run && change.time >= self.began && change.is_from(self.request)
         };
         let name = |change: &LogEntry| format!("change {} ({})", change.id, change.summary);
         history.iter().filter(could_be_ours).map(name).collect::<Vec<_>>().join(" and ")
@@ -97,20 +101,8 @@ mod tests {
 
     use super::*;
 
-    fn change(id: &str, time: u64, author: Option<&str>) -> LogEntry {
-        LogEntry {
-            id: id.into(),
-            summary: "rename".into(),
-            author: author.map(Into::into),
-            time,
-            files: Vec::new(),
-            undoes: None,
-            undone: false,
-        }
-    }
-
     #[test]
-    fn a_panic_after_a_commit_never_reads_as_nothing_written() {
+    fn a_panic_exits_6_only_after_the_requests_own_commit() {
         let folder = tempfile::tempdir().unwrap();
         let (root, home) = (folder.path().join("root"), folder.path().join("home"));
         std::fs::create_dir(&root).unwrap();
@@ -124,27 +116,19 @@ mod tests {
         };
         let (engine, workspace) = (Engine::new(&root, &home), Workspace { root, home });
         // The engine reports that it waits for the lock, which lets the test act on its thread.
-        for (commits, exit_code) in [(false, 1), (true, 6)] {
+        for (path, is_own, exit_code) in [("other", false, 1), ("own", true, 6)] {
             let lock = Lock::acquire(&workspace.root, &ample()).unwrap();
             let store = Store::new(&workspace.home, &workspace.root);
-            let budget = ample().with_progress(move |_| {
-                let after = Some(FileState { path: "a".into(), bytes: b"1"[..].into() });
+            let own = ample();
+            let writer = if is_own { own.clone() } else { ample() };
+            let budget = own.with_progress(move |_| {
+                let after = Some(FileState { path: path.into(), bytes: b"1"[..].into() });
                 let files = vec![FileChange { before: None, after }];
-                if commits {
-                    let transaction = Transaction { files, ..Default::default() };
-                    store.commit(&lock, &transaction, &ample()).unwrap();
-                }
+                let transaction = Transaction { files, ..Default::default() };
+                store.commit(&lock, &transaction, &writer).unwrap();
                 panic!("a bug");
             });
             assert_eq!(run(&engine, &workspace, &call, &budget).exit_code(), exit_code);
         }
-    }
-
-    #[test]
-    fn only_the_callers_changes_since_the_start_leave_the_outcome_open() {
-        let history = [change("a", 9, None), change("b", 10, None), change("c", 11, Some("other"))];
-        let attempt = Attempt { began: 10, author: None, dry_run: false };
-        assert_eq!(attempt.candidates(&history), "change b (rename)");
-        assert_eq!(Attempt { dry_run: true, ..attempt }.candidates(&history), "");
     }
 }

@@ -9,15 +9,23 @@ use indicatif::{ProgressBar, ProgressStyle};
 use refactor_engine::report::{Report, Status};
 use refactor_process::Budget;
 
-use crate::render::{self, Colour};
+use crate::render::{self, Colour, escaped};
 
 /// Prints the report and gives the exit status that goes with it.
 pub fn show(report: &Report, json: bool) -> ExitCode {
     let delivered = if json {
-        serde_json::to_string(report).is_ok_and(|json| print((json + "\n").as_bytes()))
+        serde_json::to_string(report).is_ok_and(|json| print(escaped(&(json + "\n")).as_bytes()))
     } else {
-        let text = render::text(report, colour());
-        let delivered = print(text.result.as_bytes());
+        let colour = colour();
+        let text = render::text(report, colour);
+        // A program that reads a diff or a file's lines needs them exact.
+        let is_exact = !io::stdout().is_terminal();
+        let is_ready = match report.status {
+            Status::Planned => is_exact || colour == Colour::On,
+            _ => is_exact && report.text.is_some(),
+        };
+        let delivered =
+            print(if is_ready { text.result } else { escaped(&text.result) }.as_bytes());
         remark(&text.remarks);
         delivered
     };
@@ -39,7 +47,7 @@ pub fn print(bytes: &[u8]) -> bool {
 }
 
 pub fn remark(text: &str) {
-    let _ = io::stderr().write_all(text.as_bytes());
+    let _ = io::stderr().write_all(escaped(text).as_bytes());
 }
 
 fn colour() -> Colour {
@@ -48,18 +56,23 @@ fn colour() -> Colour {
     if wanted && io::stdout().is_terminal() { Colour::On } else { Colour::Off }
 }
 
-/// Shows what is being waited for, on a terminal only. It costs nothing until the first message.
+/// Shows what is being waited for. It costs nothing until the first message. Without a terminal,
+/// only a wait for another request is told, as a plain line.
 #[derive(Default)]
 pub struct Spinner(Arc<OnceLock<ProgressBar>>);
 
 impl Spinner {
     pub fn showing_progress_of(&self, budget: Budget) -> Budget {
         if !io::stderr().is_terminal() {
-            return budget;
+            return budget.with_progress(|message| {
+                if message.starts_with(Budget::QUEUED) {
+                    remark(&format!("{message}\n"));
+                }
+            });
         }
         let bar = Arc::clone(&self.0);
         budget.with_progress(move |message| {
-            bar.get_or_init(Self::start).set_message(message.to_owned());
+            bar.get_or_init(Self::start).set_message(escaped(message));
         })
     }
 

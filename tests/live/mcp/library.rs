@@ -69,7 +69,11 @@ async fn converse(
     let renamed = call("rename", rename).await;
     assert!(text_of(&renamed).contains("compile passed"), "{renamed}");
     assert!(super::read(project, "src/m0.rs").contains("crate::estimate()"));
-    assert_eq!(call("undo", json!({})).await["structuredContent"]["status"], "applied");
+    assert_eq!(
+        call("undo", json!({"id": renamed["structuredContent"]["id"]})).await["structuredContent"]
+            ["status"],
+        "applied"
+    );
     project.assert_tree(&before);
 
     project.write(

@@ -21,6 +21,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_held_call_reports_progress_and_blocks_no_other,
         an_abandoned_call_writes_nothing,
         concurrent_edits_all_land_and_each_connection_undoes_its_own,
+        without_sessions_undo_needs_an_id,
         a_cut_diff_can_be_had_whole,
         root_reaches_only_work_trees_of_the_same_repository,
         exec_is_opt_in_and_keeps_off_the_protocols_stdio,
@@ -59,6 +60,10 @@ fn bad_messages_do_not_end_the_connection() {
         r#"{{"jsonrpc":"2.0","method":"tools/call","params":{half_a_pair},"id":99}}"#
     ));
     assert_eq!(host.response(99)["error"]["code"], -32700);
+    host.send_line("{\"jsonrpc\":\"2.0\",\"id\":98,\"method\":\"raw\ttab\"}");
+    assert_eq!(host.response(98)["error"]["code"], -32700);
+    host.send_line(format!(r#"{{"params":"{}","id":97}}"#, "a".repeat(129 << 20)));
+    assert!(host.response(97)["error"]["message"].to_string().contains("limit of 128 MiB"));
     assert_eq!(host.ask("tools/call", json!({"name": "frobnicate"}))["error"]["code"], -32602);
     assert_eq!(host.ask("frobnicate", json!({}))["error"]["code"], -32601);
     let refused = host.call("write", json!({"path": "a", "text": "", "force": true}));
@@ -135,6 +140,22 @@ fn concurrent_edits_all_land_and_each_connection_undoes_its_own() {
     second.done("undo", json!({}));
     assert!(!project.path("second.txt").exists() && !read(&project, "list.txt").contains("old"));
     assert_eq!(second.refused("undo", json!({})), "not-found");
+}
+
+fn without_sessions_undo_needs_an_id() {
+    let project = Project::empty("project");
+    let mut host = Host::start(&project, &[]);
+    let mut call = |tool: &str, arguments: Value| {
+        let meta = json!({
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientCapabilities": {},
+        });
+        let call = json!({"name": tool, "arguments": arguments, "_meta": meta});
+        host.ask("tools/call", call)["result"]["structuredContent"].take()
+    };
+    let written = call("write", json!({"path": "a.txt", "text": "1\n"}));
+    assert_eq!(call("undo", json!({}))["error"]["kind"], "usage");
+    assert_eq!(call("undo", json!({"id": written["id"]}))["status"], "applied");
 }
 
 fn a_cut_diff_can_be_had_whole() {

@@ -3,7 +3,7 @@
 use refactor_process::{Budget, Stopped};
 
 use super::tree::{Staging, Tree};
-use crate::store::Record;
+use crate::store::{EvidenceLog, Record};
 use crate::{DiskError, DiskErrorKind};
 
 /// Each staged file keeps a descriptor open until it is synced.
@@ -19,6 +19,7 @@ pub(super) struct Progress {
 pub(super) fn apply(
     tree: &Tree,
     record: &Record,
+    evidence: Option<&EvidenceLog>,
     budget: &Budget,
     progress: &mut Progress,
 ) -> Result<(), DiskError> {
@@ -48,10 +49,21 @@ pub(super) fn apply(
         }
         begun.into_iter().try_for_each(Staging::finish)?;
     }
+    if let Some(evidence) = evidence {
+        let mut stamps = Vec::new();
+        for (index, step) in steps.files.iter().enumerate().filter(|(_, it)| it.new.is_some()) {
+            let gone = || DiskError::io("write", &step.path, "its staged file was removed");
+            stamps.push(tree.stamp(&step.temporary(id, index))?.ok_or_else(gone)?);
+        }
+        evidence.note_staged(&stamps)?;
+    }
 
     for (index, step) in steps.files.iter().enumerate() {
         check_cancelled()?;
         let (old, new) = (step.old.as_ref(), step.new.as_ref());
+        if let Some(evidence) = evidence.filter(|_| new.is_none()) {
+            evidence.note_removal()?;
+        }
         // Editors ignore the lock, so check again just before replacing. POSIX has no rename that
         // compares contents, so a save between here and the rename is lost.
         if !tree.holds(&step.path, old)? {

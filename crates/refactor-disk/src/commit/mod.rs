@@ -1,25 +1,27 @@
 //! The commit: write the journal, stage, replace, publish. Also rollback and crash recovery.
 //!
-//! The journal is synced before any file is staged, and staged files before any is replaced. Folders
-//! are synced last, then the journal is published. A change of one path skips the journal's two syncs.
+//! The journal is synced before any file is staged, and staged files and their evidence before any
+//! is replaced. Folders are synced last, then the journal is published. A change of one path needs
+//! no evidence, and skips the journal's two syncs.
 
 mod apply;
 mod folders;
 mod prepare;
+mod recovery;
 mod rollback;
+mod survey;
 mod tree;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use refactor_process::Budget;
-use refactor_text::Digest;
+use refactor_process::{Budget, RequestId};
 
 use self::rollback::Rollback;
 use self::tree::Tree;
-use crate::error::Context;
 use crate::steps::{Node, Steps};
-use crate::store::{Header, Pending, Record};
-use crate::{Committed, DiskError, DiskErrorKind, FileChange, Lock, Recovered, Store, Transaction};
+use crate::store::{Header, Record};
+use crate::transaction::id_prefix;
+use crate::{Committed, DiskError, DiskErrorKind, FileChange, Lock, Store, Transaction};
 
 impl Store {
     /// Writes all of `transaction` or none of it, and appends it to the history.
@@ -43,12 +45,21 @@ impl Store {
         let prepared = prepare::prepare(&tree, &transaction.files, undone.flatten().as_ref())?;
         self.ensure_dir()?;
         let totals = history.totals()?;
-        let record = record_of(transaction, prepared.changes, prepared.steps, totals.next);
+        let id = change_id(budget.request(), totals.next);
+        let record = record_of(transaction, prepared.changes, prepared.steps, id);
         budget.check()?;
 
+        let root = self.root_identity();
+        let evidence = match record.steps.single() {
+            Some(_) => None,
+            None => Some(history.begin_evidence(&record.header.id, &root, tree.head())?),
+        };
+        if evidence.is_some() {
+            self.link_from(&root);
+        }
         let size = history.begin(&record)?;
         let mut progress = apply::Progress::default();
-        let written = apply::apply(&tree, &record, budget, &mut progress)
+        let written = apply::apply(&tree, &record, evidence.as_ref(), budget, &mut progress)
             .and_then(|()| history.publish(&totals));
         if let Err(cause) = written {
             let rollback = Rollback::run(&tree, &record, progress.begun);
@@ -56,8 +67,13 @@ impl Store {
             for (path, warning) in prepared.broken_links {
                 notes.extend(rollback.restored.contains(&path).then_some(warning));
             }
-            return Err(self.failure(cause, &record, rollback, notes));
+            let error = self.failure(cause, &record, rollback, notes);
+            if !history.journal().exists() {
+                self.unlink_from(&root);
+            }
+            return Err(error);
         }
+        self.unlink_from(&root);
 
         let mut warnings: Vec<_> = prepared.broken_links.into_values().collect();
         warnings.extend(progress.warnings);
@@ -65,47 +81,6 @@ impl Store {
             warnings.push(format!("the change was written, but the history is untidy: {error}"));
         }
         Ok(Committed { id: record.header.id, warnings })
-    }
-
-    /// Whether a commit is under way or was interrupted. Under the lock, it is the latter.
-    pub fn needs_recovery(&self) -> bool {
-        self.history().journal().exists()
-    }
-
-    /// Rolls back an interrupted commit. `None` means that there was none, or that it was a
-    /// one-file change that had already happened and now has its place in the history.
-    pub fn recover(&self, _lock: &Lock) -> Result<Option<Recovered>, DiskError> {
-        let history = self.history();
-        let (record, size) = match history.pending().map_err(unrecovered)? {
-            Pending::Nothing => return Ok(None),
-            Pending::Damaged => return Err(self.set_damaged_journal_aside()),
-            Pending::Complete { record, size } => (record, size),
-        };
-        let tree = Tree::open(self.root()).map_err(unrecovered)?;
-        if self.publish_if_done(&tree, &record, size).map_err(unrecovered)? {
-            return Ok(None);
-        }
-        let rollback = Rollback::run(&tree, &record, record.steps.files.len());
-        let summary = record.header.summary.clone();
-        let headline = format!("an interrupted change ({summary}) could not be undone in full");
-        self.finish_rollback(&record, &rollback, &headline)?;
-        Ok(Some(Recovered { summary, restored: rollback.restored }))
-    }
-
-    /// A commit of one rename is not synced, so after a power cut its journal can reappear even
-    /// though the caller was told of success. That change must not be rolled back.
-    fn publish_if_done(&self, tree: &Tree, record: &Record, size: u64) -> Result<bool, DiskError> {
-        let Some(step) = record.steps.single() else { return Ok(false) };
-        if !tree.holds(&step.path, step.new.as_ref())? {
-            return Ok(false);
-        }
-        let temporary = step.temporary(&record.header.id, 0);
-        crate::sys::remove_file(&tree.at(&temporary)).context("remove", &temporary)?;
-        let history = self.history();
-        let totals = history.totals()?;
-        history.publish(&totals)?;
-        history.finish_publish(totals, size, record)?;
-        Ok(true)
     }
 
     /// The error for a commit that `cause` stopped.
@@ -167,42 +142,23 @@ impl Store {
         let message = format!("{headline}: {}", clauses.join("; "));
         Err(DiskError::new(DiskErrorKind::Recovery, message, paths))
     }
-
-    fn set_damaged_journal_aside(&self) -> DiskError {
-        let history = self.history();
-        let journal = history.journal();
-        let kept = std::fs::read(&journal).context("read", &journal).and_then(|bytes| {
-            let kept =
-                self.save_unrestored(&Digest::of(&bytes).short(), "journal".as_ref(), &bytes)?;
-            history.remove_journal().map(|()| kept)
-        });
-        let full_path = kept.unwrap_or(journal);
-        let message = format!(
-            "a change was interrupted and its journal is damaged, so its outcome is unknown: \
-             check the files last edited; what remains of the journal is in {}",
-            full_path.display()
-        );
-        DiskError::new(DiskErrorKind::Recovery, message, Vec::new())
-    }
 }
 
-fn unrecovered(cause: DiskError) -> DiskError {
-    let message = format!("an interrupted change could not be recovered: {cause}");
-    DiskError::new(DiskErrorKind::Recovery, message, cause.paths())
+/// The sequence makes ids unique within a history, and the request across histories.
+fn change_id(request: RequestId, sequence: u64) -> String {
+    format!("{}{:03x}", id_prefix(request), sequence % 0x1000)
 }
 
 fn record_of(
     transaction: &Transaction,
     changes: Vec<FileChange>,
     steps: Steps,
-    sequence: u64,
+    id: String,
 ) -> Record {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    let salt = Digest::of(format!("{now:?} {}", std::process::id())).short();
     let named = changes.iter().filter_map(|file| file.after.as_ref().or(file.before.as_ref()));
     let header = Header {
-        // The sequence makes ids unique within a history, and the salt across histories.
-        id: format!("{}{:03x}", &salt[..5], sequence % 0x1000),
+        id,
         summary: transaction.summary.clone(),
         author: transaction.author.clone(),
         time: now.as_secs(),

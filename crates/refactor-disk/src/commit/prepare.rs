@@ -102,7 +102,7 @@ pub(super) fn prepare(
     let direct = resolved.sources.iter().filter(|source| source.entry == source.before.path);
     let removed_paths: BTreeSet<_> = direct.map(|source| source.entry.as_path()).collect();
     let earlier = undone.map(|record| &record.steps);
-    let made = folders::to_make(tree, &files, earlier)?;
+    let made = folders::to_make(tree, &files, &resolved.destinations, earlier)?;
     let emptied = folders::emptied(tree, &files, &removed_paths, earlier)?;
     Ok(Prepared {
         steps: Steps { made, files, emptied },

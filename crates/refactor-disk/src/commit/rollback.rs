@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Tree;
 use crate::error::Context;
-use crate::steps::Step;
+use crate::steps::{Step, Steps};
 use crate::store::Record;
 use crate::{DiskError, sys};
 
@@ -23,10 +23,7 @@ impl<'a> Rollback<'a> {
     /// Rolls back the first `begun` steps. It goes on after an error, to restore all that it can.
     pub fn run(tree: &Tree, record: &'a Record, begun: usize) -> Self {
         let (id, steps) = (&record.header.id, &record.steps);
-        let mut rollback = Self::default();
-        for (index, step) in steps.files.iter().enumerate() {
-            rollback.discard(tree, &step.temporary(id, index));
-        }
+        let mut rollback = Self::without_temporaries(tree, record);
         for folder in &steps.emptied {
             rollback.attempt(tree, &folder.path, |warnings| tree.make(folder, warnings));
         }
@@ -38,12 +35,29 @@ impl<'a> Rollback<'a> {
                 rollback.discard(tree, &temporary);
             }
         }
-        for folder in steps.made.iter().rev() {
-            rollback.attempt(tree, &folder.path, |_| tree.remove_if_empty(folder));
+        rollback.finish(tree, steps)
+    }
+
+    /// Removes only the staged files, and the folders that were made for them and are empty.
+    pub fn tidy(tree: &Tree, record: &'a Record) -> Self {
+        Self::without_temporaries(tree, record).finish(tree, &record.steps)
+    }
+
+    fn without_temporaries(tree: &Tree, record: &Record) -> Self {
+        let mut rollback = Self::default();
+        for (index, step) in record.steps.files.iter().enumerate() {
+            rollback.discard(tree, &step.temporary(&record.header.id, index));
         }
-        rollback.errors.extend(tree.sync(steps).err());
-        rollback.restored.sort();
         rollback
+    }
+
+    fn finish(mut self, tree: &Tree, steps: &Steps) -> Self {
+        for folder in steps.made.iter().rev() {
+            self.attempt(tree, &folder.path, |_| tree.remove_if_empty(folder));
+        }
+        self.errors.extend(tree.sync(steps).err());
+        self.restored.sort();
+        self
     }
 
     pub fn summary(&self) -> String {

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::attributes::Attributes;
 use crate::error::Context;
 use crate::steps::{Folder, Node, Steps};
+use crate::store::Stamp;
 use crate::{DiskError, DiskErrorKind, sys};
 
 pub(super) struct Tree {
@@ -34,6 +35,11 @@ impl Staging<'_> {
 impl Tree {
     pub fn open(root: &Path) -> Result<Self, DiskError> {
         Ok(Self { root: fs::canonicalize(root).context("open", root)? })
+    }
+
+    /// The git commit that is checked out.
+    pub fn head(&self) -> Option<Vec<u8>> {
+        refactor_process::work_tree::head(&self.root)
     }
 
     pub fn at(&self, path: &Path) -> PathBuf {
@@ -101,6 +107,10 @@ impl Tree {
             _ => Ok(false),
         };
         same.context("read", path)
+    }
+
+    pub fn stamp(&self, path: &Path) -> Result<Option<Stamp>, DiskError> {
+        Ok(sys::lookup(&self.at(path)).context("read", path)?.as_ref().map(Stamp::of))
     }
 
     /// Writes `node` durably at `temporary`, ready to become `path`.

@@ -48,8 +48,7 @@ impl Format {
     pub fn encode(&self, sections: &[&[u8]]) -> Vec<u8> {
         let mut out = Writer(format!("refactor {} {}\n", self.name, self.version).into_bytes());
         for section in sections {
-            out.bytes(section);
-            out.0.extend_from_slice(Digest::of(section).as_bytes());
+            out.section(|out| out.0.extend_from_slice(section));
         }
         out.0
     }
@@ -80,6 +79,11 @@ impl Format {
 pub(super) struct Sections(BufReader<File>);
 
 impl Sections {
+    /// How many bytes follow the sections that were read.
+    pub fn count_rest(mut self) -> io::Result<u64> {
+        io::copy(&mut self.0, &mut io::sink())
+    }
+
     pub fn read(&mut self) -> Result<Vec<u8>, Unreadable> {
         let (mut len, mut section, mut digest) = ([0; 8], Vec::new(), [0; 32]);
         self.0.read_exact(&mut len)?;
@@ -98,6 +102,17 @@ impl Sections {
 pub(super) struct Writer(pub Vec<u8>);
 
 impl Writer {
+    /// Appends what `write` writes as a whole section, with its length and checksum.
+    pub fn section(&mut self, write: impl FnOnce(&mut Self)) {
+        self.number(0);
+        let start = self.0.len();
+        write(self);
+        let length = ((self.0.len() - start) as u64).to_le_bytes();
+        self.0[start - length.len()..start].copy_from_slice(&length);
+        let digest = Digest::of(&self.0[start..]);
+        self.0.extend_from_slice(digest.as_bytes());
+    }
+
     pub fn number(&mut self, number: u64) {
         self.0.extend_from_slice(&number.to_le_bytes());
     }

@@ -2,10 +2,10 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::format::{Format, Reader, Unreadable, Writer};
-use super::{Header, Record};
+use super::{Evidence, EvidenceLog, Header, Record};
 use crate::error::Context;
 use crate::{DiskError, sys};
 
@@ -49,6 +49,36 @@ impl History {
     /// It lies beside the entries so that one rename, and one fsync, commits it.
     pub fn journal(&self) -> PathBuf {
         self.dir.join("journal")
+    }
+
+    pub(super) fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub(super) fn evidence_path(&self) -> PathBuf {
+        self.dir.join("evidence")
+    }
+
+    pub fn evidence(&self, id: &str) -> Result<Option<Evidence>, DiskError> {
+        Evidence::load(&self.evidence_path(), id)
+    }
+
+    /// Call it before `begin`, whose sync of the folder then covers this file too.
+    pub fn begin_evidence(
+        &self,
+        id: &str,
+        root: &str,
+        head: Option<Vec<u8>>,
+    ) -> Result<EvidenceLog, DiskError> {
+        sys::ensure_private_folder(&self.dir)
+            .and_then(|()| EvidenceLog::create(self.evidence_path(), id, root, head))
+            .context("write the journal", &self.evidence_path())
+    }
+
+    /// The identity of the folder that the journal is about.
+    pub(super) fn journal_root(&self) -> Option<String> {
+        let header = Header::load(&self.journal()).ok()??;
+        Some(self.evidence(&header.id).ok()??.root)
     }
 
     fn entry(&self, sequence: u64) -> PathBuf {

@@ -1,9 +1,12 @@
 //! The private folder that holds one root's state.
 
+mod evidence;
 mod format;
 mod history;
 mod plans;
 mod record;
+mod renamed;
+mod trust;
 mod undo;
 
 use std::fs::{self, Permissions};
@@ -13,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use refactor_text::Digest;
 
+pub(crate) use self::evidence::{Evidence, EvidenceLog, Stamp};
 use self::format::{Format, Unreadable};
 pub(crate) use self::history::{History, Limits, Pending};
 pub(crate) use self::record::{Header, Record};
@@ -84,6 +88,10 @@ impl Store {
         History::new(self.dir.join("history"), self.limits)
     }
 
+    pub(crate) fn kept(&self, id: &str) -> PathBuf {
+        self.dir.join("kept").join(id)
+    }
+
     /// Durably saves bytes that a recovery could not restore, and returns their path.
     pub(crate) fn save_unrestored(
         &self,
@@ -91,7 +99,7 @@ impl Store {
         path: &Path,
         bytes: &[u8],
     ) -> Result<PathBuf, DiskError> {
-        let full_path = self.dir.join("kept").join(id).join(path);
+        let full_path = self.kept(id).join(path);
         let folder = full_path.parent().unwrap_or(&self.dir);
         let write = || {
             sys::ensure_private_folder(folder)?;

@@ -83,9 +83,10 @@ impl Record {
             }
         });
         body.list(&self.steps.emptied, write_folder);
-        let mut table = Writer::default();
-        table.list(contents.all, Writer::bytes);
-        CHANGE.encode(&[&self.header.encode(), &table.0, &body.0])
+        let mut out = Writer(CHANGE.encode(&[&self.header.encode()]));
+        out.section(|out| out.list(contents.all, Writer::bytes));
+        out.section(|out| out.0.extend(body.0));
+        out.0
     }
 
     pub(super) fn load(path: &Path) -> Result<Option<Self>, Unreadable> {
@@ -188,4 +189,29 @@ fn read_attributes(input: &mut Reader) -> Option<Attributes> {
     let (mode, user, group) = (input.number()?, input.number()?, input.number()?);
     let extended = input.list(|input| Some((input.path()?.into(), input.bytes()?.to_vec())))?;
     Some(Attributes { mode, user, group, extended: extended.into_iter().collect() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each section is mutated by itself, since a checksum would stop nearly every mutated file.
+    #[test]
+    fn fuzz_journal() {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/v1/change");
+        let mut file = CHANGE.open(&path).unwrap().unwrap();
+        let sections = [(); 3].map(|()| file.read().unwrap());
+        for index in 0..sections.len() {
+            refactor_fuzz::bytes(&sections[index..=index], |mutated| {
+                let mut parts = sections.each_ref().map(Vec::as_slice);
+                parts[index] = mutated;
+                let Some(record) = Record::decode(parts[0], parts[1], parts[2]) else { return };
+                for (index, step) in record.steps.files.iter().enumerate() {
+                    let staged = step.temporary(&record.header.id, index);
+                    assert_eq!(staged.parent(), step.path.parent());
+                    assert!(staged.components().all(|it| matches!(it, Component::Normal(_))));
+                }
+            });
+        }
+    }
 }

@@ -263,8 +263,8 @@ fn each_write_is_durable_before_anything_depends_on_it() {
     );
     assert_eq!(
         order(vec![modify("a", "3", "4"), modify("b", "1", "2")]),
-        "fsync draft, rename journal, fsync history, fsync staged, fsync staged, rename a, \
-         rename b, fsync root, rename 000000000002, fsync history"
+        "fsync draft, rename journal, fsync history, fsync staged, fsync staged, fsync evidence, \
+         rename a, rename b, fsync root, rename 000000000002, fsync history"
     );
 }
 
@@ -311,4 +311,22 @@ proptest! {
         project.undo(None).unwrap();
         project.assert_is(&old);
     }
+}
+
+#[test]
+fn a_folder_that_moves_whole_keeps_its_mode() {
+    let project = Project::new(&[("old/in/a", "1"), ("part/b", "1"), ("part/c", "1")]);
+    for (path, mode) in [("old", 0o710), ("old/in", 0o700), ("part", 0o711)] {
+        project.chmod(path, mode);
+    }
+    let files = vec![
+        relocate("old/in/a", "1", "up/new/in/a", "1"),
+        relocate("part/b", "1", "other/b", "1"),
+    ];
+    project.commit(files).unwrap();
+    let usual = project.mode("");
+    assert_eq!(
+        ["up", "up/new", "up/new/in", "other"].map(|it| project.mode(it)),
+        [usual, 0o710, 0o700, usual]
+    );
 }

@@ -6,6 +6,7 @@ mod formats;
 mod history;
 mod links;
 mod locking;
+mod model;
 mod recovery;
 mod tracking;
 mod watching;

@@ -21,20 +21,106 @@ fn last_word(error: &DiskError) -> String {
 fn recovery_names_what_it_restored_and_must_come_first() {
     let project = two_edits();
     assert_eq!(project.commit(vec![create("c", "")]).unwrap_err().kind(), DiskErrorKind::Recovery);
-    let recovered = Recovered { summary: "a change".to_owned(), restored: paths(&["a", "d/b"]) };
+    let recovered = Recovered {
+        summary: "a change".to_owned(),
+        settled: Settled::TakenBack(paths(&["a", "d/b"])),
+    };
     assert_eq!(project.recover().unwrap(), Some(recovered));
     assert_eq!(project.recover().unwrap(), None);
 }
 
-#[test]
-fn later_work_is_left_and_reported_once() {
-    let project = two_edits();
-    project.write("d/b", "later work");
-    let error = project.recover().unwrap_err();
-    assert_eq!((error.kind(), error.paths()), (DiskErrorKind::Recovery, paths(&["d/b"])));
-    assert_eq!(fs::read_to_string(last_word(&error)).unwrap(), "old b");
-    project.assert_is(&[("a", "1"), ("d/b", "later work")]);
+#[track_caller]
+fn settled(project: &Project) -> Settled {
+    let settled = project.recover().unwrap().unwrap().settled;
     assert_eq!(project.recover().unwrap(), None);
+    settled
+}
+
+#[track_caller]
+fn half_done(project: &Project) -> HalfDone {
+    match settled(project) {
+        Settled::HalfDone(left) => left,
+        other => panic!("{other:?}"),
+    }
+}
+
+/// A commit of three edits, killed after the first.
+fn one_of_three(project: Project) -> Project {
+    ["a", "b", "c"].iter().for_each(|path| project.write(path, "1"));
+    let files = ["a", "b", "c"].map(|path| modify(path, "1", "2")).to_vec();
+    let kill = once_at("rename", "b", || fault::abort());
+    assert!(fault::with_hook(kill, || project.commit(files)).is_none());
+    project
+}
+
+#[test]
+fn after_later_work_nothing_is_touched_and_both_sides_are_kept() {
+    let project = one_of_three(Project::new(&[]));
+    project.write("c", "later work");
+    let left = half_done(&project);
+    let found: Vec<_> = left.files.iter().map(|(_, found)| *found).collect();
+    assert_eq!(found, [Found::New, Found::Old, Found::Other]);
+    let copies = [left.old, left.new].map(|it| fs::read_to_string(it.join("c")).unwrap());
+    assert_eq!(copies, ["1", "2"]);
+    project.assert_is(&[("a", "2"), ("b", "1"), ("c", "later work")]);
+}
+
+#[test]
+fn the_same_change_made_by_hand_stays() {
+    let project = one_of_three(Project::new(&[]));
+    project.write("b", "2");
+    half_done(&project);
+    project.assert_is(&[("a", "2"), ("b", "2"), ("c", "1")]);
+
+    let project = one_of_three(Project::new(&[]));
+    ["b", "c"].iter().for_each(|path| project.write(path, "2"));
+    assert_eq!(settled(&project), Settled::Complete);
+    project.assert_is(&[("a", "2"), ("b", "2"), ("c", "2")]);
+}
+
+#[test]
+fn a_file_removed_by_hand_does_not_return() {
+    let project = Project::new(&[("a", "1"), ("b", "1"), ("c", "1")]);
+    let files = ["a", "b", "c"].map(|path| delete(path, "1")).to_vec();
+    fault::with_hook(once_at("unlink", "b", || fault::abort()), || project.commit(files));
+    fs::remove_file(project.at("c")).unwrap();
+    half_done(&project);
+    project.assert_is(&[("b", "1")]);
+}
+
+#[test]
+fn what_was_committed_to_git_stays() {
+    let git = |project: &Project, words: &str| {
+        let mut git = std::process::Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
+        git.args(words.split(' ')).current_dir(&project.root);
+        assert!(git.output().unwrap().status.success());
+    };
+    let project = Project::new(&[]);
+    git(&project, "init");
+    let project = one_of_three(project);
+    git(&project, "add a");
+    git(&project, "commit --no-gpg-sign -m later");
+    assert!(half_done(&project).has_new_head);
+    assert_eq!(project.read("a"), "2");
+}
+
+#[test]
+fn a_renamed_root_is_recovered_even_if_another_took_its_name() {
+    for is_replaced in [false, true] {
+        let mut project = one_of_three(Project::new(&[]));
+        let renamed = project.scratch.join("renamed");
+        fs::rename(&project.root, &renamed).unwrap();
+        if is_replaced {
+            ["a", "b", "c"].iter().for_each(|path| project.write(path, "1"));
+            assert_eq!(project.recover().unwrap(), None);
+            project.commit(vec![create("d", ""), create("e", "")]).unwrap();
+        }
+        project.store = Store::new(&project.scratch.join("home"), &renamed);
+        project.root = renamed;
+        assert_eq!(settled(&project), Settled::TakenBack(paths(&["a"])));
+        project.assert_is(&[("a", "1"), ("b", "1"), ("c", "1")]);
+    }
 }
 
 #[test]
@@ -53,9 +139,8 @@ fn the_journal_stays_until_the_old_bytes_are_safe() {
     project.write("d/b", "later work");
     let full_disk = once_at("mkdir", "kept", injected);
     let error = fault::with_hook(full_disk, || project.recover()).unwrap().unwrap_err();
-    assert!(error.to_string().ends_with("journal; the next command will try again"), "{error}");
-    let error = project.recover().unwrap_err();
-    assert_eq!(fs::read_to_string(last_word(&error)).unwrap(), "old b");
+    assert_eq!(error.kind(), DiskErrorKind::Recovery);
+    assert_eq!(fs::read_to_string(half_done(&project).old.join("d/b")).unwrap(), "old b");
 }
 
 #[test]
@@ -64,7 +149,7 @@ fn recovery_does_not_follow_a_new_link_out_of_the_root() {
     let project = interrupted(&[("d/a", "1"), ("d/e/b", "1")], files);
     fs::rename(project.at("d"), project.at("../out")).unwrap();
     project.write("d", "-> ../out");
-    assert_eq!(project.recover().unwrap_err().paths(), paths(&["d/e/b", "d/a"]));
+    assert!(half_done(&project).files.iter().all(|(_, found)| *found == Found::Other));
     assert_eq!(project.read("../out/a"), "2");
     assert!(!project.at("../out/e").exists());
     assert!(!project.store.needs_recovery());

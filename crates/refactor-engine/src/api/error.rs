@@ -28,6 +28,7 @@ pub enum ErrorKind {
     InUse,
     OutsideRoot,
     Unsupported,
+    Untrusted,
     Recovery,
     #[serde(untagged)]
     Risk(Risk),
@@ -41,7 +42,7 @@ impl ErrorKind {
             Self::Ambiguous => 3,
             Self::Stale => 4,
             Self::Conflict | Self::Unresolved | Self::InUse | Self::OutsideRoot => 5,
-            Self::Unsupported | Self::Risk(_) => 5,
+            Self::Unsupported | Self::Untrusted | Self::Risk(_) => 5,
             Self::Recovery => 6,
         }
     }

@@ -205,6 +205,7 @@ pub enum WarningKind {
     Encoding,
     Extern,
     Format,
+    HalfDone,
     HiddenErrors,
     Link,
     LostAttributes,
@@ -220,6 +221,7 @@ pub enum WarningKind {
     Settings,
     Unparsed,
     Unresolved,
+    Untrusted,
     /// A refusal that the caller has overruled.
     #[serde(untagged)]
     Risk(Risk),

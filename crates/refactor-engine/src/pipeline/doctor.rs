@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use refactor_disk::Store;
 use refactor_process::{Budget, Environment};
 
 use crate::api::report::Report;
@@ -9,8 +10,8 @@ use crate::api::{Error, ErrorKind};
 use crate::languages::REGISTRY;
 use crate::workspace::Settings;
 
-pub fn doctor(root: &Path, environment: &Environment, budget: &Budget) -> Report {
-    let settings = match Settings::load(root) {
+pub fn doctor(root: &Path, home: &Path, environment: &Environment, budget: &Budget) -> Report {
+    let settings = match Settings::load(root, &Store::new(home, root)) {
         Ok(settings) => settings,
         Err(error) => return Report::new().with_error(error),
     };
@@ -27,6 +28,7 @@ pub fn doctor(root: &Path, environment: &Environment, budget: &Budget) -> Report
             tools.push(tool);
         }
     }
-    let report = Report { tools: Some(tools), ..Report::new() };
+    let warnings = Vec::from_iter(settings.untrusted_warning());
+    let report = Report { tools: Some(tools), warnings, ..Report::new() };
     first_problem.into_iter().fold(report, Report::with_error)
 }

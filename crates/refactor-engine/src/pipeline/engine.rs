@@ -8,9 +8,9 @@ use refactor_process::Budget;
 use refactor_shadow::Shadow;
 
 use super::stack::on_parser_stack;
-use super::{dispatch, run};
+use super::{dispatch, recovery, run};
 use crate::api::report::{Report, ServerReport, Warning, WarningKind};
-use crate::api::request::Call;
+use crate::api::request::{Call, Request};
 use crate::api::{ErrorKind, Result};
 use crate::languages::REGISTRY;
 use crate::semantics::{Lifetime, State, Task, handles};
@@ -30,13 +30,7 @@ impl Engine {
     /// For a process that serves many requests.
     pub fn resident(root: &Path, home: &Path) -> Self {
         let state = State::new(root, home, Lifetime::Resident, REGISTRY);
-        let workspaces = state.store.dir().parent().and_then(|all| all.read_dir().ok());
-        let shadows: Vec<_> = workspaces
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path().join("shadow"))
-            .collect();
+        let shadows = shadows(home);
         std::thread::spawn(move || Shadow::prune(shadows));
         Self { state }
     }
@@ -48,7 +42,7 @@ impl Engine {
 
     /// Whether the request should go to the daemon.
     pub fn needs_server(&self, call: &Call) -> bool {
-        run::needs_server(&self.state, call, &Settings::load(&self.state.root).unwrap_or_default())
+        run::needs_server(&self.state, call, &self.state.settings().unwrap_or_default())
     }
 
     /// # Panics
@@ -66,8 +60,13 @@ impl Engine {
         let mut task = Task::new(&self.state, call, budget, Settings::default());
         let result = self.recover(budget).and_then(|warnings| {
             task.report.get_mut().warnings = warnings;
-            match Settings::load(&self.state.root) {
-                Ok(settings) => task.settings = settings,
+            match self.state.settings() {
+                Ok(settings) => {
+                    let runs_nothing = matches!(call.request, Request::Read(_) | Request::Log(_));
+                    let warning = settings.untrusted_warning().filter(|_| !runs_nothing);
+                    task.report.get_mut().warnings.extend(warning);
+                    task.settings = settings;
+                }
                 // Otherwise a broken settings file could not be mended, or the breaking undone.
                 Err(error) if dispatch::can_mend_settings(call) => {
                     task.warn(WarningKind::Settings, error.message, Vec::new())
@@ -97,7 +96,7 @@ impl Engine {
         if !self.state.store.needs_recovery() {
             return Ok(Vec::new());
         }
-        run::recover(&self.state, &Lock::acquire(&self.state.root, budget)?)
+        recovery::recover(&self.state, &Lock::acquire(&self.state.root, budget)?)
     }
 
     /// Tells a running server what has changed on disk, and takes back any overlay, so that the
@@ -128,4 +127,13 @@ impl Engine {
     pub fn state_dir(&self) -> Result<PathBuf> {
         self.state.state_dir()
     }
+}
+
+/// Frees the shadows of vanished and idle workspaces, or of `all`. Returns the bytes freed.
+pub fn clean(home: &Path, all: bool) -> u64 {
+    Shadow::clean(shadows(home), all)
+}
+
+fn shadows(home: &Path) -> Vec<PathBuf> {
+    home.read_dir().into_iter().flatten().flatten().map(|it| it.path().join("shadow")).collect()
 }

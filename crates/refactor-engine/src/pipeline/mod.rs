@@ -5,10 +5,11 @@ mod dispatch;
 mod doctor;
 pub mod editor;
 mod engine;
+mod recovery;
 mod root;
 mod run;
 mod stack;
 
 pub use doctor::doctor;
-pub use engine::Engine;
+pub use engine::{Engine, clean};
 pub use root::{find_root, home};

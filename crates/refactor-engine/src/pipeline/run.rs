@@ -6,7 +6,8 @@ use refactor_disk::Lock;
 use serde::{Deserialize, Serialize};
 
 use super::dispatch::{self, level};
-use crate::api::report::{FileReport, Status, Symbol, Warning, WarningKind};
+use super::recovery::recover;
+use crate::api::report::{FileReport, Status, Symbol, WarningKind};
 use crate::api::request::{Call, Level, Options, Request, Risk};
 use crate::api::{Error, ErrorKind, Result, Text, text};
 use crate::checks::{self, CheckedPlan, Intent, Proposal, ReadSet};
@@ -105,19 +106,6 @@ pub(super) fn run(task: &Task) -> Result<()> {
         Request::Apply(request) => apply(task, &request.id),
         _ => write(task, |_| Ok(())),
     }
-}
-
-/// Puts back what a killed commit left half written.
-pub(super) fn recover(state: &State, lock: &Lock) -> Result<Vec<Warning>> {
-    let recovered = state.store.recover(lock)?.map(|it| {
-        let message = format!(
-            "an interrupted change ({}) was taken back; {} files were restored",
-            it.summary,
-            it.restored.len()
-        );
-        Warning { kind: WarningKind::Recovered, message: message.into(), sites: Vec::new() }
-    });
-    Ok(recovered.into_iter().collect())
 }
 
 fn apply(task: &Task, id: &str) -> Result<()> {

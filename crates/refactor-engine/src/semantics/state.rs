@@ -10,6 +10,7 @@ use refactor_shadow::Shadow;
 use super::cache::{Cache, Lifetime, Registry};
 use super::servers::Monitors;
 use crate::api::Result;
+use crate::workspace::Settings;
 
 pub(crate) struct State {
     pub root: PathBuf,
@@ -31,6 +32,10 @@ impl State {
 
     pub fn state_dir(&self) -> Result<PathBuf> {
         Ok(self.store.ensure_dir()?.to_owned())
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        Settings::load(&self.root, &self.store)
     }
 
     pub fn is_resident(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Gathering edits and moves of files into a plan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use crate::api::{Error, ErrorKind, Result};
 struct Drafted {
     source: Arc<Source>,
     edits: Vec<Edit>,
+    known: HashSet<(TextRange, String)>,
     destination: PathBuf,
 }
 
@@ -26,6 +27,7 @@ impl Draft {
         let unchanged = || Drafted {
             source: source.clone(),
             edits: Vec::new(),
+            known: HashSet::new(),
             destination: source.path.clone(),
         };
         self.0.entry(source.path.clone()).or_insert_with(unchanged)
@@ -33,14 +35,18 @@ impl Draft {
 
     /// The same edit given twice is made once.
     pub fn edit(&mut self, source: &Arc<Source>, edit: Edit) {
-        let edits = &mut self.file(source).edits;
-        if !edits.contains(&edit) {
-            edits.push(edit);
+        let file = self.file(source);
+        if file.known.insert((edit.range, edit.new.clone())) {
+            file.edits.push(edit);
         }
     }
 
     pub fn edit_all(&mut self, source: &Arc<Source>, edits: impl IntoIterator<Item = Edit>) {
-        self.file(source).edits.extend(edits);
+        let file = self.file(source);
+        for edit in edits {
+            file.known.insert((edit.range, edit.new.clone()));
+            file.edits.push(edit);
+        }
     }
 
     pub fn move_file(&mut self, source: &Arc<Source>, to: PathBuf) {
@@ -55,13 +61,17 @@ impl Draft {
 
 impl Drafted {
     fn finish(self, files: &Files, view: &View) -> Result<Change> {
-        let Self { source, edits, destination } = self;
+        let Self { source, edits, destination, .. } = self;
         files.confined(&source.path)?;
         if destination != source.path {
             require_free(files, view, &destination)?;
         }
         let edits = EditSet::new(edits).map_err(|overlap| overlapping(&source, overlap.0))?;
         let bytes = match edits.edits() {
+            [] if source.is_opaque() => {
+                let after = Source::opaque(&files.root, destination, source.bytes());
+                return Ok(Change::of_edits(source, after.into(), edits));
+            }
             [] => source.bytes().to_vec(),
             _ => source.require_text().map(|()| edits.apply(&source.text).into_bytes())?,
         };

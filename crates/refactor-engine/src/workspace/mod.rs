@@ -1,5 +1,7 @@
 //! Files as they are and as they would be. Nothing here knows a language's rules, or a server.
 
+mod changes;
+mod commands;
 mod destinations;
 mod draft;
 mod files;

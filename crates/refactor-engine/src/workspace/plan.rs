@@ -11,6 +11,7 @@ use refactor_text::{
     DiffSide, Digest, Edit, EditSet, TextRange, TextSize, edits_between, unified_diff,
 };
 
+use super::changes::{Changes, HasPaths};
 use super::files::View;
 use super::origins::{Origin, Origins, Relation, Span};
 use super::source::{Location, Source};
@@ -110,10 +111,16 @@ impl Change {
     }
 }
 
+impl HasPaths for Change {
+    fn paths(&self) -> [Option<&Path>; 2] {
+        [&self.before, &self.after].map(|side| side.as_ref().map(|it| &*it.path))
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Plan {
     pub summary: String,
-    pub changes: Vec<Change>,
+    pub changes: Changes<Change>,
     /// Files that the plan does not change but could break, besides those that the checks find by name.
     pub affected: Vec<PathBuf>,
     /// What the planner could not look up. Each makes the `bindings` check partial.
@@ -140,8 +147,7 @@ impl Plan {
         mut spans: Vec<Span>,
         source: impl Fn(&Path) -> Option<Arc<Source>>,
     ) {
-        let is_it = |it: &&mut Change| it.after.as_ref().is_some_and(|it| it.path == path);
-        let Some(Change { after: Some(after), origins, .. }) = self.changes.iter_mut().find(is_it)
+        let Some(Change { after: Some(after), origins, .. }) = self.changes.by_new_path_mut(path)
         else {
             return;
         };
@@ -221,6 +227,11 @@ impl Plan {
     /// `view` with this plan carried out.
     pub fn applied_to(&self, view: &View) -> View {
         let mut view = view.clone();
+        self.apply_to(&mut view);
+        view
+    }
+
+    pub(super) fn apply_to(&self, view: &mut View) {
         self.changes
             .iter()
             .flat_map(|it| &it.before)
@@ -229,19 +240,14 @@ impl Plan {
             .iter()
             .flat_map(|it| &it.after)
             .for_each(|after| view.set(after.path.clone(), Some(after.clone())));
-        view
     }
 
     pub fn change_from(&self, path: &Path) -> Option<&Change> {
-        self.changes
-            .iter()
-            .find(|change| change.before.as_ref().is_some_and(|before| before.path == path))
+        self.changes.by_old_path(path)
     }
 
     pub fn change_to(&self, path: &Path) -> Option<&Change> {
-        self.changes
-            .iter()
-            .find(|change| change.after.as_ref().is_some_and(|after| after.path == path))
+        self.changes.by_new_path(path)
     }
 
     /// Where a place is after its file's edits. `Destinations` also follows text that is moved.
@@ -261,12 +267,8 @@ impl Plan {
             return (after.clone(), offset);
         };
         let replaced = || {
-            edits
-                .results()
-                .iter()
-                .zip(edits.edits())
-                .find(|(result, _)| result.contains(offset))
-                .map(|(_, edit)| edit.range.start())
+            let index = edits.results().partition_point(|it| it.end() <= offset);
+            edits.results().get(index)?.contains(offset).then(|| edits.edits()[index].range.start())
         };
         (before.clone(), edits.unmap(offset).or_else(replaced).unwrap_or_default())
     }

@@ -16,15 +16,20 @@ pub(crate) struct Sequence {
     /// With every step carried out.
     pub view: View,
     steps: Vec<Plan>,
+    /// By path, the steps that change the file which is there before them.
+    steps_of: BTreeMap<PathBuf, Vec<usize>>,
 }
 
 impl Sequence {
     pub fn new(view: &View) -> Self {
-        Self { view: view.clone(), steps: Vec::new() }
+        Self { view: view.clone(), steps: Vec::new(), steps_of: BTreeMap::new() }
     }
 
     pub fn push(&mut self, plan: Plan) {
-        self.view = plan.applied_to(&self.view);
+        plan.apply_to(&mut self.view);
+        for before in plan.changes.iter().flat_map(|it| &it.before) {
+            self.steps_of.entry(before.path.clone()).or_default().push(self.steps.len());
+        }
         self.steps.push(plan);
     }
 
@@ -34,17 +39,33 @@ impl Sequence {
 
     /// Where a place is now, given where it was after `done` steps.
     pub fn map(&self, done: usize, location: &Location) -> Option<Location> {
-        self.steps[done..].iter().try_fold(location.clone(), |location, step| step.map(&location))
+        self.follow(done, location, Plan::map)
     }
 
     /// The same, unless a later step replaces the character there.
     pub fn surviving(&self, done: usize, location: &Location) -> Option<Location> {
-        self.steps[done..].iter().try_fold(location.clone(), |location, step| {
+        self.follow(done, location, |step, location| {
             let is_kept = |it: &Change| {
                 it.edits.unmap(it.edits.map(location.offset)) == Some(location.offset)
             };
-            step.change_from(&location.path).is_none_or(is_kept).then(|| step.map(&location))?
+            step.change_from(&location.path).is_none_or(is_kept).then(|| step.map(location))?
         })
+    }
+
+    /// Takes a place through each later step that changes its file.
+    fn follow(
+        &self,
+        mut done: usize,
+        location: &Location,
+        through: impl Fn(&Plan, &Location) -> Option<Location>,
+    ) -> Option<Location> {
+        let mut location = location.clone();
+        while let Some(steps) = self.steps_of.get(&location.path)
+            && let Some(&next) = steps.get(steps.partition_point(|it| *it < done))
+        {
+            (location, done) = (through(&self.steps[next], &location)?, next + 1);
+        }
+        Some(location)
     }
 
     /// Each changed file as it was before the first step, and as it is now.
@@ -63,20 +84,13 @@ impl Sequence {
                 }
             }
         }
-        // A path that exists both before and after is one file, whatever moved through it.
-        let mut originals = deleted;
-        originals.extend(
-            living
-                .values()
-                .filter_map(|(origin, _)| origin.clone())
-                .map(|it| (it.path.clone(), it)),
-        );
-        let stayed: Vec<_> = living.keys().map(|path| originals.remove(path)).collect();
-        let files = living.into_values().zip(stayed).map(|((origin, after), stayed)| {
-            (stayed.or_else(|| originals.remove(&origin?.path)), Some(after))
-        });
+        // A moved file stays itself, and so keeps its mode. One that is made where another was
+        // removed counts as an edit of that one.
+        let files = living
+            .into_values()
+            .map(|(origin, after)| (origin.or_else(|| deleted.remove(&after.path)), Some(after)));
         let mut files: Vec<_> = files.collect();
-        files.extend(originals.into_values().map(|before| (Some(before), None)));
+        files.extend(deleted.into_values().map(|before| (Some(before), None)));
         files
     }
 

@@ -4,11 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use ignore::gitignore::GitignoreBuilder;
+use refactor_disk::Store;
 use refactor_lsp::{Overrides, Profile};
+use refactor_process::work_tree;
 use serde::Deserialize;
 
+use super::commands::Commands;
+use crate::api::report::{Warning, WarningKind};
 use crate::api::request::Level;
-use crate::api::{Error, ErrorKind, Result};
+use crate::api::{Error, ErrorKind, Result, Text, text};
 
 pub(crate) const FILE_NAME: &str = "refactor.toml";
 const VERSION: u32 = 1;
@@ -28,6 +32,11 @@ pub(crate) struct Settings {
     checkers: BTreeMap<String, Vec<String>>,
     /// By pattern: the path of a schema.
     schemas: BTreeMap<String, String>,
+    /// What was left out of the fields above for want of trust.
+    #[serde(skip)]
+    untrusted: Commands,
+    #[serde(skip)]
+    untrusted_checkers: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -43,21 +52,78 @@ pub(crate) struct TestSettings {
 }
 
 /// The server of this name, as the workspace's settings have it.
-pub fn profile(root: &Path, name: &str) -> Result<Profile> {
-    Settings::load(root)?.profile(name).ok_or_else(|| {
+pub fn profile(root: &Path, home: &Path, name: &str) -> Result<(Profile, Option<Warning>)> {
+    let settings = Settings::load(root, &Store::new(home, root))?;
+    let Some(profile) = settings.profile(name) else {
+        settings.require_trusted(&format!("servers.{name}.command"))?;
         let hint =
             "choose rust, python, typescript, go or c, or add it under [servers] in refactor.toml";
-        Error::new(ErrorKind::Usage, format!("there is no server named `{name}`"), hint)
-    })
+        return Err(Error::new(
+            ErrorKind::Usage,
+            format!("there is no server named `{name}`"),
+            hint,
+        ));
+    };
+    Ok((profile, settings.untrusted_warning()))
+}
+
+/// Lets the commands that the settings hold now run from now on, and lists them.
+pub fn trust(root: &Path, home: &Path) -> Result<Vec<String>> {
+    let (_, commands, _) = Settings::read(root)?;
+    Store::new(home, root).trust(commands.digest())?;
+    Ok(commands.lines())
+}
+
+fn how_to_trust() -> Text {
+    text!["read them, and run `refactor trust` in a terminal if they may run"]
 }
 
 impl Settings {
-    pub fn load(root: &Path) -> Result<Self> {
-        match std::fs::read_to_string(root.join(FILE_NAME)) {
-            Ok(text) => Self::parse(&text),
-            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(Self::default()),
-            Err(cause) => Err(Error::io("read", Path::new(FILE_NAME), &cause)),
+    /// Without the commands that came with the repository, unless the user has trusted them.
+    pub fn load(root: &Path, store: &Store) -> Result<Self> {
+        let (whole, commands, rest) = Self::read(root)?;
+        if commands.is_empty()
+            || store.trusts(commands.digest())
+            || !work_tree::may_be_tracked(&root.join(FILE_NAME))
+        {
+            return Ok(whole);
         }
+        let inert: Self = rest.try_into().map_err(|cause| invalid(cause.to_string()))?;
+        Ok(Self { untrusted: commands, untrusted_checkers: whole.checkers, ..inert })
+    }
+
+    /// All of the file, its commands, and the rest.
+    fn read(root: &Path) -> Result<(Self, Commands, toml::Table)> {
+        let text = match std::fs::read_to_string(root.join(FILE_NAME)) {
+            Ok(text) => text,
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => String::new(),
+            Err(cause) => return Err(Error::io("read", Path::new(FILE_NAME), &cause)),
+        };
+        let whole = Self::parse(&text)?;
+        let mut rest = toml::from_str(&text).map_err(|cause| invalid(cause.to_string()))?;
+        Ok((whole, Commands::take_from(&mut rest), rest))
+    }
+
+    pub fn untrusted_warning(&self) -> Option<Warning> {
+        let keys = self.untrusted.keys().collect::<Vec<_>>().join(", ");
+        let cause =
+            format!("the commands in {FILE_NAME} ({keys}) are not trusted, so none is run; ");
+        let warning =
+            |message| Warning { kind: WarningKind::Untrusted, message, sites: Vec::new() };
+        (!self.untrusted.is_empty()).then(|| warning(text![cause, how_to_trust()]))
+    }
+
+    /// For a request that cannot go on without the entry with this dotted key, if there is one.
+    pub fn require_trusted(&self, key: &str) -> Result<()> {
+        if self.untrusted.keys().all(|it| it != key) {
+            return Ok(());
+        }
+        let message = format!("this needs `{key}` in {FILE_NAME}, whose commands are not trusted");
+        Err(Error::new(ErrorKind::Untrusted, message, how_to_trust()))
+    }
+
+    pub fn has_untrusted_checker(&self, name: &str) -> Result<bool> {
+        Ok(best_match(&self.untrusted_checkers, name)?.is_some())
     }
 
     pub fn parse(text: &str) -> Result<Self> {

@@ -67,6 +67,15 @@ impl Source {
         Self { path, name, text, undecodable, language, lines, syntax, shared_handles }
     }
 
+    /// A file that is only moved or removed, so its bytes are never read as text.
+    pub fn opaque(root: &Path, path: PathBuf, bytes: Arc<[u8]>) -> Self {
+        Self { undecodable: Some(bytes), ..Self::new(root, path, Vec::new(), Dialect::default()) }
+    }
+
+    pub fn is_opaque(&self) -> bool {
+        self.text.is_empty() && self.undecodable.is_some()
+    }
+
     pub fn bytes(&self) -> Arc<[u8]> {
         self.undecodable.clone().unwrap_or_else(|| self.text.clone().into())
     }

@@ -109,3 +109,24 @@ fn a_spent_budget_is_not_a_missing_server() {
     );
     assert_eq!(found.unwrap_err().stopped(), Some(Stopped::TimedOut));
 }
+
+#[test]
+fn a_program_that_git_tracks_is_never_run() {
+    let mut machine = Machine::new();
+    (machine.profile.library, machine.profile.local_folders) = (None, vec!["local".into()]);
+    let git = |arguments: &[&str]| {
+        let mut git = Command::new("git");
+        let ran = run(git.args(arguments).current_dir(machine.folder.path()), b"", &budget());
+        assert!(ran.unwrap().status.success());
+    };
+    git(&["init"]);
+    for folder in ["local", "bin", "fallback/bin"] {
+        machine.program(&format!("{folder}/rust-analyzer"), &format!("echo {folder}"));
+    }
+    machine.program("local/helper", "");
+    assert_eq!(machine.find().unwrap().version, "local");
+    for (tracked, found) in [("local/helper", "bin"), ("bin", "fallback/bin")] {
+        git(&["add", tracked]);
+        assert_eq!(machine.find().unwrap().version, found);
+    }
+}

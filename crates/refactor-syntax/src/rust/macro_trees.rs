@@ -42,7 +42,10 @@ pub(super) struct Layer {
 impl Layer {
     pub fn token(&self, offset: TextSize) -> Option<SyntaxToken> {
         let inside = Some(offset).filter(|&offset| self.covers.contains(offset))?;
-        self.root.token_at_offset(inside - self.covers.start() + self.prefix).right_biased()
+        let byte = TextRange::at(inside - self.covers.start() + self.prefix, 1.into());
+        // Unlike `token_at_offset`, this searches a node's children by bisection.
+        let is_inside = self.root.text_range().contains_range(byte);
+        is_inside.then(|| self.root.covering_element(byte))?.into_token()
     }
 
     /// A range of the tree in the file, unless it reaches into the wrapper.

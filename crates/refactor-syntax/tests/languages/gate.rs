@@ -205,3 +205,11 @@ fn aliases_are_expanded_for_a_schema_only_and_only_so_far() {
         Language::Yaml.documents("a: &a {x: 1, y: '2'}\nb:\n  x: 0x10\n  <<: *a\n").unwrap();
     assert_eq!(merged[0].value["b"].to_string(), r#"{"x":16,"y":"2"}"#);
 }
+
+#[test]
+fn a_dense_file_gets_no_tree_but_json_is_still_judged() {
+    let list = format!("[{}1]", "1,".repeat(3_000_000));
+    assert!(matches!(Language::Yaml.errors(&list), Err(PastLimit::Dense(_))));
+    assert!(matches!(Language::Json.declarations(&list), Err(PastLimit::Dense(_))));
+    assert_eq!(Language::Json.errors(&list), Ok(Vec::new()));
+}

@@ -75,7 +75,8 @@ impl Client {
     }
 
     pub fn doctor(&self, environment: &Environment, budget: &Budget) -> Report {
-        self.recovered(refactor_engine::doctor(self.root(), environment, budget), budget)
+        let Workspace { root, home } = &self.workspace;
+        self.recovered(refactor_engine::doctor(root, home, environment, budget), budget)
     }
 
     /// Tells running servers what changed on disk. A failure is harmless: every request syncs too.
@@ -89,7 +90,7 @@ impl Client {
 
     fn recovered(&self, report: Report, budget: &Budget) -> Report {
         match self.recover(budget) {
-            Ok(warnings) => Report { warnings, ..report },
+            Ok(warnings) => Report { warnings: [warnings, report.warnings].concat(), ..report },
             Err(error) => report.with_error(error),
         }
     }
@@ -97,8 +98,12 @@ impl Client {
     /// An error means that no daemon has had the whole request.
     fn call_daemon(&self, call: Call, budget: &Budget) -> Result<Report, Error> {
         let mut connection = launch::connect(&self.workspace, &call.environment, budget)?;
-        let attempt = Attempt::begin(&call);
-        let request = ToDaemon::Call { call: Box::new(call), time_left: budget.remaining() };
+        let attempt = Attempt::begin(&call, budget);
+        let request = ToDaemon::Call {
+            call: Box::new(call),
+            id: budget.request(),
+            time_left: budget.remaining(),
+        };
         let line = encode(&request).map_err(|cause| {
             let message = format!("the request cannot be passed to a server: {cause}");
             Error::new(ErrorKind::Input, message, "use paths that are valid UTF-8")

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use refactor_engine::report::Report;
 use refactor_engine::request::Call;
+use refactor_process::RequestId;
 use serde::{Deserialize, Serialize};
 
 /// Room for the largest text that a request may hold, with every byte escaped.
@@ -18,6 +19,7 @@ pub enum ToDaemon {
     /// The daemon counts `time_left` from its `Ready`, so its deadline is never after the caller's.
     Call {
         call: Box<Call>,
+        id: RequestId,
         time_left: Duration,
     },
     /// Follows a `Call`. Hanging up does the same, but forgoes the report.

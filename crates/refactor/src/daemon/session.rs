@@ -48,9 +48,10 @@ impl Session {
         let greeted = Instant::now();
         caller.send(&ToClient::Ready).await?;
         match caller.receive().await? {
-            ToDaemon::Call { call, time_left } => {
+            ToDaemon::Call { call, id, time_left } => {
                 let time_left = time_left.saturating_sub(greeted.elapsed());
-                let report = self.run(*call, time_left, &mut caller).await;
+                let report =
+                    self.run(*call, Budget::new(time_left).for_request(id), &mut caller).await;
                 let (status, ms) = (report.status, greeted.elapsed().as_millis());
                 let refusal = report.error.as_ref().map(|error| error.kind.to_string());
                 tracing::info!(?status, ms, summary = report.summary, refusal, "request ended");
@@ -80,10 +81,10 @@ impl Session {
         }
     }
 
-    async fn run(&self, call: Call, time_left: Duration, caller: &mut Caller) -> Report {
+    async fn run(&self, call: Call, budget: Budget, caller: &mut Caller) -> Report {
         // Only the newest message matters, so a slow caller cannot make them pile up.
         let (progress, mut updates) = watch::channel(String::new());
-        let budget = Budget::new(time_left).with_progress(move |message| {
+        let budget = budget.with_progress(move |message| {
             progress.send_replace(message.to_owned());
         });
         let mut work = spawn_blocking({

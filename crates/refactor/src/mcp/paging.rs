@@ -1,6 +1,7 @@
 //! Stores the text that was cut from long replies, and pages through it for the `more` tool.
 
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, PoisonError};
 
 use refactor_engine::{Error, ErrorKind};
@@ -30,7 +31,11 @@ impl Cut {
 }
 
 #[derive(Default)]
-pub struct PageStore(Mutex<Kept>);
+pub struct PageStore {
+    kept: Mutex<Kept>,
+    /// Makes ids that no other caller can guess, and that no other process gives out.
+    secret: RandomState,
+}
 
 #[derive(Default)]
 struct Kept {
@@ -41,22 +46,27 @@ struct Kept {
 
 impl PageStore {
     pub fn keep(&self, field: &'static str, omitted: usize, remainder: String) -> Cut {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
         let held = |kept: &Kept| kept.remainders.iter().map(|(_, it)| it.len()).sum::<usize>();
         while held(&kept) + remainder.len() > KEPT_BYTES && kept.remainders.pop_front().is_some() {
             kept.first += 1;
         }
-        let more = format!("c{}", kept.first + kept.remainders.len());
+        let more = self.name(kept.first + kept.remainders.len());
         kept.remainders.push_back((field, remainder));
         Cut { field, omitted, more }
     }
 
-    /// An id is `cNUMBER` or `cNUMBER-OFFSET`, so asking again gives the same page.
+    fn name(&self, number: usize) -> String {
+        format!("c{number}.{:012x}", self.secret.hash_one(number) >> 16)
+    }
+
+    /// An id is a name or `NAME-OFFSET`, so asking again gives the same page.
     pub fn page(&self, id: &str) -> Result<(String, Option<Cut>), Error> {
-        let kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
         let (name, offset) = id.split_once('-').unwrap_or((id, "0"));
         let found = || {
-            let number: usize = name.strip_prefix('c')?.parse().ok()?;
+            let number: usize = name.strip_prefix('c')?.split_once('.')?.0.parse().ok()?;
+            let number = Some(number).filter(|it| self.name(*it) == name)?;
             let (field, whole) = kept.remainders.get(number.checked_sub(kept.first)?)?;
             let offset: usize = offset.parse().ok()?;
             Some((*field, offset, whole.get(offset..)?))
@@ -105,7 +115,10 @@ mod tests {
         let old = pages.keep("diff", 1, "old".into());
         let new = pages.keep("diff", 1, "é".repeat(KEPT_BYTES / 2));
         assert!(pages.page(&new.more).is_ok());
-        for id in [&old.more, "", "c9", "c1-1", "c1-x", "c1-999999999999"] {
+        let restarted = PageStore::default();
+        let foreign = [0, 1].map(|_| restarted.keep("diff", 1, "other".into()).more);
+        let offsets = ["1", "x", "999999999999"].map(|it| format!("{}-{it}", new.more));
+        for id in [&old.more, "", "c1", &foreign[1], &offsets[0], &offsets[1], &offsets[2]] {
             assert_eq!(pages.page(id).unwrap_err().kind, ErrorKind::NotFound, "{id}");
         }
     }

@@ -238,9 +238,9 @@ mod tests {
         let pages = PageStore::default();
         let text = "x\n".repeat(READ_TEXT / 2) + "last\n";
         let reply = reply(json!({"text": text, "first_line": 3, "hash": "ab"}), &pages);
-        assert!(
-            reply.text.ends_with("[hash ab]\n[1 more lines of text: call `more` with id \"c0\"]\n")
-        );
-        assert_eq!(pages.page("c0").unwrap().0, format!("{}|last\n", READ_TEXT / 2 + 3));
+        let note =
+            reply.text.split_once("[hash ab]\n[1 more lines of text: call `more` with id \"");
+        let id = note.unwrap().1.strip_suffix("\"]\n").unwrap();
+        assert_eq!(pages.page(id).unwrap().0, format!("{}|last\n", READ_TEXT / 2 + 3));
     }
 }

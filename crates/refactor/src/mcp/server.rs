@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use refactor_engine::request::{Request, Undo};
+use refactor_engine::{Command, Error, ErrorKind, Text};
 use refactor_process::Budget;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
@@ -12,7 +14,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::sync::{RwLock, watch};
 
-use super::arguments;
+use super::arguments::{self, Job, ToolCall};
 use super::connection::Connection;
 
 /// Common to all tools, and said once here to keep the tool list short.
@@ -23,7 +25,7 @@ A symbol is `name`, `Type::name`, `name@FILE[:LINE[:COLUMN]]`, or an `@handle` f
 dry_run returns the diff and an id for apply. verify is syntax (default for edit and write), \
 analyzer, compile (default for most refactorings) or tests. allow accepts a risk that a refusal named. timeout is in \
 seconds. root selects another git work tree of this repository.
-A refusal wrote nothing, and its hint says what to do. undo takes back your own newest change.";
+A refusal wrote nothing, and its hint says what to do. undo takes back the change with that id.";
 
 /// Some hosts time out a silent call, so the last progress message is repeated.
 const HEARTBEAT: Duration = Duration::from_secs(10);
@@ -83,10 +85,14 @@ impl ServerHandler for Server {
         let fatal =
             if super::tools::is_read_only(&tool.name) { Phase::Ending } else { Phase::HungUp };
         let given = request.arguments.unwrap_or_default();
-        let tool_call = match arguments::parse(tool, given, &connection.defaults) {
-            Ok(tool_call) => tool_call,
-            Err(error) => return Ok(CallToolResponse::Complete(connection.refuse(error))),
-        };
+        // From protocol 2026-07-28 on, one connection may carry the calls of many callers.
+        let is_shared = context.protocol_version().is_some_and(|it| !it.has_initialize());
+        let parsed = arguments::parse(tool, given, &connection.defaults);
+        let tool_call =
+            match parsed.and_then(|it| if is_shared { require_undo_id(it) } else { Ok(it) }) {
+                Ok(tool_call) => tool_call,
+                Err(error) => return Ok(CallToolResponse::Complete(connection.refuse(error))),
+            };
 
         let (progress, updates) = watch::channel(tool.name.to_string());
         let budget = Budget::new(tool_call.options.time_limit()).with_progress(move |message| {
@@ -122,6 +128,18 @@ impl ServerHandler for Server {
             let message = format!("the outcome is unknown ({cause}); `log` lists what was written");
             ErrorData::internal_error(message, None)
         })
+    }
+}
+
+fn require_undo_id(call: ToolCall) -> Result<ToolCall, Error> {
+    match &call.job {
+        Job::Request(request) if matches!(**request, Request::Undo(Undo { id: None })) => {
+            let message = "this version of the protocol does not tell callers apart, \
+                           so the newest change may be another's";
+            let hint = Text::from("give the `id` from your change's reply; ") + Command::Log;
+            Err(Error::new(ErrorKind::Usage, message, hint + " lists them all"))
+        }
+        _ => Ok(call),
     }
 }
 

@@ -50,8 +50,12 @@ pub(super) fn prevent_nesting(environment: &mut Environment) -> Result<(), Error
 }
 
 impl Arguments {
-    pub(super) fn profile(&self, root: &Path) -> Result<Profile, Error> {
-        refactor_engine::editor::profile(root, &self.language)
+    pub(super) fn profile(&self, Workspace { root, home }: &Workspace) -> Result<Profile, Error> {
+        let (profile, untrusted) = refactor_engine::editor::profile(root, home, &self.language)?;
+        if let Some(warning) = untrusted {
+            terminal::remark(&format!("warning ({}): {}\n", warning.kind, warning.message));
+        }
+        Ok(profile)
     }
 
     pub(super) fn server_command(
@@ -85,7 +89,7 @@ impl Arguments {
             return Ok(None);
         }
         let workspace = Workspace::around(folder, environment)?;
-        let profile = self.profile(&workspace.root)?;
+        let profile = self.profile(&workspace)?;
         let wants_version = self.passed.iter().any(|it| it == "--version" || it == "-V");
         let is_query = self.meant_for(&profile).next().is_some_and(|first| !first.starts_with('-'))
             || self.passed.iter().any(|it| profile.relay.query_arguments.contains(it));

@@ -113,7 +113,7 @@ impl Proxy {
             folders.push(self.folder.clone());
         }
         let workspace = Workspace::around(&folders[0], &self.environment)?;
-        self.profile = self.arguments.profile(&workspace.root)?;
+        self.profile = self.arguments.profile(&workspace)?;
         self.capabilities = params["capabilities"].clone();
         self.documents.shows_bom = params["clientInfo"].is_null();
         let wanted = match &self.profile.relay.status_capability {

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use refactor_engine::report::{CheckReport, CheckResult, FileChangeKind, FileReport, Report};
 use serde::Serialize;
 
-use super::{Colour, Lines, counted, query};
+use super::{Colour, Lines, counted, escaped, query};
 
 pub fn applied(lines: &mut Lines, report: &Report) {
     lines.push(headline("applied", report));
@@ -16,9 +16,12 @@ pub fn applied(lines: &mut Lines, report: &Report) {
 }
 
 pub fn planned(lines: &mut Lines, report: &Report, colour: Colour, apply: fn(&str) -> String) {
-    diff(lines, report.diff.as_deref().unwrap_or_default(), colour);
-    lines.push(headline("planned", report));
-    checks(lines, &report.checks);
+    let shown = |text: &str| if colour == Colour::On { escaped(text) } else { text.to_owned() };
+    diff(lines, &shown(report.diff.as_deref().unwrap_or_default()), colour);
+    let mut verdict = Lines::default();
+    verdict.push(headline("planned", report));
+    checks(&mut verdict, &report.checks);
+    lines.0 += &shown(&verdict.0);
     if let Some(id) = &report.id {
         lines.push(format!("nothing was written; to write it: {}", apply(id)));
     }

@@ -1,6 +1,7 @@
 //! A report as short text. What is shown follows from the fields present, never from the command.
 
 mod change;
+mod controls;
 mod query;
 #[cfg(test)]
 mod tests;
@@ -9,6 +10,7 @@ use refactor_engine::report::{Report, Site, Status, Warning};
 use refactor_engine::{Error, ErrorKind};
 
 pub use self::change::{file, json_name};
+pub use self::controls::escaped;
 pub use self::query::{diagnostic, past_change, reference, symbol};
 
 /// How many of a warning's sites are shown. A refusal shows all, since each may need an answer.
@@ -16,6 +18,7 @@ pub const WARNING_SITES: usize = 5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Colour {
+    /// A plan's diff is coloured. Its own control characters are escaped first.
     On,
     Off,
 }

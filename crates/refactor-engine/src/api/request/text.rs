@@ -109,3 +109,20 @@ pub enum Gutter {
     Compact,
     Padded,
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn fuzz_edit_blocks() {
+        let examples = [
+            "<<<<<<< OLD\na\n=======\nb\n>>>>>>> NEW\n",
+            "\u{feff}<<<<<<<< OLD\r\n=======\r\n========\r\n>>>>>>>> NEW",
+        ];
+        refactor_fuzz::text(&examples, |input| {
+            let _ = refactor_text::Block::parse(input, false);
+            if let Ok(block) = refactor_text::Block::parse(input, true) {
+                assert!(input.contains(&block.old) && input.contains(&block.new));
+            }
+        });
+    }
+}

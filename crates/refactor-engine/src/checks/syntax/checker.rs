@@ -14,6 +14,7 @@ use crate::workspace::settings::FILE_NAME;
 
 /// In an argument, stands for a copy of the file. Without it, the text goes to stdin.
 const PLACEHOLDER: &str = "{}";
+const MAX_OUTPUT_BYTES: usize = 16 << 20;
 const MOST_ERRORS: usize = 50;
 const LONGEST_MESSAGE: usize = 300;
 
@@ -78,8 +79,10 @@ fn run(task: &Task, command: &[String], source: &Source) -> Result<Vec<SyntaxErr
     let program = if program.contains('/') { root.join(program) } else { program.into() };
     let mut process = task.call.environment.command(program);
     process.current_dir(root).args(arguments.iter().map(|it| it.replace(PLACEHOLDER, &copy)));
-    let output =
-        refactor_process::run(&mut process, if takes_path { &[] } else { &bytes }, task.budget)?;
+    let input: &[u8] = if takes_path { &[] } else { &bytes };
+    // A formatter that serves as a checker prints the whole file.
+    let limit = MAX_OUTPUT_BYTES + 2 * bytes.len();
+    let output = refactor_process::run_with_limit(&mut process, input, limit, task.budget)?;
     match output.status.code() {
         Some(0) => return Ok(Vec::new()),
         None => return Err(io::Error::other(output.status.to_string()).into()),

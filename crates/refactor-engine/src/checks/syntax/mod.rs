@@ -91,6 +91,9 @@ impl Survey {
     ) -> Result<()> {
         let task = session.task;
         task.budget.check()?;
+        if task.settings.has_untrusted_checker(&after.name)? {
+            self.gaps.push(format!("the checker for {} is not trusted", after.name));
+        }
         let verdict = match (task.settings.checker(&after.name)?, language_of(before, after)) {
             (Some(command), language) => {
                 let mut verdict = checker::judge(task, command, before, after, &mut self.gaps)?;

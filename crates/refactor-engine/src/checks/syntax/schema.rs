@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Broken;
-use refactor_syntax::{Document, SyntaxError, Verdict};
+use refactor_syntax::{Document, PastLimit, SyntaxError, Verdict};
 use refactor_text::{BOM, edits_between};
 
 use super::schema_files::Schema;
@@ -81,7 +81,9 @@ fn violations(
         }
     };
     let documents = language.documents(&source.text).unwrap_or_else(|limit| {
-        gap(format!("no schema was applied: with its aliases expanded, {limit}"));
+        let how =
+            if matches!(limit, PastLimit::Dense(_)) { "" } else { "with its aliases expanded, " };
+        gap(format!("no schema was applied: {how}{limit}"));
         Vec::new()
     });
     let (root, folder) = (&session.files().root, source.path.parent().unwrap_or(Path::new("/")));

@@ -14,7 +14,7 @@ use crate::checks;
 use crate::pipeline::stack::on_parser_stack;
 use crate::pipeline::{Engine, dispatch};
 use crate::semantics::{Session, Task};
-use crate::workspace::{Change, Settings, View};
+use crate::workspace::{Change, View};
 
 /// A rename of the name at a cursor. Paths are absolute.
 pub struct CursorRename {
@@ -80,7 +80,7 @@ impl Engine {
             environment: environment.clone(),
         };
         let ended = on_parser_stack(|| {
-            let settings = Settings::load(&self.state.root)?;
+            let settings = self.state.settings()?;
             let task = Task::new(&self.state, call, budget, settings);
             task.report.borrow_mut().warnings = self.recover(budget)?;
             work(task.session()?)

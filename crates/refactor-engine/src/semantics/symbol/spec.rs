@@ -169,4 +169,20 @@ mod tests {
         assert_eq!(Spec::parse("@3fa91c").unwrap_err().kind, ErrorKind::NotFound);
         assert_eq!(Spec::parse("a b").unwrap_err().kind, ErrorKind::Usage);
     }
+
+    #[test]
+    fn fuzz_symbol_names() {
+        let examples = [
+            "a::B<T>::c@src/a.rs:3:14",
+            "<A as b::C>::d",
+            "impl<T> A for B<T>",
+            "@5be0c7d2",
+            "a.rs:1:2",
+            "A.b",
+            "r#fn!",
+        ];
+        refactor_fuzz::text(&examples, |text| {
+            assert!(Spec::parse(text).err().is_none_or(|it| !it.hint.is_empty()));
+        });
+    }
 }

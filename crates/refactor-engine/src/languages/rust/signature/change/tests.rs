@@ -91,3 +91,19 @@ fn only_a_primitive_with_a_constant_is_added_without_the_compiler() {
     let needs = |added: &str| change(json!({"add": added})).unwrap().needs_the_compiler();
     assert_eq!(["n: u8 = 1", "n: u8 = limit", "n: Depth = 1"].map(needs), [false, true, true]);
 }
+
+#[test]
+fn fuzz_parameter_specs() {
+    let examples = [
+        "mut e: Vec<(u8, &'a str)> = vec![(1, \"=\")]",
+        "a=e",
+        "b: u16 = $.into()",
+        "1a2b3c4d:e=0",
+        "b",
+    ];
+    refactor_fuzz::text(&examples, |text| {
+        for flag in ["add", "remove", "rename", "retype", "value", "order"] {
+            assert!(change(json!({flag: [text]})).err().is_none_or(|it| !it.message.is_empty()));
+        }
+    });
+}
