@@ -6,6 +6,7 @@ mod cargo;
 mod corpus;
 mod crates;
 mod demo;
+mod fuzz;
 mod install_check;
 #[cfg(test)]
 mod layers;
@@ -42,6 +43,8 @@ enum Task {
         #[arg(default_values = ["path", "git", "package"])]
         ways: Vec<install_check::Method>,
     },
+    /// Give the project's own parsers mutated input
+    Fuzz(fuzz::Options),
     /// Measure refactor side by side with the bare server, cargo and sed
     Bench(bench::Options),
     /// Run every test, the live ones included
@@ -70,6 +73,7 @@ fn main() -> anyhow::Result<()> {
             test::run(&arguments, require_python)?;
             if all_servers { servers::test() } else { Ok(()) }
         }
+        Task::Fuzz(options) => fuzz::run(options),
         Task::Bench(options) => bench::run(&options),
     }
 }

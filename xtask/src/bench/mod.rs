@@ -6,6 +6,7 @@
 mod bare;
 mod edit;
 mod generated;
+mod growth;
 mod project;
 mod rows;
 mod table;
@@ -55,6 +56,8 @@ enum Row {
     Unchanged,
     /// `edit`, against `sed -i` and `sync`
     Edit,
+    /// Moves, large files, many uses and long output, each against a tenth of the size
+    Growth,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -76,7 +79,7 @@ pub fn run(options: &Options) -> Result<()> {
                 Row::Compile => bench.compile(&mut table)?,
                 Row::Memory => bench.memory(&mut table)?,
                 Row::Proxy => bench.proxy(&mut table)?,
-                Row::Unchanged | Row::Edit => {}
+                Row::Unchanged | Row::Edit | Row::Growth => {}
             }
         }
     }
@@ -84,6 +87,7 @@ pub fn run(options: &Options) -> Result<()> {
         match row {
             Row::Unchanged => rows::unchanged(&binary, scratch, samples, &mut table)?,
             Row::Edit => edit::run(&binary, scratch, samples, &mut table)?,
+            Row::Growth => growth::run(&binary, scratch, samples, &mut table)?,
             _ => {}
         }
     }
