@@ -21,6 +21,7 @@ pub(super) type Runners<'t> = Vec<Box<dyn TestRunner + 't>>;
 
 /// A file of no language may be read by the tests of any.
 pub(super) fn runners<'t>(session: &Session<'t>, plan: &Plan) -> Result<Runners<'t>> {
+    session.task.settings.require_trusted("tests")?;
     if let Some(command) = &session.task.settings.tests.command {
         return Ok(vec![Box::new(TestCommand::in_root(session.task, command, plan))]);
     }
