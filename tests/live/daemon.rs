@@ -23,6 +23,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         only_the_user_can_reach_the_socket,
         a_home_too_long_for_a_socket_works,
         the_daemon_keeps_nothing_of_its_caller,
+        a_callers_limits_do_not_bind_the_next,
         stop_ends_the_daemons_of_all_builds,
         a_frozen_daemon_bounds_every_wait_and_can_be_stopped,
     ]
@@ -167,6 +168,18 @@ fn the_daemon_keeps_nothing_of_its_caller() {
     assert_eq!(rustix::process::getsid(Some(daemon)), Ok(daemon));
     #[cfg(target_os = "linux")]
     assert_eq!(fs::read_link(format!("/proc/{daemon}/cwd")).unwrap(), PathBuf::from("/"));
+}
+
+fn a_callers_limits_do_not_bind_the_next() {
+    let project = scripted();
+    project.write(
+        "src/m0.rs",
+        "pub fn call() {\n    crate::weigh();\n}\n".to_owned() + &"//\n".repeat(50_000),
+    );
+    let mut shell = project.command("sh");
+    shell.args(["-c", "ulimit -f 64; exec \"$0\" refs weigh", binary()]);
+    assert_finds_the_call(Running::start(&mut shell, b""));
+    project.run(&["rename", "weigh", "estimate", "--verify", "syntax"]).exited(0);
 }
 
 fn stop_ends_the_daemons_of_all_builds() {

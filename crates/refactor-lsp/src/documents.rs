@@ -66,6 +66,13 @@ impl Documents {
         if profile.reopens && self.dirty.iter().any(is_change) {
             self.closing.extend(self.sent.keys().cloned());
         }
+        // A server may count the old text's lines in two ways, and replace only a part of it.
+        let has_odd_line_ends = |path: &&PathBuf| {
+            let sent = self.sent.get(*path).and_then(Option::as_ref);
+            sent.is_some_and(|it| it.contains('\u{2028}') || it.contains('\u{2029}'))
+                && is_change(path)
+        };
+        self.closing.extend(self.dirty.iter().filter(has_odd_line_ends).cloned());
         let mut notifications = Vec::new();
         for path in std::mem::take(&mut self.closing) {
             if self.sent.remove(&path).flatten().is_some() {
@@ -122,7 +129,11 @@ impl Documents {
             self.versions.insert(path.clone(), self.last_version);
             let (uri, version, was_open) =
                 (uri::from_path(&path), self.last_version, before.flatten().is_some());
-            match text {
+            let blanked = |text: Arc<str>| match text.strip_prefix(refactor_text::BOM) {
+                Some(rest) if profile.rejects_bom => format!("   {rest}").into(),
+                _ => text,
+            };
+            match text.map(blanked) {
                 Some(text) if was_open => {
                     let document = json!({ "uri": uri, "version": version });
                     let params =
@@ -224,5 +235,15 @@ mod tests {
             documents.observe(&path, present);
         }
         assert_eq!((sent(&mut documents), documents.unconfirmed()), (vec![], vec![]));
+    }
+
+    #[test]
+    fn a_byte_order_mark_is_blanked_and_a_line_separator_reopens() {
+        let (path, mut documents) = (Path::new("/nowhere/a.rs"), Documents::default());
+        documents.set(path, Some("\u{feff}a\u{2028}".into()));
+        let opened = documents.take_changes(&Profile::rust());
+        assert_eq!(opened[0].1["textDocument"]["text"], "   a\u{2028}");
+        documents.set(path, Some("b".into()));
+        assert_eq!(sent(&mut documents), ["didClose", "didOpen"]);
     }
 }

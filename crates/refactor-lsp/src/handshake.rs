@@ -14,16 +14,19 @@ pub(crate) fn initialize_params(profile: &Profile, root: &Path, folders: &[PathB
     let folder = |path: &PathBuf| json!({ "uri": uri::from_path(path), "name": path.file_name().unwrap_or_default().to_string_lossy() });
     let folders: Vec<_> = [root.to_owned()].iter().chain(folders).map(folder).collect();
     let root = uri::from_path(root);
+    // TypeScript 7 refuses a null.
+    let table = |value: &Value| if value.is_null() { json!({}) } else { value.clone() };
     json!({
         "processId": std::process::id(),
         "clientInfo": { "name": "refactor", "version": env!("CARGO_PKG_VERSION") },
         "rootUri": root,
         "workspaceFolders": folders,
-        "initializationOptions": profile.settings,
+        "initializationOptions": table(&profile.settings),
         "capabilities": {
             "general": { "positionEncodings": ["utf-8", "utf-16"] },
             "window": { "workDoneProgress": true },
             "workspace": {
+                "configuration": profile.is_configured,
                 // Without this, a server watches the files itself.
                 "didChangeWatchedFiles": { "dynamicRegistration": true },
                 "workspaceEdit": { "documentChanges": true, "resourceOperations": ["create", "rename", "delete"] },
@@ -38,7 +41,7 @@ pub(crate) fn initialize_params(profile: &Profile, root: &Path, folders: &[PathB
                     "resolveSupport": { "properties": ["edit"] },
                 },
             },
-            "experimental": profile.experimental_capabilities,
+            "experimental": table(&profile.experimental_capabilities),
         },
     })
 }
@@ -55,7 +58,10 @@ pub(crate) fn negotiated_encoding(result: &Value) -> Result<Encoding, String> {
 pub(crate) fn answer(request: Request, settings: &Value) -> Response {
     let result = match request.method.as_str() {
         "workspace/configuration" => {
-            json!(vec![settings; request.params["items"].as_array().map_or(0, Vec::len)])
+            let items = request.params["items"].as_array().into_iter().flatten();
+            items
+                .map(|it| section(settings, it["section"].as_str().unwrap_or_default()).clone())
+                .collect()
         }
         "workspace/applyEdit" => {
             json!({ "applied": false, "failureReason": "this client takes no edit it did not ask for" })
@@ -74,6 +80,12 @@ pub(crate) fn answer(request: Request, settings: &Value) -> Response {
         }
     };
     Response::new_ok(request.id, result)
+}
+
+/// Settings that lack the section are taken to be its content, as `gopls` asks for `gopls`.
+fn section<'a>(settings: &'a Value, name: &str) -> &'a Value {
+    let nested = || name.split('.').try_fold(settings, |table, key| table.get(key));
+    settings.get(name).or_else(nested).unwrap_or(settings)
 }
 
 #[cfg(test)]
@@ -101,5 +113,12 @@ mod tests {
         assert_eq!(ask("workspace/configuration").unwrap(), json!([7, 7]));
         assert_eq!(ask("workspace/applyEdit").unwrap()["applied"], false);
         assert_eq!(ask("other").unwrap_err().code, ErrorCode::MethodNotFound as i32);
+    }
+
+    #[test]
+    fn a_section_is_looked_up_by_its_dotted_name() {
+        let settings = json!({ "a": { "b": 1 }, "c.d": 2 });
+        let found = ["a.b", "c.d", "own"].map(|name| section(&settings, name).clone());
+        assert_eq!(found, [json!(1), json!(2), settings.clone()]);
     }
 }

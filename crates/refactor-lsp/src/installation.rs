@@ -70,6 +70,21 @@ impl Installation {
 }
 
 impl Profile {
+    /// Those of its folders of installed packages that exist, for the project in `root`.
+    pub fn package_folders(&self, root: &Path, environment: &Environment) -> Vec<PathBuf> {
+        let step = |found: Vec<PathBuf>, part: &std::ffi::OsStr| -> Vec<PathBuf> {
+            let Some(start) = part.as_encoded_bytes().strip_suffix(b"*") else {
+                return found.iter().map(|it| it.join(part)).collect();
+            };
+            let entries = found.iter().flat_map(|it| it.read_dir()).flatten().flatten();
+            let fitting = entries.filter(|it| it.file_name().as_encoded_bytes().starts_with(start));
+            fitting.map(|it| it.path()).collect()
+        };
+        let patterns = self.package_folders.iter().filter_map(|it| expand(it, environment));
+        let found = patterns.flat_map(|it| it.iter().fold(vec![root.to_owned()], step));
+        found.filter(|it| it.exists()).collect()
+    }
+
     /// The caller's environment, with the `PATH` on which this language's tools are looked for.
     pub fn environment(&self, root: &Path, environment: &Environment) -> Environment {
         Search::new(self, root, environment, &Budget::new(PROBE_LIMIT)).environment

@@ -29,7 +29,7 @@ mod wire;
 pub use actions::CodeAction;
 pub use error::LspError;
 pub use installation::Installation;
-pub use profile::{Checker, Overrides, Profile, Relay};
+pub use profile::{Checker, Driver, Overrides, Profile, Relay};
 pub use project_tools::{Formatter, Imports, Tests};
 pub use server::{CacheKey, Server};
 pub use status::{Monitor, ServerStatus};

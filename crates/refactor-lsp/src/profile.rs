@@ -22,7 +22,7 @@ pub struct Profile {
     /// Other programs that will do.
     pub(crate) alternatives: Vec<Program>,
     /// Searched before `PATH`, from the root.
-    pub(crate) local_folders: Vec<String>,
+    pub local_folders: Vec<String>,
     /// Files that mark a project's folder, where that is not the root.
     root_markers: Vec<String>,
     /// Title prefixes of the progress tasks during which answers are incomplete.
@@ -57,6 +57,16 @@ pub struct Profile {
     project_files: Vec<String>,
     /// A final `*` matches any ending.
     build_variables: Vec<String>,
+    /// The programs, besides its own, that it finds through `PATH`.
+    tools: Vec<String>,
+    /// Where the project's packages are installed, from the root. Each may start with a `$VARIABLE`,
+    /// and a part may end in `*`. A change in one calls for a new server.
+    pub(crate) package_folders: Vec<String>,
+    /// Whether it takes a byte order mark for a syntax error. It must count columns in bytes.
+    pub rejects_bom: bool,
+    /// Whether the user has given it settings.
+    #[serde(skip)]
+    pub(crate) is_configured: bool,
     /// Set for the server. `{state}` stands for its state folder.
     #[serde(default)]
     pub(crate) variables: BTreeMap<String, String>,
@@ -103,16 +113,30 @@ pub enum Diagnostics {
 pub struct Checker {
     /// The first that is installed is run.
     pub commands: Vec<Vec<String>>,
-    /// Prints the files that it reads.
-    pub list: Vec<String>,
+    pub driver: Driver,
+    /// Whether it checks the files that are added to its command, even those that it would exclude.
+    pub takes_files: bool,
+    /// The variable with the folders in which it looks for modules.
+    pub module_path: Option<String>,
     /// It runs in the nearest folder that has one of these.
     pub markers: Vec<String>,
-    /// Whether the marker is a compilation database, which holds the commands.
-    pub is_database: bool,
     /// Folders of installed packages.
     pub installed: Vec<String>,
     /// Whether an error keeps it from checking the rest.
     pub stops_early: bool,
+}
+
+/// How a checker is run and read.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Driver {
+    /// It prints one message a line.
+    #[default]
+    Command,
+    /// The marker is a compilation database, which holds such commands.
+    Database,
+    Go,
+    Tsc,
 }
 
 /// One `[servers.NAME]` table of the user's settings.
@@ -261,10 +285,17 @@ impl Profile {
                 }),
             );
         }
+        profile.is_configured = !settings.is_empty();
         settings.into_iter().for_each(|(key, value)| profile.settings[key] = value);
         if let Some(command) = checker {
-            let usual = profile.checker.filter(|it| !it.is_database).unwrap_or_default();
-            profile.checker = Some(Checker { commands: vec![command], list: Vec::new(), ..usual });
+            let usual =
+                profile.checker.filter(|it| it.driver != Driver::Database).unwrap_or_default();
+            profile.checker = Some(Checker {
+                commands: vec![command],
+                driver: Driver::Command,
+                takes_files: false,
+                ..usual
+            });
         }
         Some(Self {
             command,
@@ -310,6 +341,11 @@ impl Profile {
         found.map(|(_, lead)| lead.as_str())
     }
 
+    /// Whether `path` is a foreign file that holds this language's code as it is, like a `.vue` file.
+    pub fn embeds_code(&self, path: &Path) -> bool {
+        self.foreign_lead(path) == Some("")
+    }
+
     /// Whether the server must be sent this file's changes. A source file may include a foreign one.
     pub fn reads(&self, path: &Path) -> bool {
         self.language_id(path).is_some() || self.reopens && self.foreign_lead(path).is_some()
@@ -320,7 +356,19 @@ impl Profile {
         self.project_files.iter().any(|ending| path.ends_with(ending))
     }
 
-    /// The variables whose change calls for a new server.
+    /// Whether it is a manifest or a setting that can change the checker's verdict, such as `go.mod`,
+    /// or `tsconfig.app.json` beside `tsconfig.json`.
+    pub fn configures_the_checker(&self, path: &Path) -> bool {
+        let is_variant = |marker: &String| {
+            let marker = Path::new(marker);
+            (marker.file_prefix(), marker.extension()) == (path.file_prefix(), path.extension())
+        };
+        let checker = self.checker.as_ref();
+        checker.is_some_and(|it| self.is_project_file(path) || it.markers.iter().any(is_variant))
+    }
+
+    /// The variables whose change calls for a new server. Of `PATH`, only the folders count in which
+    /// it finds its programs.
     pub fn build_environment(&self, environment: &Environment) -> Environment {
         let matches = |name: &str, pattern: &str| {
             pattern.strip_suffix('*').map_or(name == pattern, |p| name.starts_with(p))
@@ -329,8 +377,19 @@ impl Profile {
             .iter()
             .filter(|(name, _)| !self.variables.contains_key(*name))
             .filter(|(name, _)| self.build_variables.iter().any(|pattern| matches(name, pattern)))
-            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .map(|(name, value)| match name {
+                "PATH" => (name.to_owned(), self.programs_on(environment)),
+                _ => (name.to_owned(), value.to_owned()),
+            })
             .collect()
+    }
+
+    fn programs_on(&self, environment: &Environment) -> String {
+        let own = self.programs().into_iter().map(|it| it.program);
+        let names = own.chain(self.command.iter().flatten().take(1).chain(&self.tools).cloned());
+        let folders = environment.search_path();
+        let find = |name: String| folders.iter().map(|it| it.join(&name)).find(|it| it.is_file());
+        format!("{:?}", Vec::from_iter(names.map(find)))
     }
 
     pub(crate) fn is_unknown_file(&self, error: &str) -> bool {
@@ -385,5 +444,26 @@ mod tests {
             kept.iter().map(|(name, _)| name).collect::<Vec<_>>(),
             ["CARGO_BUILD_TARGET", "RUSTFLAGS"]
         );
+    }
+
+    #[test]
+    fn a_path_counts_only_where_it_finds_another_program() {
+        let folder = tempfile::tempdir().unwrap();
+        let with = |path: String| {
+            Profile::rust().build_environment(&[("PATH".into(), path)].into_iter().collect())
+        };
+        let longer = || with(format!("{}:/bin", folder.path().display()));
+        assert_eq!(with("/bin".into()), longer());
+        std::fs::write(folder.path().join("cargo"), "").unwrap();
+        assert_ne!(with("/bin".into()), longer());
+    }
+
+    #[test]
+    fn packages_are_found_under_any_version() {
+        let root = tempfile::tempdir().unwrap();
+        let packages = root.path().join(".venv/lib/python3.99/site-packages");
+        std::fs::create_dir_all(&packages).unwrap();
+        let python = Profile::built_in().iter().find(|it| it.name == "python").unwrap();
+        assert_eq!(python.package_folders(root.path(), &Environment::default()), [packages]);
     }
 }

@@ -15,6 +15,8 @@ use crate::response_cache::ResponseCache;
 const MAX_IN_FLIGHT: usize = 64;
 /// The protocol makes a server refuse an unknown `$/` request, and a refusal is a sign of life.
 const PROBE: &str = "$/refactor/alive";
+/// gopls answers nothing, probes included, while `go list` downloads and loads a project.
+const SILENCE_WHILE_LOADING: Duration = Duration::from_secs(20 * 60);
 const RETRY_CODES: [ErrorCode; 3] =
     [ErrorCode::ContentModified, ErrorCode::RequestCanceled, ErrorCode::ServerCancelled];
 
@@ -220,7 +222,10 @@ impl Session {
         if self.last_probe.elapsed() > self.hang_limits.probe_interval {
             self.probe();
         }
-        let probed_at = self.connection.process_state.lock().probed_at;
+        let process_state = self.connection.process_state.lock();
+        let silence = if process_state.is_blocked { SILENCE_WHILE_LOADING } else { silence };
+        let probed_at = process_state.probed_at;
+        drop(process_state);
         if probed_at.is_some_and(|at| at.elapsed() > silence) {
             Err(self.hung(silence))
         } else {

@@ -12,6 +12,8 @@ pub(crate) struct ProcessState {
     /// `None` once the process is gone.
     pub pid: Option<u32>,
     pub ready: bool,
+    /// Whether a task is under way during which the server may answer nothing at all.
+    pub is_blocked: bool,
     /// Counts status changes. An answer is valid only if this stayed the same while it was
     /// computed.
     pub epoch: u64,
@@ -65,6 +67,7 @@ impl ProcessState {
     pub fn update_readiness(&mut self, loading: &[String]) {
         let ready =
             !self.tasks.iter().any(|(_, title)| loading.iter().any(|it| title.starts_with(it)));
+        self.is_blocked = !ready;
         self.epoch += u64::from(std::mem::replace(&mut self.ready, ready) != ready);
     }
 

@@ -177,11 +177,13 @@ fn an_unreadable_folder_is_no_error_but_our_own_failure_is() {
         let mut tracker = start(&project.root);
         let denied = once_at("list", "closed", || Err(Errno::ACCESS.into()));
         assert_eq!(fault::with_hook(denied, || changes(&mut tracker)).unwrap(), "+a");
+        assert_eq!(Vec::from_iter(tracker.closed()), [Path::new("closed")]);
         project.chmod("closed", 0o700);
         project.write("a", "1");
         let exhausted = once_at("list", "closed", || Err(Errno::MFILE.into()));
         assert!(fault::with_hook(exhausted, || tracker.refresh(&ample())).unwrap().is_err());
         assert_eq!(changes(&mut tracker), "~a +closed/b");
+        assert_eq!(tracker.closed().count(), 0);
     }
 }
 
@@ -207,6 +209,41 @@ fn ignore_rules_nest_as_in_git() {
     project.write(".gitignore", "");
     changes(&mut tracker);
     assert!(!tracker.is_ignored(Path::new("a.gen")));
+}
+
+fn git(project: &Project, line: &str) {
+    let mut git = std::process::Command::new("git");
+    git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(line.split(' '));
+    assert!(git.current_dir(&project.root).output().unwrap().status.success(), "git {line}");
+}
+
+#[test]
+fn git_decides_what_a_pattern_excludes() {
+    let names = ["out/tracked", "out/other", "a.js"];
+    let project = Project::new(&[(".gitignore", "out/\n*.{js,map}\n")]);
+    names.iter().for_each(|name| project.write(name, ""));
+    git(&project, "init -q");
+    git(&project, "add -f out/tracked");
+    let tracker = Tracker::new(&project.root);
+    assert_eq!(names.map(|it| tracker.is_ignored(it.as_ref())), [false, true, false]);
+}
+
+#[test]
+fn a_sparse_checkout_names_the_absent_files_that_hold_a_word() {
+    let project = Project::new(&[("in/a", "word"), ("out/b", "word"), ("out/c", "words")]);
+    let absent = || Tracker::new(&project.root).not_checked_out("word", &ample());
+    ["init -q", "add .", "commit -qm first"].iter().for_each(|line| git(&project, line));
+    assert_eq!(absent(), Some(Vec::new()));
+    git(&project, "sparse-checkout set in");
+    assert_eq!(absent(), Some(vec!["out/b".into()]));
+}
+
+#[test]
+fn vendored_dependencies_are_left_out() {
+    let files =
+        ["go/vendor/modules.txt", "vendor/a/.cargo-checksum.json", "vendor/a/a.rs", "vendor/own"];
+    let project = Project::new(&files.map(|it| (it, "")));
+    assert_eq!(changes(&mut Tracker::new(&project.root)), "+vendor/own");
 }
 
 fn any_path() -> impl Strategy<Value = PathBuf> {

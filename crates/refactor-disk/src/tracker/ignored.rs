@@ -1,11 +1,18 @@
-//! Git's ignore rules, read when first asked for.
+//! Which files git ignores. The patterns are matched here, which needs neither a repository nor a
+//! process. Where they exclude a file, git has the last word: a tracked file is never ignored.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
+use refactor_process::Budget;
+
+use super::git;
+
+const LISTING_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct IgnoreRules {
@@ -13,10 +20,21 @@ pub(super) struct IgnoreRules {
     outer: OnceLock<Vec<Gitignore>>,
     /// The `.gitignore` of each folder at or under the root, by absolute path.
     inner: Mutex<HashMap<PathBuf, Gitignore>>,
+    unignored: OnceLock<Option<BTreeSet<PathBuf>>>,
 }
 
 impl IgnoreRules {
     pub fn exclude(&self, root: &Path, path: &Path) -> bool {
+        let git_counts_it = || {
+            let list = || git::unignored(root, &Budget::new(LISTING_LIMIT));
+            let Some(files) = self.unignored.get_or_init(list) else { return false };
+            // A folder counts if a file in it does.
+            files.range(path.to_owned()..).next().is_some_and(|it| it.starts_with(path))
+        };
+        self.match_patterns(root, path) && !git_counts_it()
+    }
+
+    fn match_patterns(&self, root: &Path, path: &Path) -> bool {
         let outer = self.outer.get_or_init(|| outer_rules(root));
         let mut inner = self.inner.lock().unwrap_or_else(PoisonError::into_inner);
         let mut full_path = root.to_owned();
@@ -27,7 +45,8 @@ impl IgnoreRules {
                 inner.insert(full_path.clone(), read(&full_path, &full_path.join(".gitignore")));
             }
             full_path.push(part);
-            let is_folder = parts.peek().is_some();
+            let is_folder =
+                parts.peek().is_some() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
             let nearest_first =
                 full_path.ancestors().skip(1).filter_map(|folder| inner.get(folder));
             let mut verdicts =
@@ -54,12 +73,21 @@ fn outer_rules(root: &Path) -> Vec<Gitignore> {
     rules
 }
 
-/// In a linked work tree, `.git` is a file that leads to the shared repository.
+/// Whether the work tree is, or once was, a sparse checkout.
+pub(super) fn may_be_sparse(root: &Path) -> bool {
+    let top = root.ancestors().find(|folder| folder.join(".git").exists());
+    top.is_some_and(|top| git_folder(top).join("info/sparse-checkout").exists())
+}
+
+/// In a linked work tree, `.git` is a file that leads to it.
+fn git_folder(top: &Path) -> PathBuf {
+    let folder = top.join(".git");
+    text_of(&folder).strip_prefix("gitdir: ").map_or(folder, |own| top.join(own.trim_end()))
+}
+
+/// The folder that all work trees share.
 fn repository(top: &Path) -> PathBuf {
-    let mut folder = top.join(".git");
-    if let Some(own) = text_of(&folder).strip_prefix("gitdir: ") {
-        folder = top.join(own.trim_end());
-    }
+    let folder = git_folder(top);
     folder.join(text_of(&folder.join("commondir")).trim_end())
 }
 

@@ -1,6 +1,7 @@
 //! Sees every change to a tree's files, whoever made it.
 
 mod folder_watch;
+mod git;
 mod ignored;
 mod info;
 #[cfg(target_os = "linux")]
@@ -62,6 +63,8 @@ pub struct Tracker {
     unwatchable: BTreeSet<PathBuf>,
     /// Links that lead to too much outside the root, with their targets.
     unfollowed: BTreeMap<PathBuf, PathBuf>,
+    /// Folders whose entries may not be looked at.
+    closed: BTreeSet<PathBuf>,
     watcher: Option<Box<dyn Watcher>>,
     ignore_rules: IgnoreRules,
 }
@@ -78,6 +81,7 @@ impl Tracker {
             files: BTreeMap::new(),
             unwatchable: BTreeSet::new(),
             unfollowed: BTreeMap::new(),
+            closed: BTreeSet::new(),
             watcher: None,
             ignore_rules: IgnoreRules::default(),
         }
@@ -117,13 +121,15 @@ impl Tracker {
             let other_hard_links = other_hard_links(&scan, &self.files, &self.unwatchable);
             scan.cover(other_hard_links)
         });
-        let Scan { covered, files, unwatchable, unfollowed, .. } = scan;
+        let Scan { covered, files, unwatchable, unfollowed, closed, .. } = scan;
         self.watcher.take_if(|watcher| !watcher.end_scan());
         scanned?;
 
         self.identity = Some(identity);
         self.unwatchable = unwatchable;
         self.unfollowed = unfollowed;
+        self.closed.retain(|folder| !is_within(&covered, folder));
+        self.closed.extend(closed);
         Ok(self.merge(&covered, files))
     }
 
@@ -142,7 +148,21 @@ impl Tracker {
         self.unfollowed.keys().map(PathBuf::as_path)
     }
 
-    /// Whether git's ignore rules exclude `path` or a folder above it.
+    /// The folders that could not be listed, less those that git ignores.
+    pub fn closed(&self) -> impl Iterator<Item = &Path> {
+        self.closed.iter().map(PathBuf::as_path).filter(|it| !self.is_ignored(&it.join("")))
+    }
+
+    /// The files that a sparse checkout leaves out, and that may hold `word`. `None` if the checkout
+    /// may be sparse and git cannot say.
+    pub fn not_checked_out(&self, word: &str, budget: &Budget) -> Option<Vec<PathBuf>> {
+        match ignored::may_be_sparse(&self.root) {
+            true => git::left_out(&self.root, word, budget),
+            false => Some(Vec::new()),
+        }
+    }
+
+    /// Whether git's ignore rules exclude `path` or a folder above it. A folder's path ends in `/`.
     pub fn is_ignored(&self, path: &Path) -> bool {
         let root = self.identity.as_ref().map_or(&self.root, |(root, ..)| root);
         self.ignore_rules.exclude(root, path)

@@ -19,11 +19,13 @@ pub(super) fn excludes_folder(full_path: &Path) -> bool {
         Some("node_modules" | "__pycache__") => true,
         // By name alone, since a linked manifest can come and go with no event here.
         Some(BUILD_FOLDER) => full_path.with_file_name(MANIFEST).symlink_metadata().is_ok(),
+        // Go's copies of its dependencies.
+        Some("vendor") => full_path.join("modules.txt").is_file(),
         _ => false,
     }
 }
 
 /// Whether this is a marker file, which excludes the folder that it is in (but never the root).
 pub(super) fn is_marker(name: &OsStr) -> bool {
-    matches!(name.to_str(), Some("CACHEDIR.TAG" | "pyvenv.cfg" | ".git"))
+    matches!(name.to_str(), Some("CACHEDIR.TAG" | "pyvenv.cfg" | ".cargo-checksum.json" | ".git"))
 }

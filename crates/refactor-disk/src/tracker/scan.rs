@@ -29,6 +29,7 @@ pub(super) struct Scan<'a> {
     pub files: BTreeMap<PathBuf, (FileInfo, Option<ChangeKind>)>,
     pub unwatchable: BTreeSet<PathBuf>,
     pub unfollowed: BTreeMap<PathBuf, PathBuf>,
+    pub closed: BTreeSet<PathBuf>,
 }
 
 struct Folder {
@@ -55,7 +56,7 @@ impl<'a> Scan<'a> {
         watcher: Option<&'a mut Box<dyn Watcher>>,
         budget: &'a Budget,
     ) -> Self {
-        let (entries_behind_link, unlisted, covered, files, unwatchable, unfollowed) =
+        let (entries_behind_link, unlisted, covered, files, unwatchable, unfollowed, closed) =
             Default::default();
         let began = SystemTime::now();
         Self {
@@ -71,6 +72,7 @@ impl<'a> Scan<'a> {
             files,
             unwatchable,
             unfollowed,
+            closed,
         }
     }
 
@@ -108,7 +110,7 @@ impl<'a> Scan<'a> {
             if folder.outside_link.is_some() { Tracker::MOST_BEHIND_LINK + 1 } else { usize::MAX };
         let listing = sys::fault_point("list", &folder.real)
             .and_then(|()| fs::read_dir(&folder.real)?.take(most).collect::<io::Result<Vec<_>>>());
-        let entries = if_visible(listing)?.unwrap_or_default();
+        let entries = if_open(&mut self.closed, folder, listing)?.unwrap_or_default();
         let is_root = folder.path.as_os_str().is_empty();
         if !is_root && entries.iter().any(|entry| prune::is_marker(&entry.file_name())) {
             if let Some(watcher) = watcher {
@@ -145,7 +147,7 @@ impl<'a> Scan<'a> {
         if prune::excludes_name(name) {
             return Ok(());
         }
-        let Some(mut metadata) = if_visible(lstat())? else { return Ok(()) };
+        let Some(mut metadata) = if_open(&mut self.closed, parent, lstat())? else { return Ok(()) };
         let (path, full_path) = (parent.path.join(name), parent.real.join(name));
         let is_link = metadata.is_symlink();
         if !parent.is_behind_link() && (is_link || metadata.is_file() && metadata.nlink() > 1) {
@@ -190,4 +192,16 @@ fn if_visible<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if is_ours(&error) => Err(error),
         other => Ok(other.ok()),
     }
+}
+
+/// Like `if_visible`, and notes the folder if permission was denied.
+fn if_open<T>(
+    closed: &mut BTreeSet<PathBuf>,
+    folder: &Folder,
+    result: io::Result<T>,
+) -> io::Result<Option<T>> {
+    if result.as_ref().is_err_and(|it| it.kind() == ErrorKind::PermissionDenied) {
+        closed.insert(folder.path.clone());
+    }
+    if_visible(result)
 }

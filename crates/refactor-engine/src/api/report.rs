@@ -205,6 +205,7 @@ pub enum WarningKind {
     Encoding,
     Extern,
     Format,
+    Generated,
     HalfDone,
     HiddenErrors,
     Link,
@@ -220,6 +221,7 @@ pub enum WarningKind {
     Server,
     Settings,
     Unparsed,
+    Unread,
     Unresolved,
     Untrusted,
     /// A refusal that the caller has overruled.

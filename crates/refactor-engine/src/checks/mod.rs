@@ -8,6 +8,7 @@ mod compile;
 mod dependents;
 mod diagnostics;
 mod format;
+mod headers;
 mod losses;
 mod neighbours;
 mod proposal;
@@ -61,6 +62,9 @@ pub(crate) fn run(
     proposal.check_text(task)?;
     let runners =
         (level >= Some(Level::Tests)).then(|| test_runs::runners(&session, plan)).transpose()?;
+    if level.is_some() {
+        headers::check(task, plan, proposal.intent())?;
+    }
     let compilation = match level >= Some(Level::Compile) {
         true => Compilation::of(&session, finished)?,
         false => Compilation::none(finished),

@@ -1,6 +1,7 @@
 //! `refs`: the ledger, as a list.
 
 use crate::api::Result;
+use crate::api::report::WarningKind;
 use crate::api::request::Refs;
 use crate::semantics::{Aliases, Session, locate_in_language};
 use crate::workspace::View;
@@ -9,7 +10,11 @@ pub(crate) fn run(session: &Session, request: &Refs) -> Result<()> {
     let (view, given) = (View::default(), &request.symbol);
     let references = session.with_resync(|| {
         let (language, found) = locate_in_language(session, &view, given)?;
-        Ok(language.symbol(session, &view, given, found, Aliases::Follow)?.ledger().references())
+        let symbol = language.symbol(session, &view, given, found, Aliases::Follow)?;
+        if let Some(unread) = session.unread(symbol.ledger())? {
+            session.task.warn(WarningKind::Unread, unread.message, Vec::new());
+        }
+        Ok(symbol.ledger().references())
     })?;
     session.task.report.borrow_mut().references = Some(references);
     Ok(())

@@ -12,4 +12,4 @@ mod stack;
 
 pub use doctor::doctor;
 pub use engine::{Engine, clean};
-pub use root::{find_root, home};
+pub use root::{ensure_writable_cache, find_root, home};

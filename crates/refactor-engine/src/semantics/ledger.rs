@@ -103,6 +103,8 @@ impl Ledger {
     /// Applies the caller's decisions, and refuses if any occurrence is still unresolved.
     /// From then on the checks hold the plan to this ledger.
     pub fn settle(&mut self, session: &Session, decisions: &Decisions) -> Result<Outcome> {
+        let unread = session.unread(self)?.map(|it| session.task.refuse_unless_allowed(it));
+        let reach = unread.unwrap_or(Ok(Outcome::Passed))?;
         let named = self.ours().filter(|_| !decisions.edit_site.is_empty());
         let settled: Vec<_> = named.filter_map(|(_, it)| it.site_with_id().id).collect();
         let open = self.open_sites().collect();
@@ -115,7 +117,7 @@ impl Ledger {
             }
         }
         session.ledgers.borrow_mut().push(self.clone());
-        Ok(outcome)
+        Ok(reach.and(outcome))
     }
 }
 

@@ -14,6 +14,7 @@ mod state;
 mod symbol;
 mod task;
 mod test_runner;
+mod unread;
 
 pub(crate) use cache::{Cache, Lifetime, Registry};
 pub(crate) use diagnostics::{

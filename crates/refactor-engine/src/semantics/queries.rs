@@ -112,13 +112,10 @@ impl Session<'_> {
             view,
             |server, budget| {
                 let encoding = server.encoding();
-                let at = |question: &Question| At {
-                    path: question.served.clone(),
-                    position: question.source.lines().position(
-                        &question.source.text,
-                        question.offset,
-                        encoding,
-                    ),
+                let at = |question: &Question| {
+                    let (text, lines) = question.source.tool_lines();
+                    let position = lines.position(text, question.offset, encoding);
+                    At { path: question.served.clone(), position }
                 };
                 Ok((ask(server, &questions.iter().map(at).collect::<Vec<_>>(), budget)?, encoding))
             },
@@ -258,10 +255,15 @@ impl Session<'_> {
     ) -> Result<Vec<Finding>> {
         let served: Vec<_> = files.iter().map(|(_, served)| served.clone()).collect();
         let Some(first) = served.first() else { return Ok(Vec::new()) };
-        let (answers, encoding) =
-            self.with_server(self.language_at(Some(first)), view, |server, budget| {
-                Ok((server.diagnostics(&served, budget)?, server.encoding()))
-            })?;
+        let language = self.language_at(Some(first));
+        if language.profile().rejects_bom {
+            // An open file is sent without it.
+            let marked = files.iter().filter(|(it, _)| it.text.starts_with(refactor_text::BOM));
+            self.open_in_server(language, &Vec::from_iter(marked.map(|(it, _)| it.clone())))?;
+        }
+        let (answers, encoding) = self.with_server(language, view, |server, budget| {
+            Ok((server.diagnostics(&served, budget)?, server.encoding()))
+        })?;
         let findings = files.iter().zip(answers).flat_map(|((source, _), diagnostics)| {
             diagnostics.into_iter().filter_map(move |it| {
                 let severity = match it.severity {
@@ -310,8 +312,9 @@ impl Session<'_> {
     }
 
     fn range(&self, source: &Source, span: Span, encoding: Encoding) -> Result<TextRange> {
+        let (text, lines) = source.tool_lines();
         let offset = |at: Position| {
-            source.lines().offset(&source.text, at, encoding).map_err(|problem| {
+            lines.offset(text, at, encoding).map_err(|problem| {
                 self.mismatch(
                     source,
                     clamped(source, at, encoding),
@@ -343,13 +346,9 @@ impl Session<'_> {
 }
 
 fn clamped(source: &Source, at: Position, encoding: Encoding) -> TextSize {
-    let line_end = || {
-        source
-            .lines()
-            .line(&source.text, at.line)
-            .map_or(TextSize::of(&*source.text), TextRange::end)
-    };
-    source.lines().offset(&source.text, at, encoding).unwrap_or_else(|_| line_end())
+    let (text, lines) = source.tool_lines();
+    let line_end = || lines.line(text, at.line).map_or(TextSize::of(text), TextRange::end);
+    lines.offset(text, at, encoding).unwrap_or_else(|_| line_end())
 }
 
 /// Edits that reach beyond one word, cut down to the words that they change.

@@ -4,6 +4,7 @@ use std::cell::{RefCell, RefMut};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use refactor_disk::ChangeKind;
 use refactor_lsp::{CacheKey, Monitor, Profile, Server};
@@ -20,6 +21,9 @@ pub(crate) struct Running {
     pub server: Server,
     pub profile: Profile,
     environment: Environment,
+    search_path: Vec<PathBuf>,
+    /// When each folder of installed packages had last changed.
+    packages: Vec<(PathBuf, SystemTime)>,
     /// The files that the server was last shown proposed text for.
     overlaid: BTreeSet<PathBuf>,
     /// Sources whose changes nothing would tell it of. It is sent them with every query.
@@ -94,7 +98,19 @@ impl Servers {
     ) -> Result<()> {
         let relevant = profile.build_environment(environment);
         let mut running = self.running.borrow_mut();
-        if running.iter().any(|it| it.profile == profile && it.environment == relevant) {
+        let stamp =
+            |folder: PathBuf| folder.metadata().ok()?.modified().ok().map(|at| (folder, at));
+        let folders = profile.package_folders(&files.root, environment);
+        let packages: Vec<_> = folders.into_iter().filter_map(stamp).collect();
+        let search_path = environment.search_path();
+        let fits = |it: &Running| {
+            // Another `PATH` may hold whatever a server that is in trouble has missed.
+            let is_well =
+                it.server.installation().is_some() && it.server.health_warning().is_none();
+            (&it.profile, &it.environment, &it.packages) == (&profile, &relevant, &packages)
+                && (is_well || it.search_path == search_path)
+        };
+        if running.iter().any(fits) {
             return Ok(());
         }
         running.retain(|it| it.profile.name != profile.name);
@@ -116,6 +132,8 @@ impl Servers {
             server,
             profile,
             environment: relevant,
+            search_path,
+            packages,
             overlaid: BTreeSet::new(),
             unlisted: BTreeSet::new(),
             project_files,

@@ -65,6 +65,10 @@ impl Project {
         fs::read_to_string(self.root.join(name)).unwrap()
     }
 
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.root.join(name).exists()
     }

@@ -139,6 +139,17 @@ impl Files {
         self.tracker.borrow().unfollowed().map(|link| self.root.join(link)).collect()
     }
 
+    /// The folders that could not be listed.
+    pub fn closed_folders(&self) -> Result<Vec<PathBuf>> {
+        self.scan_once()?;
+        Ok(self.tracker.borrow().closed().map(Path::to_owned).collect())
+    }
+
+    /// The files that a sparse checkout leaves out and that may hold `word`, if git can say.
+    pub fn not_checked_out(&self, word: &str, budget: &Budget) -> Option<Vec<PathBuf>> {
+        self.tracker.borrow().not_checked_out(word, budget)
+    }
+
     /// Makes the next read of `path` go to the disk.
     pub fn forget(&self, path: &Path) {
         self.aliases(path).iter().for_each(|alias| self.outdate(alias));

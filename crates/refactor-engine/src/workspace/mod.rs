@@ -9,6 +9,7 @@ mod name_filter;
 mod origins;
 mod paths;
 mod plan;
+mod saved_as;
 mod sequence;
 pub(crate) mod settings;
 mod source;

@@ -9,6 +9,7 @@ use memchr::memmem;
 use refactor_syntax::{Container, Declaration, Dialect, Kind, Language, PastLimit, Syntax};
 use refactor_text::{BOM, Encoding, Handle, LineMap, TextRange, TextSize};
 
+use super::saved_as;
 use crate::api::report::{Site, Symbol};
 use crate::api::request::Risk;
 use crate::api::{Error, ErrorKind, Result};
@@ -36,13 +37,14 @@ pub(crate) struct Source {
     pub path: PathBuf,
     /// The path as reports print it.
     pub name: String,
-    /// Bytes that are not UTF-8 read as `?` here, so that the file can still be searched.
+    /// UTF-16 is decoded, and other bytes that are not UTF-8 read as `?`, so that the file can still be searched.
     pub text: Arc<str>,
     undecodable: Option<Arc<[u8]>>,
 
     /// Unset for a template, and for a language that has no parser here.
     pub language: Option<Language>,
     lines: OnceLock<LineMap>,
+    tool_lines: OnceLock<Option<(String, LineMap)>>,
     pub syntax: Syntax,
     shared_handles: OnceLock<HashSet<Handle>>,
 }
@@ -51,6 +53,9 @@ impl Source {
     pub fn new(root: &Path, path: PathBuf, bytes: Vec<u8>, dialect: Dialect) -> Self {
         let (text, undecodable) = match String::from_utf8(bytes) {
             Ok(text) => (text, None),
+            Err(error) if let Some(text) = saved_as::utf16(error.as_bytes()) => {
+                (text, Some(error.into_bytes().into()))
+            }
             Err(error) => {
                 let pieces = error
                     .as_bytes()
@@ -63,8 +68,8 @@ impl Source {
         let language = Language::of(Path::new(&name), &text);
         let text: Arc<str> = text.into();
         let syntax = Syntax::new(text.clone(), language, dialect);
-        let (lines, shared_handles) = Default::default();
-        Self { path, name, text, undecodable, language, lines, syntax, shared_handles }
+        let (lines, tool_lines, shared_handles) = Default::default();
+        Self { path, name, text, undecodable, language, lines, tool_lines, syntax, shared_handles }
     }
 
     /// A file that is only moved or removed, so its bytes are never read as text.
@@ -107,6 +112,25 @@ impl Source {
 
     pub fn lines(&self) -> &LineMap {
         self.lines.get_or_init(|| LineMap::new(&self.text))
+    }
+
+    /// The lines as the language's own tools count them, with a text of the same offsets to go by.
+    pub fn tool_lines(&self) -> (&str, &LineMap) {
+        let own = self.tool_lines.get_or_init(|| {
+            let text = saved_as::with_plain_line_ends(&self.text, self.language)?;
+            let lines = LineMap::new(&text);
+            Some((text, lines))
+        });
+        own.as_ref().map_or_else(|| (&*self.text, self.lines()), |(text, lines)| (text, lines))
+    }
+
+    pub fn is_generated(&self) -> bool {
+        saved_as::is_generated(&self.text)
+    }
+
+    /// The encoding that the file's first lines declare, unless it is UTF-8.
+    pub fn other_encoding(&self) -> Option<&str> {
+        saved_as::other_encoding(&self.text, self.language)
     }
 
     pub fn location(&self, offset: TextSize) -> Location {

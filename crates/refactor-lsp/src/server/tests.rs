@@ -112,6 +112,23 @@ fn a_silent_server_is_replaced_even_with_a_write_stuck_in_its_pipe() {
 }
 
 #[test]
+fn a_server_may_be_silent_while_it_loads() {
+    let end = r#"say '{"method":"$/progress","params":{"token":1,"value":{"kind":"end"}}}'"#;
+    let serve = "while next; do answer $life; done";
+    let (mut server, _root) =
+        scripted(&format!("next; task Loading; answer 0; sleep 0.5; {end}; {serve}"));
+    (server.profile.methods.status, server.profile.loading) = (None, vec!["Loading".into()]);
+    server.start(&budget()).unwrap();
+    let session = server.session.as_mut().unwrap();
+    session.connection.request("first", Value::Null);
+    while !session.connection.process_state.lock().is_blocked {
+        session.idle(&budget()).unwrap();
+    }
+    (session.hang_limits.probe_interval, session.hang_limits.silence) = (SHORT, SHORT);
+    session.wait_until_ready(&budget()).unwrap();
+}
+
+#[test]
 fn a_slow_server_is_probed_and_waited_for() {
     let (mut server, _root) =
         scripted("status true; next; asked=$id; next; fail -32601 no; id=$asked; answer $life");

@@ -53,8 +53,8 @@ impl<'a> Cfgs<'a> {
 
     fn compiler_sets(&mut self, unit: &Unit) -> Result<&[Cfg]> {
         let (runner, target) = (self.runner, self.runner.check_target());
-        let is_profile = |dir: &&Path| dir.join(".fingerprint").is_dir();
-        let profile = unit.dep_info.ancestors().find(is_profile).unwrap_or(&target);
+        let profile =
+            unit.dep_info.ancestors().find(|it| dep_info::is_profile(it)).unwrap_or(&target);
         let platform = parent(profile).strip_prefix(&target).ok().and_then(Path::to_str);
         let platform = platform.filter(|name| !name.is_empty());
         let key = (rustflags(unit, profile).unwrap_or_default(), platform.map(str::to_owned));
@@ -91,6 +91,9 @@ fn value(condition: &CfgExpr, leaf: &dyn Fn(&Cfg) -> Option<bool>) -> Option<boo
 
 /// The flags that cargo gathered from the environment and its settings, from the unit's fingerprint.
 fn rustflags(unit: &Unit, profile: &Path) -> Option<Vec<String>> {
+    if let Some(folder) = dep_info::unit_folder(&unit.dep_info) {
+        return Some(super::seed::Fingerprint::read(&folder.join("fingerprint"))?.rustflags);
+    }
     let hash = dep_info::unit_hash(unit.dep_info.file_name()?.to_str()?)?;
     let folder = entries(&profile.join(".fingerprint"))
         .find(|entry| entry.file_name().to_string_lossy().ends_with(hash))?;

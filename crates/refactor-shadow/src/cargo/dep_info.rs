@@ -23,10 +23,24 @@ fn parse(text: &str) -> Vec<PathBuf> {
 /// The dep-info of the unit that made `artifact`.
 pub fn of_artifact(artifact: &Path, crate_name: &str) -> Option<PathBuf> {
     let dir = artifact.parent()?;
+    if unit_folder(artifact).is_some() {
+        let mut files = entries(dir).map(|entry| entry.path());
+        return files.find(|it| it.extension().is_some_and(|end| end == "d"));
+    }
     // A build script's hash is on its folder.
     let hash =
         [artifact, dir].into_iter().find_map(|path| unit_hash(path.file_name()?.to_str()?))?;
     Some(dir.join(format!("{}-{hash}.d", crate_name.replace('-', "_"))))
+}
+
+/// In cargo's newer layout each unit has a folder, `build/PACKAGE/HASH`, with its files in `out`.
+pub fn unit_folder(file: &Path) -> Option<&Path> {
+    file.parent()?.parent().filter(|unit| unit.join("fingerprint").is_dir())
+}
+
+/// Whether it is a folder such as `debug`, in either layout.
+pub fn is_profile(dir: &Path) -> bool {
+    [".fingerprint", ".cargo-build-lock"].iter().any(|mark| dir.join(mark).exists())
 }
 
 /// The hash in a name such as `libdemo-0123456789abcdef.rmeta`.
@@ -40,7 +54,7 @@ pub fn profile_dirs(target: &Path) -> Vec<PathBuf> {
     let children = entries(target)
         .map(|entry| entry.path())
         .filter(|dir| !dir.join(".rustc_info.json").exists());
-    let is_profile = |dir: &PathBuf| dir.join(".fingerprint").is_dir();
+    let is_profile = |dir: &PathBuf| is_profile(dir);
     let (mut profiles, platforms): (Vec<_>, Vec<_>) = children.partition(is_profile);
     profiles.extend(
         platforms
@@ -55,7 +69,9 @@ pub fn profile_dirs(target: &Path) -> Vec<PathBuf> {
 /// Cargo does not say where a unit that failed put its dep-info, but such a unit is never fresh.
 pub fn written_since(start: SystemTime, target: &Path) -> Vec<PathBuf> {
     let dirs = profile_dirs(target).into_iter().flat_map(|profile| {
-        entries(&profile.join("build")).map(|entry| entry.path()).chain([profile.join("deps")])
+        let packages: Vec<_> = entries(&profile.join("build")).map(|entry| entry.path()).collect();
+        let units = packages.iter().flat_map(|it| entries(it)).map(|it| it.path().join("out"));
+        [units.collect(), packages, vec![profile.join("deps")]].concat()
     });
     dirs.flat_map(|dir| entries(&dir))
         .filter(|entry| entry.file_name().as_encoded_bytes().ends_with(b".d"))

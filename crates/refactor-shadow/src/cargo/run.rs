@@ -25,8 +25,9 @@ pub fn check_workspace(
     findings: &mut Findings,
 ) -> Result<()> {
     let job = runner.job;
-    let changed =
-        if job.changed.is_empty() { Vec::new() } else { [job.changed, job.doc_tests].concat() };
+    let concerns_all =
+        job.changed.is_empty() || job.changed.iter().any(|it| runner.config.reads(it));
+    let changed = if concerns_all { Vec::new() } else { [job.changed, job.doc_tests].concat() };
     let selection = Selection::new(workspace, mirror, &changed);
     if selection.affected.is_empty() {
         return Ok(());

@@ -22,6 +22,7 @@ pub struct Runner<'a> {
     /// The manifest's real path.
     pub manifest: PathBuf,
     cwd: PathBuf,
+    pub config: Config,
 }
 
 impl<'a> Runner<'a> {
@@ -36,9 +37,12 @@ impl<'a> Runner<'a> {
         let dir = if manifest.starts_with(root) { parent(manifest) } else { root };
         // From the real folder, cargo and rustup find just the settings that the user's own build
         // does, overrides by path included. Proposed settings exist only in the copy.
-        let stays_real = dir.is_dir() && !job.overlay.iter().any(|(path, _)| is_setting(path));
+        let config = Config::read(dir, job.environment);
+        let is_proposed =
+            job.overlay.iter().any(|(path, _)| is_setting(path) || config.reads(path));
+        let stays_real = dir.is_dir() && !is_proposed;
         let cwd = if stays_real { dir.to_owned() } else { path_map.copy_of(dir) };
-        Self { folder, root, job, budget, path_map, manifest: manifest.to_owned(), cwd }
+        Self { folder, root, job, budget, path_map, manifest: manifest.to_owned(), cwd, config }
     }
 
     /// The workspace's folder in the copy, which rustc's paths are relative to.
@@ -91,9 +95,9 @@ impl<'a> Runner<'a> {
             format!("build.build-dir={}", toml::Value::from(target.to_string_lossy().as_ref()));
         let mut settings = vec![build_dir];
         if !self.cwd.starts_with(self.folder.dir()) {
-            settings
-                .extend(Config::read(&self.cwd, self.job.environment).overrides(&self.path_map));
+            settings.extend(self.config.overrides(&self.path_map));
         }
+        settings.extend(self.config.lock_file_override(&self.path_map));
         command.args(settings.iter().flat_map(|setting| ["--config", setting]));
         command
     }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
@@ -46,6 +47,15 @@ pub fn connect(
         budget.sleep(PAUSE)?;
     }
     Err(not_started(&"another process holds its lock and does not listen"))
+}
+
+/// Whether a sandbox keeps this process from listening or from connecting.
+pub fn are_sockets_forbidden(workspace: &Workspace) -> bool {
+    let Ok(Address { socket, .. }) = Address::create(workspace) else { return false };
+    let probe = socket.with_file_name(format!("probe-{}", std::process::id()));
+    let tried = UnixListener::bind(&probe).and_then(|_listener| UnixStream::connect(&probe));
+    let _ = std::fs::remove_file(&probe);
+    tried.is_err_and(|it| it.kind() == std::io::ErrorKind::PermissionDenied)
 }
 
 /// The lock passes to the daemon as its stdin, so there is no moment at which a second could start.

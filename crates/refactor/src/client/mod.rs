@@ -8,6 +8,7 @@ mod launch;
 mod stop;
 
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use refactor_engine::report::{Report, Warning};
@@ -27,11 +28,13 @@ const ANSWER_LIMIT: Duration = Duration::from_secs(10);
 
 pub struct Client {
     workspace: Workspace,
+    /// Takes the daemon's place where a sandbox forbids sockets.
+    resident: OnceLock<Engine>,
 }
 
 impl Client {
     pub fn new(workspace: Workspace) -> Self {
-        Self { workspace }
+        Self { workspace, resident: OnceLock::new() }
     }
 
     pub fn root(&self) -> &Path {
@@ -96,8 +99,16 @@ impl Client {
     }
 
     /// An error means that no daemon has had the whole request.
-    fn call_daemon(&self, call: Call, budget: &Budget) -> Result<Report, Error> {
-        let mut connection = launch::connect(&self.workspace, &call.environment, budget)?;
+    fn call_daemon(&self, mut call: Call, budget: &Budget) -> Result<Report, Error> {
+        refactor_engine::ensure_writable_cache(&mut call.environment, &self.workspace.home);
+        let mut connection = match launch::connect(&self.workspace, &call.environment, budget) {
+            Err(_) if launch::are_sockets_forbidden(&self.workspace) => {
+                let Workspace { root, home } = &self.workspace;
+                let engine = self.resident.get_or_init(|| Engine::resident(root, home));
+                return Ok(outcome::run(engine, &self.workspace, &call, budget));
+            }
+            connection => connection?,
+        };
         let attempt = Attempt::begin(&call, budget);
         let request = ToDaemon::Call {
             call: Box::new(call),
@@ -139,7 +150,11 @@ impl Client {
 
     fn ask_if_running(&self, request: &ToDaemon, budget: &Budget) -> Result<Option<Report>, Error> {
         let Some(address) = Address::existing(&self.workspace)? else { return Ok(None) };
-        let Some(mut connection) = Connection::open(&address)? else { return Ok(None) };
+        let connection = match Connection::open(&address) {
+            Err(_) if launch::are_sockets_forbidden(&self.workspace) => None,
+            connection => connection?,
+        };
+        let Some(mut connection) = connection else { return Ok(None) };
         let wait = budget.limited_to(ANSWER_LIMIT);
         let asked = connection.await_ready(&wait).and_then(|()| connection.send(request, &wait));
         match asked.and_then(|()| connection.report(&wait)) {

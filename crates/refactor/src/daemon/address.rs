@@ -5,16 +5,28 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use refactor_engine::{Error, ErrorKind};
 use refactor_text::Digest;
+use rustix::fs::{Mode, RawMode};
+use rustix::process::{Resource, getrlimit, umask};
 
 use crate::workspace::Workspace;
 
 /// The longest path that a socket can have on both Linux and macOS.
 const MAX_SOCKET_PATH_BYTES: usize = 103;
+/// The default on macOS, which is the lowest in use.
+const AMPLE_OPEN_FILES: u64 = 256;
 /// `/<workspace>-<build>.sock`
 const SOCKET_NAME_LENGTH: usize = 1 + 16 + 1 + 8 + 5;
+
+/// It can only be read by setting it, so that is done once, and to the strictest value.
+static UMASK: LazyLock<RawMode> = LazyLock::new(|| {
+    let own = umask(Mode::RWXG | Mode::RWXO);
+    umask(own);
+    own.bits()
+});
 
 #[derive(Debug, Clone)]
 pub struct Address {
@@ -86,10 +98,23 @@ pub fn own_executable() -> PathBuf {
 }
 
 /// Taken from the executable's metadata, because hashing its content would slow every command.
+/// A daemon keeps the limits and the umask that it was started with, so a caller with others gets its own.
 fn build_identity() -> Result<String, Error> {
     let path = own_executable();
     let file = path.metadata().map_err(|cause| Error::io("inspect", &path, &cause))?;
-    let facts = (env!("CARGO_PKG_VERSION"), file.ino(), file.len(), file.modified().ok());
+    let limits = [Resource::Fsize, Resource::As, Resource::Data, Resource::Cpu]
+        .map(|it| getrlimit(it).current);
+    // Hosts raise this one as they please, so only a low one counts.
+    let files = getrlimit(Resource::Nofile).current.filter(|it| *it < AMPLE_OPEN_FILES);
+    let facts = (
+        env!("CARGO_PKG_VERSION"),
+        file.ino(),
+        file.len(),
+        file.modified().ok(),
+        limits,
+        files,
+        *UMASK,
+    );
     Ok(Digest::of(format!("{facts:?}")).short())
 }
 

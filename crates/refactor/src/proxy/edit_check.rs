@@ -4,11 +4,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use refactor_text::{Edit, EditSet, Encoding, LineMap, Position, TextRange, TextSize};
+use refactor_text::{
+    Edit, EditSet, Encoding, LineMap, Position, PositionError, TextRange, TextSize,
+};
 use serde_json::{Value, json};
 
 use super::Proxy;
-use super::documents::{Documents, Revision, document_of, key, position};
+use super::documents::{Documents, Revision, clamped, document_of, key, position};
 use super::from_client::ClientMessage;
 use super::message::{self, CONTENT_MODIFIED, Failure, Message, REQUEST_FAILED, items};
 
@@ -228,6 +230,10 @@ fn parse_edits(text: &str, edits: &Value, encoding: Encoding) -> Result<EditSet,
     let after_all = Position { line: lines.line_of(TextSize::of(text)) + 1, column: 0 };
     let offset = |at: &Value| match position(at).ok_or("an edit has no range")? {
         at if at == after_all => Ok(TextSize::of(text)),
+        // The protocol reads a column past the end of a line as its end.
+        at if lines.offset(text, at, encoding) == Err(PositionError::PastLineEnd) => {
+            Ok(clamped(text, &lines, at, encoding))
+        }
         at => lines.offset(text, at, encoding).map_err(|problem| {
             format!(
                 "line {}, column {} is {problem}",
@@ -279,7 +285,7 @@ mod tests {
             (json!([create("d/a")]), "already exists"),
             (json!([{ "kind": "delete", "uri": uri("n") }]), "does not exist"),
             (json!([edit("d/a", &[[1, 2]])]), "middle of a character"),
-            (json!([edit("d/a", &[[2, 4]])]), "past the end of the line"),
+            (json!([edit("d/a", &[[2, u32::MAX]])]), ""),
             (json!([edit("d/a", &[[3, 2]])]), "ends before it starts"),
             (json!([edit("d/a", &[[0, 3], [2, 3]])]), "overlap"),
             (json!([edit("old", &[])]), "the text changed"),

@@ -1,42 +1,61 @@
 //! The language's own checker, as its profile names it, run on the shadow's copy of the tree.
 
+mod compile_commands;
+mod go;
+mod messages;
+mod projects;
+mod run;
+mod tsc;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use refactor_lsp::{Checker, Profile};
-use refactor_process::{Budget, Environment, RunError};
-use refactor_shadow::{Job, ShadowTree};
-use refactor_syntax::Dialect;
-use refactor_text::{Encoding, Position, TextRange};
+use refactor_lsp::{Driver, Profile};
+use refactor_process::{Budget, Environment};
+use refactor_shadow::Job;
 
-use super::{compile_commands, messages};
-use crate::api::report::Severity;
+use self::projects::Projects;
+use self::run::Run;
 use crate::api::{Error, Result};
-use crate::semantics::{Compiled, Compiler, Finding, State};
-use crate::workspace::{Source, View};
+use crate::semantics::{Compiled, Compiler, Finding, Scope, Session, State};
+use crate::workspace::View;
 
-/// Checks the projects that `paths` are in.
+/// Checks the projects that the changed files are in, and those that depend on them.
 pub(super) struct ProfileChecker<'a> {
-    pub state: &'a State,
-    pub environment: &'a Environment,
-    pub profile: Profile,
-    pub paths: Vec<PathBuf>,
-    /// The files that the plan writes. One of them may make a project.
-    pub written: Vec<PathBuf>,
+    state: &'a State,
+    environment: &'a Environment,
+    profile: Profile,
+    projects: Projects,
+}
+
+impl<'a> ProfileChecker<'a> {
+    pub fn new(session: &Session<'a>, profile: &Profile, scope: Scope) -> Result<Self> {
+        Ok(Self {
+            state: session.task.state,
+            environment: &session.task.call.environment,
+            profile: profile.clone(),
+            projects: Projects::of(session, profile, scope)?,
+        })
+    }
 }
 
 impl Compiler for ProfileChecker<'_> {
     fn run(&self, view: &View, budget: &Budget) -> Result<Compiled> {
-        let Self { state, environment, profile, paths, .. } = self;
+        let Self { state, environment, profile, projects } = self;
         let Some(checker) = &profile.checker else {
             let reason = format!("the files of [servers.{}] (it names no `checker`)", profile.name);
             return Ok(Compiled { unreached: vec![reason], ..Compiled::default() });
         };
-        let overlay = view.bytes();
+        if projects.own.is_empty() && projects.foreign.is_empty() {
+            return Ok(Compiled { is_idle: true, ..Compiled::default() });
+        }
+        let (overlay, mut inputs) = (view.bytes(), projects.changed.clone());
+        if checker.driver == Driver::Go {
+            inputs.extend(projects.all().flat_map(|it| go::outside_modules(it)));
+        }
         let job = Job {
             overlay: &overlay,
-            changed: paths,
+            changed: &inputs,
             feature_sets: &[],
             args: None,
             doc_tests: &[],
@@ -45,34 +64,18 @@ impl Compiler for ProfileChecker<'_> {
         };
         state.state_dir()?;
         state.shadow.with_copy(&job, budget, |copy| {
-            let (read, checked) = Default::default();
-            let mut run = Run {
-                root: &state.root,
-                environment,
-                budget,
-                profile,
-                checker,
-                copy,
-                read,
-                checked,
-            };
-            let projects: BTreeSet<_> = paths.iter().map(|it| run.project_of(it)).collect();
-            for project in &projects {
-                run.project(project, paths)?;
+            let mut run =
+                Run::new(&state.root, environment, budget, (profile, checker), projects, copy);
+            for project in &projects.own {
+                check_project(&mut run, project)?;
             }
-            let exists = |path: &&PathBuf| run.copy.path_of(path).is_file();
-            let says_what_it_reads = checker.is_database || !checker.list.is_empty();
-            let unread = paths
-                .iter()
-                .filter(exists)
-                .filter(|it| says_what_it_reads && !run.read.contains(*it));
-            let unread: BTreeSet<_> = unread
-                .map(|it| format!("{} (its project does not build it here)", run.name(it)))
-                .collect();
-            if run.checked.unreached.is_empty() {
-                run.checked.unreached.extend(unread);
+            for project in &projects.dependent {
+                check_dependent(&mut run, project)?;
             }
-            Ok(run.checked)
+            if checker.driver == Driver::Tsc {
+                tsc::check_names_in_the_rest(&mut run)?;
+            }
+            Ok(run.finish())
         })?
     }
 
@@ -80,21 +83,17 @@ impl Compiler for ProfileChecker<'_> {
         let Some(checker) = &self.profile.checker else {
             return Some(format!("[servers.{}] names no `checker`", self.profile.name));
         };
-        // A checker that lists its files takes them from the project.
-        let needs_a_project = checker.is_database || !checker.list.is_empty();
-        let folders = self.paths.iter().flat_map(|it| it.ancestors().skip(1));
-        let has_one = folders
-            .filter(|it| it.starts_with(&self.state.root))
-            .flat_map(|folder| checker.markers.iter().map(|it| folder.join(it)))
-            .any(|it| it.is_file() || self.written.contains(&it));
-        let marker = checker.markers.first().filter(|_| needs_a_project && !has_one)?;
+        let Projects { own, marked, .. } = &self.projects;
+        let needs_a_project = matches!(checker.driver, Driver::Database | Driver::Go);
+        let has_none = !own.is_empty() && own.is_disjoint(marked);
+        let marker = checker.markers.first().filter(|_| needs_a_project && has_none)?;
         Some(format!("there is no {marker} to compile the changed files by"))
     }
 
     fn doubt(&self, old: &[Finding]) -> Option<String> {
-        let failure = old.iter().find(|it| it.source.is_none());
-        let may_hide =
-            !old.is_empty() && self.profile.checker.as_ref().is_some_and(|it| it.stops_early);
+        let failure = old.iter().find(|it| is_failure(it));
+        let stops = |it: &refactor_lsp::Checker| it.stops_early && it.driver == Driver::Command;
+        let may_hide = !old.is_empty() && self.profile.checker.as_ref().is_some_and(stops);
         failure
             .map(|it| format!("the checker fails before and after the change: {}", it.message))
             .or(may_hide
@@ -102,154 +101,68 @@ impl Compiler for ProfileChecker<'_> {
     }
 }
 
-struct Run<'a> {
-    root: &'a Path,
-    environment: &'a Environment,
-    budget: &'a Budget,
-    profile: &'a Profile,
-    checker: &'a Checker,
-    copy: &'a mut ShadowTree,
-    /// The real files that the checker says that it has read.
-    read: BTreeSet<PathBuf>,
-    checked: Compiled,
+/// Whether the checker ended without a verdict.
+fn is_failure(finding: &Finding) -> bool {
+    finding.source.is_none() && finding.code.is_none()
 }
 
-impl Run<'_> {
-    fn name(&self, path: &Path) -> String {
-        path.strip_prefix(self.root).unwrap_or(path).display().to_string()
+fn check_project(run: &mut Run, project: &Path) -> Result<()> {
+    let folder = run.copy.path_of(project);
+    // Before a change that creates it.
+    if !folder.is_dir() {
+        return Ok(());
     }
+    run.enter(project)?;
+    match run.checker.driver {
+        Driver::Go => go::check(run, project),
+        Driver::Tsc => tsc::check(run, project),
+        Driver::Database => check_database(run, project),
+        Driver::Command => {
+            run.judge(&folder, &run.checker.commands, &[])?;
+            // It may leave out what its settings exclude, unless it is given the files.
+            let own = run.projects.changed_in(project).map(|it| run.copy.path_of(it));
+            let is_due = run.checker.takes_files && run.projects.changed_words.is_some();
+            let own = own.filter(|it| is_due && it.is_file());
+            let own: Vec<_> = own.map(|it| it.display().to_string()).collect();
+            if own.is_empty() { Ok(()) } else { run.judge(&folder, &run.checker.commands, &own) }
+        }
+    }
+}
 
-    fn project_of(&self, path: &Path) -> PathBuf {
-        let root = self.root;
-        let is_project = |folder: &&Path| {
-            self.checker.markers.iter().any(|it| self.copy.path_of(&folder.join(it)).is_file())
-        };
-        path.ancestors()
-            .skip(1)
-            .take_while(|it| it.starts_with(root))
-            .find(is_project)
-            .unwrap_or(root)
-            .to_owned()
-    }
+/// A project that cannot be checked at all makes the verdict partial, since it may not even use the change.
+fn check_dependent(run: &mut Run, project: &Path) -> Result<()> {
+    let (earlier, unreached) = (run.checked.findings.len(), run.checked.unreached.len());
+    let was_missing = run.checked.is_missing;
+    let read_before = std::mem::take(&mut run.read);
+    check_project(run, project)?;
+    let failures =
+        run.checked.findings.extract_if(earlier.., |it| is_failure(it)).map(|it| it.message);
+    let mut problems: BTreeSet<_> =
+        failures.chain(run.checked.unreached.drain(unreached..)).collect();
+    problems.extend(tsc::stale_output(run, project, earlier));
+    let name = run.name(project);
+    run.checked.gaps.extend(problems.iter().map(|it| format!("{name} was not checked: {it}")));
+    run.checked.is_missing = was_missing;
+    run.read.extend(read_before);
+    Ok(())
+}
 
-    fn project(&mut self, project: &Path, paths: &[PathBuf]) -> Result<()> {
-        for installed in project
-            .ancestors()
-            .flat_map(|folder| self.checker.installed.iter().map(|it| folder.join(it)))
-        {
-            self.copy
-                .link_packages(&installed)
-                .map_err(|cause| Error::io("link", &installed, &cause))?;
-        }
-        let folder = self.copy.path_of(project);
-        if self.checker.is_database {
-            let database =
-                self.checker.markers.iter().map(|it| project.join(it)).find(|it| it.is_file());
-            let commands =
-                database.map(|it| compile_commands::for_files(&it, paths, self.root, self.copy));
-            for (folder, words) in commands.transpose()?.unwrap_or_default() {
-                self.first_installed(&folder, &[words], true)?;
-            }
-            return Ok(());
-        }
-        self.first_installed(&folder, &self.checker.commands, true)?;
-        match &self.checker.list {
-            list if list.is_empty() => Ok(()),
-            list => self.first_installed(&folder, std::slice::from_ref(list), false),
-        }
+fn check_database(run: &mut Run, project: &Path) -> Result<()> {
+    let mut databases = run.checker.markers.iter().map(|it| project.join(it));
+    // A build folder may be too large to have been copied.
+    let find = |real: PathBuf| {
+        [run.copy.path_of(&real), real.clone()]
+            .into_iter()
+            .find(|it| it.is_file())
+            .map(|it| (real, it))
+    };
+    let Some((database, current)) = databases.find_map(find) else { return Ok(()) };
+    let text = std::fs::read(current).map_err(|cause| Error::io("read", &database, &cause))?;
+    let changed = &run.projects.changed;
+    for (folder, words) in
+        compile_commands::for_files(&database, &text, changed, run.root, run.copy)?
+    {
+        run.judge(&folder, &[words], &[])?;
     }
-
-    fn first_installed(
-        &mut self,
-        folder: &Path,
-        commands: &[Vec<String>],
-        is_judged: bool,
-    ) -> Result<()> {
-        let (environment, budget) =
-            (self.profile.environment(self.root, self.environment), self.budget);
-        for (program, arguments) in commands.iter().filter_map(|it| it.split_first()) {
-            budget.progress(&format!("running {program}"));
-            let output = match refactor_process::run(
-                environment.command(program).args(arguments).current_dir(folder),
-                b"",
-                budget,
-            ) {
-                Err(RunError::Io(cause)) if cause.kind() == std::io::ErrorKind::NotFound => {
-                    continue;
-                }
-                output => output?,
-            };
-            let text = [output.stdout, output.stderr]
-                .map(|it| String::from_utf8_lossy(&it).into_owned())
-                .join("\n");
-            let listed = text
-                .lines()
-                .map(|it| it.trim_start_matches('.').strip_prefix(' ').unwrap_or(it))
-                .chain(arguments.iter().map(String::as_str));
-            self.read.extend(
-                listed
-                    .map(|it| folder.join(it))
-                    .filter(|it| it.is_file())
-                    .filter_map(|it| self.copy.real(&it)),
-            );
-            if is_judged {
-                self.note(folder, &text, output.status.success());
-            }
-            return Ok(());
-        }
-        let programs: Vec<_> =
-            commands.iter().filter_map(|it| it.first().map(String::as_str)).collect();
-        self.checked.is_missing = true;
-        self.checked
-            .unreached
-            .push(format!("the changed files ({} is not installed)", programs.join(" or ")));
-        Ok(())
-    }
-
-    fn note(&mut self, folder: &Path, output: &str, has_passed: bool) {
-        let finding = |message: messages::Message| {
-            let copy = folder.join(message.path);
-            let source = Source::new(
-                self.root,
-                self.copy.real(&copy).unwrap_or(copy.clone()),
-                std::fs::read(&copy).ok()?,
-                Dialect::default(),
-            );
-            let at = |column| {
-                source.lines().offset(
-                    &source.text,
-                    Position { line: message.line.saturating_sub(1), column },
-                    Encoding::Chars,
-                )
-            };
-            let offset =
-                at(message.column.saturating_sub(1)).or_else(|_| at(0)).unwrap_or_default();
-            Some(Finding {
-                source: Some(Arc::new(source)),
-                range: TextRange::empty(offset),
-                severity: if message.is_error && !has_passed {
-                    Severity::Error
-                } else {
-                    Severity::Warning
-                },
-                code: Some(message.code.unwrap_or("error").to_owned()),
-                message: self.copy.with_real_paths(message.text),
-            })
-        };
-        let mut found: Vec<_> =
-            output.lines().filter_map(messages::parse).filter_map(finding).collect();
-        if !has_passed && found.iter().all(|it| it.severity != Severity::Error) {
-            let message = self.copy.with_real_paths(
-                output.lines().find(|it| !it.trim().is_empty()).unwrap_or("it failed in silence"),
-            );
-            found.push(Finding {
-                source: None,
-                range: TextRange::default(),
-                severity: Severity::Error,
-                code: None,
-                message,
-            });
-        }
-        self.checked.findings.extend(found);
-    }
+    Ok(())
 }

@@ -2,12 +2,10 @@
 //! crate's business, so nothing here names a language. What is particular to one is its `Specifics`.
 
 mod checker;
-mod compile_commands;
 mod delete;
 mod dependents;
 mod exposure;
 mod links;
-mod messages;
 mod names;
 mod rename;
 mod search;
@@ -15,7 +13,7 @@ mod tokens;
 mod uses;
 mod verdicts;
 
-use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use refactor_lsp::Profile;
@@ -70,6 +68,12 @@ impl Generic {
 impl Language for Generic {
     fn profile(&self) -> &Profile {
         &self.profile
+    }
+
+    fn is_compiled_from(&self, path: &Path) -> bool {
+        self.owns(path)
+            || self.profile.embeds_code(path)
+            || self.profile.configures_the_checker(path)
     }
 
     fn search(&self, session: &Session, view: &View, word: &str) -> Result<Vec<Arc<Source>>> {
@@ -207,19 +211,6 @@ impl Language for Generic {
     }
 
     fn compiler<'t>(&self, session: &Session<'t>, scope: Scope) -> Result<Box<dyn Compiler + 't>> {
-        let sources: Vec<_> = match scope {
-            Scope::Plan(plan) => plan.sources().collect(),
-            Scope::Files(sources) | Scope::Workspace(sources) => sources.iter().collect(),
-        };
-        let paths: BTreeSet<_> =
-            sources.iter().map(|it| it.path.clone()).filter(|it| self.owns(it)).collect();
-        let (state, environment) = (session.task.state, &session.task.call.environment);
-        Ok(Box::new(checker::ProfileChecker {
-            state,
-            environment,
-            profile: self.profile.clone(),
-            paths: Vec::from_iter(paths),
-            written: sources.iter().map(|it| it.path.clone()).collect(),
-        }))
+        Ok(Box::new(checker::ProfileChecker::new(session, &self.profile, scope)?))
     }
 }

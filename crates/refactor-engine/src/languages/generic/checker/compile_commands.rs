@@ -33,12 +33,12 @@ struct Entry {
 /// included anywhere, so all are given.
 pub(super) fn for_files(
     database: &Path,
+    text: &[u8],
     changed: &[PathBuf],
     root: &Path,
     copy: &ShadowTree,
 ) -> Result<Vec<(PathBuf, Vec<String>)>> {
-    let text = std::fs::read(database).map_err(|cause| Error::io("read", database, &cause))?;
-    let entries: Vec<Entry> = serde_json::from_slice(&text).map_err(|cause| {
+    let entries: Vec<Entry> = serde_json::from_slice(text).map_err(|cause| {
         Error::new(
             ErrorKind::Input,
             format!("{} is not a compilation database: {cause}", database.display()),
@@ -48,7 +48,7 @@ pub(super) fn for_files(
     let folder =
         |entry: &Entry| real_path(&database.parent().unwrap_or(root).join(&entry.directory));
     let files: Vec<_> = entries.iter().map(|it| real_path(&folder(it).join(&it.file))).collect();
-    let needs_all = changed.iter().any(|it| !files.contains(it));
+    let needs_all = changed.is_empty() || changed.iter().any(|it| !files.contains(it));
     let (real, copied) = (root.display().to_string(), copy.path_of(root).display().to_string());
     let due = entries
         .iter()

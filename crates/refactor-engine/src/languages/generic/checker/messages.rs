@@ -35,6 +35,15 @@ pub(super) fn parse(line: &str) -> Option<Message<'_>> {
     })
 }
 
+/// Drops the sequences that colour a terminal's text.
+pub(super) fn without_colours(output: &str) -> String {
+    let mut pieces = output.split("\x1b[");
+    let first = pieces.next().unwrap_or_default();
+    let rest =
+        pieces.map(|it| it.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |it| it.1));
+    std::iter::once(first).chain(rest).collect()
+}
+
 fn number(text: &str) -> Option<(u32, &str)> {
     let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
     Some((text[..text.len() - rest.len()].parse().ok()?, rest))
@@ -64,5 +73,10 @@ mod tests {
         );
         assert_eq!(read("a.c:3: fatal error: x"), Some(("a.c", 3, 1, true, None, "x")));
         assert_eq!(read("In file included from a.c:3:"), None);
+    }
+
+    #[test]
+    fn colours_are_dropped() {
+        assert_eq!(without_colours("\x1b[01m\x1b[Ka.c:2:\x1b[m\x1b[K error"), "a.c:2: error");
     }
 }
