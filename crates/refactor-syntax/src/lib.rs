@@ -10,6 +10,7 @@ mod grammars;
 mod hcl;
 mod language;
 mod lexer;
+pub mod lists;
 pub mod matching;
 mod mentions;
 mod nesting;

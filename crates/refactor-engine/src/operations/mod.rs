@@ -12,6 +12,7 @@ pub(crate) mod placement;
 pub(crate) mod read;
 pub(crate) mod refs;
 pub(crate) mod rename;
+pub(crate) mod signature;
 #[cfg(test)]
 mod tests;
 pub(crate) mod write;

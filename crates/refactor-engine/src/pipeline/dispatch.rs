@@ -122,7 +122,8 @@ fn default_level(request: &Request) -> Option<Level> {
 }
 
 fn only_renames(request: &Request) -> bool {
-    let renames = |step: &Step| matches!(step, Step::Request(Request::Rename(_)));
+    let renames =
+        |step: &Step| matches!(step, Step::Request(it) if matches!(**it, Request::Rename(_)));
     match request {
         Request::Batch(batch) => batch.parsed().is_ok_and(|steps| steps.iter().all(renames)),
         request => matches!(request, Request::Rename(_)),

@@ -342,9 +342,11 @@ pub(crate) trait Language: Send {
     }
 }
 
-fn unsupported(command: &str, symbol: &str, found: &[Candidate]) -> Error {
-    let message =
-        format!("`{command}` works on Rust alone, and `{symbol}` is in {}", found[0].source.name);
+pub(crate) fn unsupported(command: &str, symbol: &str, found: &[Candidate]) -> Error {
+    let message = format!(
+        "`{command}` does not work in the language of `{symbol}`, which is in {}",
+        found[0].source.name
+    );
     let hint =
         text!["find its uses with ", Command::Refs, ", then change them with ", Command::Batch];
     Error::new(ErrorKind::Unsupported, message, hint).at([found[0].site()])

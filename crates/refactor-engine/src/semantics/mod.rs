@@ -21,7 +21,7 @@ pub(crate) use diagnostics::{
     Compiled, Compiler, Configuration, Diagnose, Diagnostics, Finding, Scope,
 };
 pub(crate) use language::{
-    ActionReview, Aliases, Deletion, Exposure, Language, Respelling, Symbol,
+    ActionReview, Aliases, Deletion, Exposure, Language, Respelling, Symbol, unsupported,
 };
 pub(crate) use ledger::{Ledger, Occurrence, Verdict, site_id};
 pub(crate) use names::{Binding, Bindings, ChangedSymbol, Clash, Name, Problem, Proposed, Support};

@@ -8,9 +8,9 @@ use refactor_text::{TextRange, TextSize};
 use super::effects::Argument;
 use super::file::RustFile;
 use super::functions::PRIMITIVES;
-use super::lists::List;
 use super::macro_trees::Layer;
 use super::tokens::{Group, Token};
+use crate::lists::List;
 
 pub enum Use {
     Call(Call),

@@ -6,8 +6,8 @@ use ra_ap_syntax::ast::{self, AstNode, HasGenericArgs, HasGenericParams, HasName
 use refactor_text::{TextRange, TextSize};
 
 use super::file::RustFile;
-use super::lists::List;
 use super::macro_trees::Layer;
+use crate::lists::List;
 
 pub(super) const PRIMITIVES: [&str; 17] = [
     "bool", "char", "str", "u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64",

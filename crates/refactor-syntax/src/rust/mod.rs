@@ -38,7 +38,6 @@ pub use fragments::{Fragment, FragmentError, ParameterText, Part};
 pub use functions::{Function, Parameter, Passing};
 pub use imports::{NewImport, written_attributes};
 pub use items::{RelativePath, Word};
-pub use lists::{List, ListEntry};
 pub use macros::MacroCall;
 pub use modules::{ModuleDeclaration, ModuleFacts, PACKAGE_FOLDER};
 pub use names::{NameError, spell};

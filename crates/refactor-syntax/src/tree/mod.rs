@@ -2,7 +2,7 @@
 
 pub(crate) mod names;
 
-pub use names::names_in;
+pub use names::{is_name, names_in};
 pub use tree_sitter::{Node, Tree};
 
 use crate::parse::require_size;

@@ -70,7 +70,8 @@ pub fn names_in(
     }
 }
 
-pub(crate) fn is_name(kind: &str) -> bool {
+/// Whether a node of this kind is an identifier.
+pub fn is_name(kind: &str) -> bool {
     kind.ends_with("identifier")
         || matches!(kind, "label_name" | "shorthand_property_identifier_pattern")
 }

@@ -228,8 +228,8 @@ pub struct Signature {
     #[arg(long, value_name = "'NAME: TYPE = VALUE'")]
     #[serde(default, deserialize_with = "one_or_many")]
     pub add: Vec<String>,
-    /// Remove a parameter that the body does not use
-    #[arg(long, value_name = "NAME")]
+    /// Remove a parameter; the body gets EXPR for it
+    #[arg(long, value_name = "'NAME[ = EXPR]'")]
     #[serde(default, deserialize_with = "one_or_many")]
     pub remove: Vec<String>,
     /// All names after the change, without self
@@ -247,7 +247,19 @@ pub struct Signature {
     /// The new return type
     #[arg(long, value_name = "TYPE", allow_hyphen_values = true)]
     pub returns: Option<String>,
-    /// One call's own value; SITE is its id, which refs gives if asked
+    /// A parameter's default
+    #[arg(long, value_name = "NAME=EXPR")]
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub default: Vec<String>,
+    /// Files whose calls take the default
+    #[arg(long, value_name = "GLOB")]
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub keep_default: Vec<String>,
+    /// Make parameters one object
+    #[arg(long, value_name = "'NAME: TYPE = A, B'")]
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub bundle: Vec<String>,
+    /// One call's own value; SITE is FILE:LINE or its id
     #[arg(long, value_name = "SITE[:NAME]=EXPR")]
     #[serde(default, deserialize_with = "one_or_many")]
     pub value: Vec<String>,

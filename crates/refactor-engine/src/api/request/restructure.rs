@@ -57,7 +57,7 @@ pub struct Batch {
 }
 
 pub(crate) enum Step {
-    Request(Request),
+    Request(Box<Request>),
     File(FileStep),
 }
 
@@ -119,7 +119,7 @@ fn parse_step(step: &Value) -> Result<Step> {
     }
     let parsed = match step["op"].as_str() {
         Some("remove_file" | "move_file") => FileStep::deserialize(step).map(Step::File),
-        _ => Request::deserialize(step).map(Step::Request),
+        _ => Box::deserialize(step).map(Step::Request),
     };
     match parsed.map_err(|cause| Error::new(ErrorKind::Input, cause.to_string(), FORM))? {
         Step::Request(request) if !request.is_step() => {

@@ -6,6 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use refactor_syntax::NameRole;
+
 use super::Comparison;
 use crate::api::request::Risk;
 use crate::api::{Error, ErrorKind, Result, count};
@@ -96,7 +98,7 @@ impl Comparison<'_> {
             });
             let was_another = match was {
                 Some((it, verdict)) => *verdict == Verdict::Other && !it.is_optional,
-                None => symbol.is_renamed(),
+                None => symbol.is_renamed() && !self.is_new_keyword(language, &location)?,
             };
             let (problem, rival) = match binding {
                 Binding::This if was_another => (Problem::Captured, None),
@@ -118,6 +120,18 @@ impl Comparison<'_> {
                 symbol.name
             )),
         }))
+    }
+
+    /// A keyword that the plan writes for an argument meant nothing before, so nothing captures it.
+    fn is_new_keyword(&self, language: &dyn Language, location: &Location) -> Result<bool> {
+        let change = self.proposed.plan.change_to(&location.path);
+        let span = change.and_then(|it| it.origins.at(location.offset));
+        let written = span.filter(|it| it.origin == Origin::Written);
+        let Some((source, span)) = change.and_then(|it| it.after.as_ref()).zip(written) else {
+            return Ok(false);
+        };
+        let names = language.names_in(self.session, self.proposed.after, source, &[span.range])?;
+        Ok(names.into_iter().flatten().next().is_some_and(|it| it.role == NameRole::Member))
     }
 
     fn symbol_conflict(

@@ -23,15 +23,22 @@ pub(super) use tokens::{Token, all as tokens_of};
 pub(super) use uses::Uses;
 pub(super) use verdicts::member_kind;
 
+use crate::api::request::Signature;
 use crate::api::{Error, ErrorKind, Result};
+use crate::operations::signature::{self, Grammar};
 use crate::semantics::{
     Aliases, Bindings, Candidate, ChangedSymbol, Compiler, Deletion, Diagnostics, Found, Language,
     Name, Proposed, Question, Scope, Session, Symbol, mentioned,
 };
-use crate::workspace::{Location, Source, View};
+use crate::workspace::{Location, Plan, Source, View};
 
 /// What one language adds to what its server tells.
 pub(super) trait Specifics: Sync {
+    /// How its functions and calls are read and written. Without that, `signature` is unsupported.
+    fn signatures(&self) -> Option<&'static dyn Grammar> {
+        None
+    }
+
     /// Refuses a new name that the language treats in a way of its own.
     fn require_renamable(&self, _uses: &Uses, _new_name: &str) -> Result<()> {
         Ok(())
@@ -115,6 +122,19 @@ impl Language for Generic {
     ) -> Result<Box<dyn Symbol + 'a>> {
         let uses = Uses::of(session, view, given, &candidates)?;
         Ok(Box::new(rename::GenericSymbol { session, view, specifics: self.specifics, uses }))
+    }
+
+    fn plan_signature(
+        &self,
+        session: &Session,
+        view: &View,
+        request: &Signature,
+        found: Vec<Candidate>,
+    ) -> Result<Plan> {
+        match self.specifics.signatures() {
+            Some(grammar) => signature::plan(session, view, (self, grammar), request, found),
+            None => Err(crate::semantics::unsupported("signature", &request.symbol, &found)),
+        }
     }
 
     fn identifier<'a>(&self, given: &'a str) -> Result<&'a str> {

@@ -1,13 +1,20 @@
 //! What is particular to Python.
 
+mod signature;
+
 use refactor_syntax::Kind;
 
 use super::generic::{Specifics, Token, Uses};
 use crate::api::{Error, ErrorKind, Result};
+use crate::operations::signature::Grammar;
 
 pub(super) struct Python;
 
 impl Specifics for Python {
+    fn signatures(&self) -> Option<&'static dyn Grammar> {
+        Some(&signature::Signatures)
+    }
+
     fn require_renamable(&self, uses: &Uses, new_name: &str) -> Result<()> {
         require_one_class(uses, new_name)
     }

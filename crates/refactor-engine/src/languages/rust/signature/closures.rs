@@ -4,9 +4,10 @@ use refactor_syntax::rust::{Function, Operand, Passing, Role};
 use refactor_text::{Piece, Rewrite};
 
 use super::Job;
-use super::writer::{Writer, joined, parenthesized};
+use super::writer::Writer;
 use crate::api::Result;
 use crate::languages::rust::uses::Entry;
+use crate::operations::signature::{joined, parenthesized};
 
 /// Why a closure might not mean what the value did.
 pub(super) fn doubt(entry: &Entry, value: &Operand, function: &Function) -> Option<&'static str> {

@@ -1,7 +1,8 @@
 //! The function's declarations: the trait's, each impl's, and their `cfg` twins.
 
 use refactor_syntax::Kind;
-use refactor_syntax::rust::{Fragment, Function, ListEntry, spell};
+use refactor_syntax::lists::ListEntry;
+use refactor_syntax::rust::{Fragment, Function, spell};
 use refactor_text::{Piece, Rewrite, TextRange};
 
 use super::change::Slot;

@@ -23,6 +23,7 @@ use crate::api::request::{Level, Signature};
 use crate::api::{Error, ErrorKind, Result, Text, count, text};
 use crate::languages::rust::RustSession;
 use crate::languages::rust::uses::{Entry, Uses};
+use crate::operations::signature;
 use crate::semantics::{Candidate, Verdict};
 use crate::workspace::{Plan, View};
 use change::Change;
@@ -49,18 +50,20 @@ pub(crate) fn plan(
     request: &Signature,
     found: Vec<Candidate>,
 ) -> Result<Plan> {
-    let asked = change::Asked::parse(request)?;
+    let asked = change::parse(request)?;
     let (mut ledger, named) = declarations::find(session, view, &request.symbol, found)?;
     let certain = declarations::read(&ledger, named)?;
-    let (change, function) = (asked.against(ledger.name(), &certain)?, &certain[0].1);
+    let (mut change, function) = (change::against(asked, ledger.name(), &certain)?, &certain[0].1);
     session.task.check(CheckName::Coverage, || {
         let unclear = uses::mark_unclear(&mut ledger, function, &change)?;
         let settled = ledger.settle(session, &request.decisions);
-        settled.map_err(|error| uses::explain_unclear(error, &unclear, ledger.name()))
+        settled.map_err(|error| signature::explain_unclear(error, &unclear, ledger.name()))
     })?;
     // The caller's decisions may have added some.
     let declarations = declarations::read(&ledger, named)?;
     let uses = uses::read(&ledger, function, &change)?;
+    let calls = uses.iter().map(|(id, _)| ledger.entries[*id].site_with_id());
+    change.place_values(session, ledger.name(), calls)?;
     Job { session, view, ledger, declarations, uses, change }.plan(request)
 }
 
@@ -120,9 +123,7 @@ impl Job<'_> {
     }
 
     fn own_value(&self, id: usize, slot: usize) -> Option<&Fragment> {
-        let mut given = self.change.values.iter().filter(|it| it.slot == slot).peekable();
-        let site = given.peek().map(|_| self.entry(id).id())?;
-        given.rfind(|it| it.site == site).map(|it| &it.value)
+        self.change.own_value(|| self.entry(id).id(), slot)
     }
 
     fn suggest_the_compiler(&self, has_temporaries: bool) {
@@ -166,18 +167,7 @@ impl Job<'_> {
         let inner = self.uses.iter().map(|(id, _)| *id).filter(|id| self.is_recursive(*id));
         let sites: Vec<_> =
             inner.filter(|id| is_defaulted(*id)).map(|id| self.entry(id).site_with_id()).collect();
-        if !sites.is_empty() {
-            let message = text![
-                format!(
-                    "{} inside `{}` itself got the common value; to pass the new parameter on instead, give ",
-                    count(sites.len(), "call"),
-                    self.ledger.name()
-                ),
-                Flag::Value,
-                " ID=EXPR"
-            ];
-            self.session.task.warn(WarningKind::Recursion, message, sites);
-        }
+        signature::point_out_recursion(self.session, self.ledger.name(), sites);
     }
 
     /// Whether a use stands in the body of one of the declarations.

@@ -8,11 +8,12 @@ use super::change::Slot;
 use super::{Declared, Job, unsupported};
 use crate::api::report::Site;
 use crate::api::request::Decisions;
-use crate::api::{Error, ErrorKind, Result, text};
+use crate::api::{Result, text};
 use crate::languages::rust::names::may_name_a_constant;
 use crate::languages::rust::rename::RustSymbol;
 use crate::languages::rust::uses::Uses;
 use crate::operations::rename;
+use crate::operations::signature::{in_use, name_taken};
 use crate::semantics::{Aliases, Candidate};
 use crate::workspace::{Draft, Plan};
 
@@ -23,19 +24,9 @@ impl Job<'_> {
                 self.change.removed.iter().flat_map(|index| &function.parameters[*index].bindings);
             for (name, range) in removed.filter(|_| !self.entry(*id).is_optional()) {
                 let uses = self.uses_of(declared, name, *range)?;
-                if let Some(first) = uses.first() {
-                    let message = format!(
-                        "`{}` uses its parameter `{name}`, first at {}:{}",
-                        self.ledger.name(),
-                        first.path,
-                        first.line
-                    );
-                    return Err(Error::new(
-                        ErrorKind::InUse,
-                        message,
-                        "take those uses out of the body first",
-                    )
-                    .at(uses));
+                if !uses.is_empty() {
+                    let hint = "take those uses out of the body first";
+                    return Err(in_use(self.ledger.name(), name, uses, hint));
                 }
             }
         }
@@ -153,11 +144,7 @@ impl Job<'_> {
         };
         let Some(name) = given.iter().find(is_twice) else { return Ok(()) };
         let entry = self.entry(*id);
-        let place = entry.source.place(entry.range.start());
-        let message =
-            format!("`{}` at {place} would have two parameters named `{name}`", entry.name);
-        let hint = text!["choose another name, or add ", Flag::Rename, format!(" {name}=NEW")];
-        Err(Error::new(ErrorKind::Conflict, message, hint).at([entry.site()]))
+        Err(name_taken(&entry.name, name, entry.site()))
     }
 
     /// Whether a parameter `name` could capture something, or be read as a pattern for a constant.

@@ -1,29 +1,18 @@
 //! The function's uses, and the rewriting of those that are calls.
 
-use refactor_syntax::rust::{
-    Call, Fragment, Function, ListEntry, Operand, Place, Role, Use, spell,
-};
+use refactor_syntax::lists::ListEntry;
+use refactor_syntax::rust::{Call, Fragment, Function, Operand, Place, Role, Use, spell};
 use refactor_text::{Piece, Rewrite, TextRange, whole_words};
 
-use super::change::{Change, OwnValue};
+use super::change::Change;
 use super::closures::doubt;
 use super::evaluation::Temporaries;
-use super::writer::{Writer, joined, parenthesized};
+use super::writer::Writer;
 use super::{Job, unsupported};
-use crate::api::report::Site;
-use crate::api::request::Unresolved;
-use crate::api::{Error, ErrorKind, Result, Text, count, text};
+use crate::api::{Error, ErrorKind, Result};
 use crate::languages::rust::uses::{Entry, Uses};
+use crate::operations::signature::{by_hand, joined, no_value, parenthesized};
 use crate::semantics::Verdict;
-
-fn by_hand() -> Text {
-    text![
-        "add ",
-        Unresolved::Keep,
-        ", and change what is listed yourself, with edit steps in the same ",
-        Command::Batch
-    ]
-}
 
 /// `None` for an occurrence that the change leaves as it is.
 fn usage(entry: &Entry, function: &Function, change: &Change) -> Result<Option<Use>> {
@@ -76,21 +65,6 @@ pub(super) fn mark_unclear(
     Ok(unclear)
 }
 
-/// The ledger asks whether a site is this symbol, which is not in doubt for the `unclear` ones.
-pub(super) fn explain_unclear(mut error: Error, unclear: &[String], name: &str) -> Error {
-    let is_unclear = |site: &Site| site.id.as_ref().is_some_and(|id| unclear.contains(id));
-    if error.kind == ErrorKind::Unresolved && error.sites.iter().all(is_unclear) {
-        error.message = format!(
-            "{} of `{name}` cannot be rewritten with certainty",
-            count(error.sites.len(), "use")
-        )
-        .into();
-        error.hint =
-            text![by_hand(), "; ", Flag::EditSite, " ID wraps a value in a closure all the same"];
-    }
-    error
-}
-
 pub(super) fn read(
     ledger: &Uses,
     function: &Function,
@@ -119,35 +93,11 @@ impl Job<'_> {
     }
 
     pub(super) fn require_values(&self) -> Result<()> {
-        let sites = || self.uses.iter().map(|(id, _)| self.entry(*id).site_with_id());
-        for OwnValue { site: given, .. } in &self.change.values {
-            if !sites().any(|site| site.id.as_ref() == Some(given)) {
-                let message = format!(
-                    "no call of `{}` has the id `{given}`; an id ends when its file changes",
-                    self.ledger.name()
-                );
-                return Err(
-                    Error::new(ErrorKind::Stale, message, "use the ids listed here").at(sites())
-                );
-            }
-        }
         for (index, slot) in self.change.added() {
             let lacking = self.uses.iter().filter(|(id, _)| self.value(*id, index).is_none());
             let lacking: Vec<_> = lacking.map(|(id, _)| self.entry(*id).site_with_id()).collect();
             if !lacking.is_empty() {
-                let message = format!(
-                    "the new `{}` has no value at {}",
-                    slot.name,
-                    count(lacking.len(), "call")
-                );
-                let hint = text![
-                    "end ",
-                    Flag::Add,
-                    " with `= VALUE` for all of them, or give each its own with ",
-                    Flag::Value,
-                    " ID=VALUE"
-                ];
-                return Err(Error::new(ErrorKind::Input, message, hint).at(lacking));
+                return Err(no_value(&slot.name, lacking));
             }
         }
         Ok(())

@@ -1,18 +1,17 @@
-//! Gathers rewrites that may lie inside one another, and tracks the names that they insert.
+//! Places rewrites in their files, and tracks the names that they insert.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::Arc;
 
 use refactor_syntax::rust::{Fragment, Part};
-use refactor_text::{Piece, Rewrite, TextRange, TextSize, compose};
+use refactor_text::{Piece, Rewrite, TextRange};
 
 use super::imports::Spellings;
 use super::unsupported;
 use crate::api::Result;
 use crate::languages::rust::RustSession;
 use crate::languages::rust::uses::Uses;
-use crate::workspace::{Draft, Location, Origin, Plan, Relation, Source, Span, View, overlapping};
+use crate::operations::signature::Rewrites;
+use crate::workspace::{Location, Plan, View};
 
 /// A name in a type or a value, at one entry.
 #[derive(Clone)]
@@ -27,12 +26,6 @@ impl InsertedName {
     pub fn text(&self) -> &str {
         self.fragment.text[self.range].trim_start_matches("r#")
     }
-}
-
-enum Marked {
-    Name(InsertedName),
-    /// The new name of a renamed parameter, of this length, in place of the token there.
-    Renamed(TextSize, Location),
 }
 
 pub(super) struct Written {
@@ -50,22 +43,12 @@ impl Written {
 pub(super) struct Writer<'a> {
     ledger: &'a Uses,
     spellings: &'a Spellings,
-    files: BTreeMap<PathBuf, (Arc<Source>, Vec<Rewrite>)>,
-    marks: Vec<Marked>,
+    rewrites: Rewrites<InsertedName>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(ledger: &'a Uses, spellings: &'a Spellings) -> Self {
-        Self { ledger, spellings, files: BTreeMap::new(), marks: Vec::new() }
-    }
-
-    fn rewrites(&mut self, source: &Arc<Source>) -> &mut Vec<Rewrite> {
-        &mut self.files.entry(source.path.clone()).or_insert_with(|| (source.clone(), Vec::new())).1
-    }
-
-    fn mark(&mut self, marked: Marked) -> Piece {
-        self.marks.push(marked);
-        Piece::Mark(self.marks.len() - 1)
+        Self { ledger, spellings, rewrites: Rewrites::new() }
     }
 
     /// Adds a rewrite whose ranges are those of the entry's syntax tree.
@@ -78,7 +61,7 @@ impl<'a> Writer<'a> {
         let hint = "put the call on one line of the example first";
         let placed = placed
             .ok_or_else(|| unsupported(entry, "is spread over several doc attributes", hint))?;
-        self.rewrites(&entry.source).push(placed);
+        self.rewrites.of(&entry.source).push(placed);
         Ok(())
     }
 
@@ -109,7 +92,7 @@ impl<'a> Writer<'a> {
             let written = self.spellings.path(&name).unwrap_or(&fragment.text[range]);
             let last = written.rsplit("::").next().unwrap_or(written);
             let qualifier = &written[..written.len() - last.len()];
-            pieces.extend([qualifier.into(), self.mark(Marked::Name(name)), last.into()]);
+            pieces.extend([qualifier.into(), self.rewrites.mark(name), last.into()]);
         }
         pieces.push(fragment.text[done..].into());
         pieces
@@ -117,19 +100,7 @@ impl<'a> Writer<'a> {
 
     /// Takes over the edits of a rename in the same files, with their origins.
     pub fn include(&mut self, plan: &Plan) {
-        for (change, before) in plan.changes.iter().filter_map(|it| Some((it, it.before.as_ref()?)))
-        {
-            for (edit, result) in change.edits.edits().iter().zip(change.edits.results()) {
-                let mut pieces = Vec::new();
-                for span in change.origins.within(*result) {
-                    if let Origin::From(Relation::Renamed, from) = span.origin {
-                        pieces.push(self.mark(Marked::Renamed(span.range.len(), from)));
-                    }
-                    pieces.push(edit.new[span.range - result.start()].into());
-                }
-                self.rewrites(before).push(Rewrite { range: edit.range, pieces });
-            }
-        }
+        self.rewrites.include(plan);
     }
 
     pub fn finish(
@@ -139,29 +110,8 @@ impl<'a> Writer<'a> {
         summary: String,
     ) -> Result<Written> {
         self.add_imports()?;
-        let (mut draft, mut marks, mut traces) = (Draft::default(), Vec::new(), Vec::new());
-        for (source, rewrites) in self.files.into_values() {
-            let composed =
-                compose(&source.text, rewrites).map_err(|it| overlapping(&source, it.0))?;
-            let mut spans = Span::of_reused(&source, &composed);
-            for (mark, offset) in composed.marks {
-                match &self.marks[mark] {
-                    Marked::Name(name) => marks.push((name.clone(), source.location(offset))),
-                    Marked::Renamed(length, from) => spans.push(Span::new(
-                        TextRange::at(offset, *length),
-                        Relation::Renamed,
-                        from.clone(),
-                    )),
-                }
-            }
-            draft.edit_all(&source, composed.edits.edits().iter().cloned());
-            traces.push((source, spans));
-        }
-        let mut plan = draft.finish(session.files(), view, summary)?;
-        for (source, spans) in traces {
-            plan.trace(&source.path, spans, |_| Some(source.clone()));
-        }
-        Ok(Written { plan, names: marks })
+        let (plan, names) = self.rewrites.finish(session.files(), view, summary)?;
+        Ok(Written { plan, names })
     }
 
     fn add_imports(&mut self) -> Result<()> {
@@ -173,16 +123,8 @@ impl<'a> Writer<'a> {
         }
         for (entry, paths) in modules.into_values() {
             let edits = entry.tree()?.add_imports(entry.range.start(), &paths);
-            self.rewrites(&entry.source).extend(edits.into_iter().map(Rewrite::from));
+            self.rewrites.of(&entry.source).extend(edits.into_iter().map(Rewrite::from));
         }
         Ok(())
     }
-}
-
-pub(super) fn parenthesized(pieces: Vec<Piece>, is_needed: bool) -> Vec<Piece> {
-    if is_needed { [vec!["(".into()], pieces, vec![")".into()]].concat() } else { pieces }
-}
-
-pub(super) fn joined(parts: impl IntoIterator<Item = Vec<Piece>>) -> Vec<Piece> {
-    parts.into_iter().collect::<Vec<_>>().join(&Piece::from(", "))
 }

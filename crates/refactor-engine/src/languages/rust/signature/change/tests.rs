@@ -4,6 +4,7 @@ use refactor_syntax::Dialect;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::api::ErrorKind;
 use crate::languages::rust::RustSource;
 use crate::workspace::Source;
 
@@ -12,7 +13,7 @@ fn change(mut flags: Value) -> Result<Change> {
     let source = Source::new(Path::new("/r"), "/r/a.rs".into(), text.into(), Dialect::default());
     let function = source.rust()?.function_at(3.into()).unwrap();
     flags["symbol"] = json!("f");
-    Asked::parse(&serde_json::from_value(flags).unwrap())?.against("f", &[(0, function)])
+    against(parse(&serde_json::from_value(flags).unwrap())?, "f", &[(0, function)])
 }
 
 fn slots(flags: Value) -> Vec<String> {
@@ -106,4 +107,17 @@ fn fuzz_parameter_specs() {
             assert!(change(json!({flag: [text]})).err().is_none_or(|it| !it.message.is_empty()));
         }
     });
+}
+
+#[test]
+fn flags_for_other_languages_are_refused() {
+    let bundle = json!({"bundle": "p: P = a, b"});
+    for flags in [
+        json!({"default": "a=1"}),
+        json!({"keep_default": "x"}),
+        bundle,
+        json!({"remove": "a = 1"}),
+    ] {
+        assert_refused(flags, ErrorKind::Unsupported, 5, "Rust");
+    }
 }
