@@ -30,11 +30,11 @@ struct Job<'a> {
 
 /// The edits that format the result of `plan`.
 pub(super) fn plan(session: &Session, plan: &Plan) -> Result<Plan> {
-    let (task, mut jobs) = (session.task, Vec::new());
+    let (task, mut jobs, mut environments) = (session.task, Vec::new(), Default::default());
     for change in plan.changes.iter().filter(|it| !it.edits.edits().is_empty()) {
         let Some(after) = change.after.as_ref().filter(|it| it.is_utf8()) else { continue };
         let job = |program| Job { before: change.before.as_deref(), after, program };
-        jobs.extend(Program::for_file(session, after)?.map(job));
+        jobs.extend(Program::for_file(session, after, &mut environments)?.map(job));
     }
     let layouts = in_parallel(&jobs, task.budget)?;
     // A new file follows the files that its text comes from.

@@ -1,5 +1,6 @@
 //! Finding and running the formatter of one file.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use refactor_lsp::Formatter;
@@ -14,6 +15,9 @@ use crate::workspace::Source;
 /// In an argument, stands for the file's path.
 const PLACEHOLDER: &str = "{}";
 
+/// By language. Working one out looks at the disk.
+pub(super) type Environments = HashMap<String, Environment>;
+
 pub(super) struct Program {
     path: PathBuf,
     arguments: Vec<String>,
@@ -24,7 +28,11 @@ pub(super) struct Program {
 
 impl Program {
     /// Warns if the project names a formatter that is not installed.
-    pub fn for_file(session: &Session, source: &Source) -> Result<Option<Self>> {
+    pub fn for_file(
+        session: &Session,
+        source: &Source,
+        known: &mut Environments,
+    ) -> Result<Option<Self>> {
         let (task, language) = (session.task, session.language_of(&source.path));
         let root = &*task.state.root;
         let folders = || source.path.ancestors().skip(1).take_while(|it| it.starts_with(root));
@@ -41,11 +49,13 @@ impl Program {
                 (usual, folders().find(|it| it.is_dir()).unwrap_or(root))
             }
         };
-        let environment = &task.call.environment;
-        let environment =
-            language.map_or(environment.clone(), |it| it.profile().environment(root, environment));
+        let given = &task.call.environment;
+        let environment = match language.map(|it| it.profile()).filter(|_| !formatters.is_empty()) {
+            Some(it) => known.entry(it.name.clone()).or_insert_with(|| it.environment(root, given)),
+            None => given,
+        };
         let Some((formatter, path)) =
-            formatters.iter().find_map(|it| Some((it, find(it, root, &environment)?)))
+            formatters.iter().find_map(|it| Some((it, find(it, root, environment)?)))
         else {
             for missing in formatters.iter().filter(|it| own.is_some() || !it.markers.is_empty()) {
                 let message =
@@ -57,7 +67,12 @@ impl Program {
         let file = source.path.to_string_lossy();
         let arguments =
             formatter.command[1..].iter().map(|it| it.replace(PLACEHOLDER, &file)).collect();
-        Ok(Some(Self { path, arguments, folder: folder.to_owned(), environment }))
+        Ok(Some(Self {
+            path,
+            arguments,
+            folder: folder.to_owned(),
+            environment: environment.clone(),
+        }))
     }
 
     pub fn name(&self) -> impl std::fmt::Display {

@@ -16,6 +16,8 @@ const FATES: [&str; 8] =
 const THINGS: [&str; 6] = ["code", "file", "implementation", "methods", "functions", "class"];
 /// A longer comment explains something.
 const MOST_WORDS: usize = 12;
+/// Each costs a pass over the declarations.
+const MOST_JUDGED: usize = 100;
 
 /// A new comment that reads as an elision, where more lines have gone than have come.
 pub(super) fn find(old: &Side, new: &Side) -> Option<Error> {
@@ -41,8 +43,8 @@ pub(super) fn find(old: &Side, new: &Side) -> Option<Error> {
         }
         None => suspects.retain(|it| !text[*it].trim_start().starts_with(char::is_alphanumeric)),
     }
-    let comment =
-        suspects.into_iter().find(|it| is_elision(&text[*it]) && replaces_code(old, new, *it))?;
+    let mut elisions = suspects.into_iter().filter(|it| is_elision(&text[*it])).take(MOST_JUDGED);
+    let comment = elisions.find(|it| replaces_code(old, new, *it))?;
     let place = new.source.place(comment.start());
     let message = format!("the comment at {place} stands for code that the file would lose");
     Some(cut_off(message).at([new.source.site(comment.start())]))
@@ -93,6 +95,9 @@ fn replaces_code(old: &Side, new: &Side, comment: TextRange) -> bool {
     let loses_a_definition =
         old.declarations.iter().any(|it| was.contains_range(it.range) && !new.has(it));
     let (was, now) = (lines(&old.source.text[was]), lines(&new.source.text[now]));
-    // The comment's own line is one of those that came.
-    loses_a_definition || was.difference(&now).count() >= now.difference(&was).count().max(1)
+    let sign = new.source.text[comment].split_whitespace().next().unwrap_or_default();
+    let code = |these: &HashSet<&str>, those: &HashSet<&str>| {
+        these.iter().filter(|it| !those.contains(**it) && !it.starts_with(sign)).count()
+    };
+    loses_a_definition || code(&was, &now) > code(&now, &was)
 }

@@ -53,6 +53,7 @@ fn a_comment_may_not_stand_for_code() {
     assert_judged("a.ts", &before, &body("  // ... the rest\n  two();\n  three();"), WHOLE);
     assert_judged("a.ts", &before, &body("  log('// ... rest unchanged');"), WHOLE);
     assert_judged("a.ts", &before, &body("  // The other case cannot happen."), WHOLE);
+    assert_judged("a.ts", &body("  // And so on."), &body("  // ... the rest"), WHOLE);
     assert_judged("a.md", "a\nb\nc\nd\n", "a\n<!-- ... rest unchanged ... -->\n", CUT);
 }
 
