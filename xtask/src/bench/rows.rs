@@ -63,17 +63,27 @@ impl<'a> Bench<'a> {
         let (tool, mut bare) = (self.tool()?, Bare::start(&self.copy()?)?);
         for function in self.project.functions() {
             let (mut ours, mut theirs) = (function.clone(), function.clone());
-            let [rename, bare, signature] = in_turns(self.samples, |round| {
-                let change = [["--add", "extra: u8 = 0"], ["--remove", "extra"]][round % 2];
-                Ok([
-                    tool.rename(&mut ours, &[])?,
-                    timed(|| bare.rename(&mut theirs))?,
-                    tool.time(
-                        &[&["signature", &ours.symbol(), "--verify", "analyzer"][..], &change]
+            let [rename, bare, signature] =
+                in_turns(self.samples, |round| {
+                    let change = [["--add", "extra: u8 = 0"], ["--remove", "extra"]][round % 2];
+                    Ok([
+                        tool.rename(&mut ours, &["--no-format"])?,
+                        timed(|| bare.rename(&mut theirs))?,
+                        tool.time(
+                            &[
+                                &[
+                                    "signature",
+                                    &ours.symbol(),
+                                    "--verify",
+                                    "analyzer",
+                                    "--no-format",
+                                ][..],
+                                &change,
+                            ]
                             .concat(),
-                    )?,
-                ])
-            })?;
+                        )?,
+                    ])
+                })?;
             table.times("`rename`", &self.label(&function), [&rename, &bare], Some(1.5));
             table.times("`signature`", &self.label(&function), [&signature, &bare], Some(1.5));
         }

@@ -26,6 +26,11 @@ impl Commands {
                 ("compile", Value::Table(compile)) => {
                     taken.take("compile", compile, |key, it| key != "args" || runs_programs(it));
                 }
+                // Every edit would run the repository's test script.
+                ("verify", Value::String(level)) if level == "tests" => {
+                    taken.0.insert(key, value);
+                    continue;
+                }
                 (key, _) if INERT.contains(&key) => {}
                 (_, Value::Table(table)) if table.is_empty() => {}
                 _ => {
@@ -107,6 +112,7 @@ mod tests {
         );
         let inert = "verify = 'compile'\ncompile = {}\nservers.rust.loading = []";
         assert_eq!(rest, inert.parse().unwrap());
+        assert!(!split("verify = 'tests'").0.is_empty());
         assert!(split("compile.args = ['--features', 'Zip', '-p', 'a']").0.is_empty());
     }
 
