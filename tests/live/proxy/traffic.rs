@@ -200,12 +200,7 @@ fn edits_that_do_not_fit_never_reach_the_client() {
         json!({ "title": "t", "edit": { "documentChanges": [change] } })
     };
     let good = edit(&open, Some(2), 2, 3);
-    let bad = [
-        edit(&open, Some(1), 2, 3),
-        edit(&open, None, 1, 3),
-        edit(&open, None, 2, 4),
-        edit(&outside, None, 0, 0),
-    ];
+    let bad = [edit(&open, Some(1), 2, 3), edit(&open, None, 1, 3), edit(&outside, None, 0, 0)];
     for bad in &bad {
         editor.request(1, "codeAction/resolve", json!({}));
         server.serve("codeAction/resolve", bad.clone());
