@@ -21,6 +21,8 @@ pub(crate) struct Documents {
     unconfirmed: BTreeSet<PathBuf>,
     /// Open files that are to be closed, and opened again if they are still wanted.
     closing: BTreeSet<PathBuf>,
+    /// Folders that the server has yet to hear of.
+    new_folders: Vec<PathBuf>,
     versions: BTreeMap<PathBuf, i32>,
     last_version: i32,
 }
@@ -29,6 +31,10 @@ impl Documents {
     pub fn set(&mut self, path: &Path, text: Option<Arc<str>>) {
         self.wanted.insert(path.to_owned(), text);
         self.dirty.insert(path.to_owned());
+    }
+
+    pub fn add_folder(&mut self, path: &Path) {
+        self.new_folders.push(path.to_owned());
     }
 
     /// `None` for a path that was never set.
@@ -107,6 +113,10 @@ impl Documents {
     /// The notifications that bring the server up to date. They count as sent.
     pub fn take_changes(&mut self, profile: &Profile) -> Vec<(&'static str, Value)> {
         let (mut notifications, mut deletions) = (self.take_closings(profile), Vec::new());
+        for folder in self.new_folders.drain(..) {
+            let change = json!({ "uri": uri::from_path(&folder), "type": FileChangeType::CREATED });
+            notifications.push(("workspace/didChangeWatchedFiles", json!({ "changes": [change] })));
+        }
         let mut dirty = Vec::from_iter(std::mem::take(&mut self.dirty));
         // A header must be there before the files that are read with it.
         dirty.sort_by_key(|path| {

@@ -114,6 +114,11 @@ impl Server {
         self.documents.set(path, text);
     }
 
+    /// Tells it of a folder that has just been made. ty caches what each folder holds.
+    pub fn add_folder(&mut self, path: &Path) {
+        self.documents.add_folder(path);
+    }
+
     /// Whether the server takes `path` from [`set_text`](Self::set_text) and not from the disk.
     pub fn is_open(&self, path: &Path) -> bool {
         matches!(self.documents.get(path), Some(Some(_)))

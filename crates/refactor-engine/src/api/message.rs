@@ -96,6 +96,8 @@ pub enum Flag {
     Before,
     After,
     Into,
+    KeepExports,
+    Mentions,
     Ids,
     Exact,
     Create,

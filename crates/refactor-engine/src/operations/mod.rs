@@ -8,9 +8,11 @@ pub(crate) mod edit;
 pub(crate) mod files;
 pub(crate) mod find;
 pub(crate) mod history;
+pub(crate) mod mentions;
 pub(crate) mod placement;
 pub(crate) mod read;
 pub(crate) mod refs;
+pub(crate) mod relocate;
 pub(crate) mod rename;
 pub(crate) mod signature;
 #[cfg(test)]

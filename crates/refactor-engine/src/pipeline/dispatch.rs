@@ -5,7 +5,7 @@ use crate::api::report::{CheckName, CheckResult};
 use crate::api::request::{Call, Edit, Level, Request, Step, Write};
 use crate::api::{Error, ErrorKind, Result};
 use crate::checks::{Intent, Proposal, TextGuard};
-use crate::operations::{action, declaration, delete, edit, history, rename, write};
+use crate::operations::{action, declaration, delete, edit, history, relocate, rename, write};
 use crate::semantics::{Session, Task, locate_in_language};
 use crate::workspace::{Settings, View, settings};
 
@@ -16,10 +16,7 @@ pub(super) fn propose(session: &Session, view: &View, request: &Request) -> Resu
             let (language, found) = locate_in_language(session, view, &request.symbol)?;
             language.plan_signature(session, view, request, found)
         }
-        Request::Move(request) => {
-            let (language, found) = locate_in_language(session, view, &request.symbol)?;
-            language.plan_move(session, view, request, found)
-        }
+        Request::Move(request) => relocate::plan(session, view, request),
         Request::Delete(request) => delete::plan(session, view, request),
         Request::Action(request) => {
             match action::plan(

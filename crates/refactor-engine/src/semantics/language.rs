@@ -21,7 +21,7 @@ use super::session::Session;
 use super::symbol::{self, Candidate, SymbolPath};
 use super::test_runner::{TestCommand, TestRunner};
 use crate::api::report::{Site, Tool};
-use crate::api::request::{Action, Move, Request, Signature};
+use crate::api::request::{Action, Move, Rename, Request, Signature};
 use crate::api::{Error, ErrorKind, Result, Text, server_hint, text};
 use crate::workspace::{DiskChange, Draft, Location, Plan, Source, View};
 
@@ -30,6 +30,14 @@ use crate::workspace::{DiskChange, Draft, Location, Plan, Source, View};
 pub(crate) enum Aliases {
     Follow,
     Ignore,
+}
+
+/// What must exist on disk for a server to find a file that is only proposed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum OnDisk {
+    Nothing,
+    Folders,
+    Files,
 }
 
 pub(crate) trait Language: Send {
@@ -73,6 +81,10 @@ pub(crate) trait Language: Send {
     /// Files whose changes nothing would tell the server of. They are sent with every query.
     fn unlisted_files(&self) -> Option<BTreeSet<PathBuf>> {
         None
+    }
+
+    fn needs_on_disk(&self) -> OnDisk {
+        OnDisk::Nothing
     }
 
     /// Learns the project's layout ahead of any request.
@@ -302,10 +314,20 @@ pub(crate) trait Language: Send {
         &self,
         _session: &Session,
         _view: &View,
-        request: &Move,
-        found: Vec<Candidate>,
+        _request: &Move,
+        _moved: Moved,
     ) -> Result<Plan> {
-        Err(unsupported("move", &request.symbol, &found))
+        Err(Moved::unsupported(self.profile()))
+    }
+
+    /// `None` unless the symbol names a module that nothing declares but its file or its folder.
+    fn plan_module_rename(
+        &self,
+        _session: &Session,
+        _view: &View,
+        _request: &Rename,
+    ) -> Result<Option<Plan>> {
+        Ok(None)
     }
 
     /// A request that does what the server's action of this title does, and does it better.
@@ -352,6 +374,40 @@ pub(crate) fn unsupported(command: &str, symbol: &str, found: &[Candidate]) -> E
     Error::new(ErrorKind::Unsupported, message, hint).at([found[0].site()])
 }
 
+/// What a `move` names.
+pub(crate) enum Moved {
+    /// The candidates for each symbol.
+    Symbols(Vec<Vec<Candidate>>),
+    /// A file or a folder.
+    Path(PathBuf),
+}
+
+impl Moved {
+    pub fn unsupported(profile: &Profile) -> Error {
+        let message = format!("`move` does not know the imports of {}", profile.name);
+        let hint = text!["use ", Command::Batch, " with edit and move_file steps"];
+        Error::new(ErrorKind::Unsupported, message, hint)
+    }
+}
+
+/// What a rename does otherwise, so that outside users keep the old name.
+#[derive(Default)]
+pub(crate) struct KeptExports {
+    /// The occurrences that keep the old name.
+    pub unchanged: BTreeSet<usize>,
+    /// What follows the new name in some others, such as ` as old`.
+    pub suffixes: BTreeMap<usize, String>,
+    pub additions: Vec<(Arc<Source>, Edit)>,
+}
+
+impl KeptExports {
+    pub fn unsupported() -> Error {
+        let message = text![Flag::KeepExports, " does not work for this symbol"];
+        let hint = text!["rename it, then ", Command::Insert, " an alias"];
+        Error::new(ErrorKind::Unsupported, message, hint)
+    }
+}
+
 /// What a language has found out about one symbol.
 pub(crate) trait Symbol {
     fn ledger(&self) -> &Ledger;
@@ -367,6 +423,11 @@ pub(crate) trait Symbol {
 
     /// How one of its occurrences gets the new name. `None` if it is to stay as it is.
     fn respelling(&self, id: usize, new_name: &str) -> Result<Option<Respelling>>;
+
+    /// Asked once the ledger is settled.
+    fn keep_exports(&self, _new_name: &str) -> Result<KeptExports> {
+        Err(KeptExports::unsupported())
+    }
 
     /// Moves the files that are named after it, and gives the paths in strings that it rewrote.
     fn rename_files(&self, _new_name: &str, _draft: &mut Draft) -> Result<Vec<Site>> {

@@ -7,6 +7,7 @@ pub(crate) mod handles;
 mod language;
 mod ledger;
 mod names;
+mod placeholders;
 mod queries;
 mod servers;
 mod session;
@@ -21,7 +22,8 @@ pub(crate) use diagnostics::{
     Compiled, Compiler, Configuration, Diagnose, Diagnostics, Finding, Scope,
 };
 pub(crate) use language::{
-    ActionReview, Aliases, Deletion, Exposure, Language, Respelling, Symbol, unsupported,
+    ActionReview, Aliases, Deletion, Exposure, KeptExports, Language, Moved, OnDisk, Respelling,
+    Symbol, unsupported,
 };
 pub(crate) use ledger::{Ledger, Occurrence, Verdict, site_id};
 pub(crate) use names::{Binding, Bindings, ChangedSymbol, Clash, Name, Problem, Proposed, Support};

@@ -9,7 +9,7 @@ use refactor_process::Budget;
 use refactor_text::{Edit, EditSet, Encoding, Position, TextRange, TextSize, edits_between};
 
 use super::diagnostics::Finding;
-use super::language::Language;
+use super::language::{Language, OnDisk};
 use super::servers::Running;
 use super::session::Session;
 use crate::api::report::{Severity, WarningKind};
@@ -87,6 +87,21 @@ impl Session<'_> {
         let task = self.task;
         let mut running = self.running(language)?;
         language.unlisted_files().iter().for_each(|it| running.set_unlisted(it));
+        // The files last for this one question, so that nothing else takes them for real ones.
+        let mut empty_files = super::placeholders::Placeholders::default();
+        let proposed = view.overlay().iter().filter(|it| it.1.is_some()).map(|it| it.0);
+        for path in proposed.filter(|it| language.owns(it) && self.files().is_inside(it)) {
+            if language.needs_on_disk() >= OnDisk::Folders {
+                let mut placeholders = self.placeholders.borrow_mut();
+                placeholders
+                    .make_folders_for(path)
+                    .iter()
+                    .for_each(|it| running.server.add_folder(it));
+            }
+            if language.needs_on_disk() == OnDisk::Files {
+                empty_files.make_file(path);
+            }
+        }
         running.show(self.files(), view);
         running.server.start(task.budget)?;
         let answer = ask(&mut running.server, task.budget)?;

@@ -21,6 +21,8 @@ pub(crate) struct Session<'a> {
     pub(super) ready_servers: RefCell<Vec<String>>,
     /// The ledgers that planners have settled. The checks learn from them what a plan depends on.
     pub(super) ledgers: RefCell<Vec<Ledger>>,
+    /// Folders for proposed files. They go with the session, which ends before any commit.
+    pub(super) placeholders: RefCell<super::placeholders::Placeholders>,
     /// Files about which the server has said something untrue.
     doubted: RefCell<Vec<PathBuf>>,
 }
@@ -43,7 +45,14 @@ impl<'a> Task<'a> {
             self.warn(WarningKind::Link, message, Vec::new());
         }
         let (ready_servers, ledgers, doubted) = Default::default();
-        Ok(Session { task: self, cache, ready_servers, ledgers, doubted })
+        Ok(Session {
+            task: self,
+            cache,
+            ready_servers,
+            ledgers,
+            doubted,
+            placeholders: Default::default(),
+        })
     }
 }
 

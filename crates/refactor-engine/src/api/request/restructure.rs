@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Decisions, Request};
+use super::{Decisions, Request, one_or_many};
 use crate::api::{Error, ErrorKind, Result, text};
 
 /// The most steps that one batch may have.
@@ -16,14 +16,29 @@ const MAX_STEPS: usize = 1000;
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Move {
-    /// name, module::name, name@FILE[:LINE[:COLUMN]] or @handle
-    pub symbol: String,
-    /// A module of the same crate, or its file; it is created if need be
-    #[arg(long, value_name = "MODULE_OR_FILE")]
-    pub to: String,
+    /// Symbols, or one path
+    #[arg(required = true)]
+    #[serde(deserialize_with = "one_or_many")]
+    pub symbol: Vec<String>,
+    /// A file, folder or module, new or not
+    #[arg(long, value_name = "DESTINATION", required_unless_present = "into")]
+    pub to: Option<String>,
+    /// Merge the file into this one
+    #[arg(long, value_name = "FILE", conflicts_with = "to")]
+    pub into: Option<String>,
+    /// Re-export from the old place
+    #[arg(long)]
+    #[serde(default)]
+    pub keep_exports: bool,
     #[command(flatten)]
     #[serde(flatten)]
     pub decisions: Decisions,
+}
+
+impl Move {
+    pub(crate) fn destination(&self) -> &str {
+        self.to.as_deref().or(self.into.as_deref()).unwrap_or_default()
+    }
 }
 
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]

@@ -184,7 +184,10 @@ impl Comparison<'_> {
                 // A module is found as the start of its file.
                 let is_file = from.start() == 0.into() && to.start() == 0.into();
                 let places = self.destinations.all(&was).into_iter().map(|it| it.1);
-                is_file && in_place.as_ref().is_some_and(|it| it.path == new.path)
+                // One that is merged into another becomes that one.
+                let is_merged =
+                    || self.proposed.plan.relocations().contains(&(&old.path, &new.path));
+                is_file && in_place.as_ref().map_or_else(is_merged, |it| it.path == new.path)
                     || places.chain(in_place).any(|it| is_at(now, &it))
             }
             _ => false,

@@ -98,7 +98,12 @@ impl Comparison<'_> {
             });
             let was_another = match was {
                 Some((it, verdict)) => *verdict == Verdict::Other && !it.is_optional,
-                None => symbol.is_renamed() && !self.is_new_keyword(language, &location)?,
+                // An alias that keeps the old name has to spell the new one.
+                None => {
+                    symbol.is_renamed()
+                        && !self.is_respelled(&location)
+                        && !self.is_new_keyword(language, &location)?
+                }
             };
             let (problem, rival) = match binding {
                 Binding::This if was_another => (Problem::Captured, None),
@@ -132,6 +137,13 @@ impl Comparison<'_> {
         };
         let names = language.names_in(self.session, self.proposed.after, source, &[span.range])?;
         Ok(names.into_iter().flatten().next().is_some_and(|it| it.role == NameRole::Member))
+    }
+
+    fn is_respelled(&self, location: &Location) -> bool {
+        let change = self.proposed.plan.change_to(&location.path);
+        change
+            .and_then(|it| it.origins.at(location.offset))
+            .is_some_and(|it| it.origin == Origin::Respelled)
     }
 
     fn symbol_conflict(

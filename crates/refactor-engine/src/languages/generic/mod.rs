@@ -7,6 +7,7 @@ mod dependents;
 mod exposure;
 mod links;
 mod names;
+pub(super) mod relocate;
 mod rename;
 mod search;
 mod tokens;
@@ -23,12 +24,12 @@ pub(super) use tokens::{Token, all as tokens_of};
 pub(super) use uses::Uses;
 pub(super) use verdicts::member_kind;
 
-use crate::api::request::Signature;
+use crate::api::request::{Move, Rename, Signature};
 use crate::api::{Error, ErrorKind, Result};
 use crate::operations::signature::{self, Grammar};
 use crate::semantics::{
     Aliases, Bindings, Candidate, ChangedSymbol, Compiler, Deletion, Diagnostics, Found, Language,
-    Name, Proposed, Question, Scope, Session, Symbol, mentioned,
+    Moved, Name, OnDisk, Proposed, Question, Scope, Session, Symbol, mentioned,
 };
 use crate::workspace::{Location, Plan, Source, View};
 
@@ -37,6 +38,21 @@ pub(super) trait Specifics: Sync {
     /// How its functions and calls are read and written. Without that, `signature` is unsupported.
     fn signatures(&self) -> Option<&'static dyn Grammar> {
         None
+    }
+
+    /// How it reads and writes imports. Without that it has no `move`.
+    fn modules(&self) -> Option<&'static dyn relocate::ModuleSystem> {
+        None
+    }
+
+    fn needs_on_disk(&self) -> OnDisk {
+        OnDisk::Nothing
+    }
+
+    /// The imports at which the server stops when it resolves a name, each with the place at which to
+    /// ask again for what is imported.
+    fn opaque_imports(&self, _source: &Source) -> Result<Vec<(TextRange, TextSize)>> {
+        Ok(Vec::new())
     }
 
     /// Refuses a new name that the language treats in a way of its own.
@@ -85,6 +101,10 @@ impl Language for Generic {
 
     fn search(&self, session: &Session, view: &View, word: &str) -> Result<Vec<Arc<Source>>> {
         search::holders(session, view, &self.profile, word)
+    }
+
+    fn needs_on_disk(&self) -> OnDisk {
+        self.specifics.needs_on_disk()
     }
 
     fn question(
@@ -166,6 +186,27 @@ impl Language for Generic {
         )))
     }
 
+    fn plan_move(
+        &self,
+        session: &Session,
+        view: &View,
+        request: &Move,
+        moved: Moved,
+    ) -> Result<Plan> {
+        let system = self.specifics.modules().ok_or_else(|| Moved::unsupported(&self.profile))?;
+        relocate::plan(&relocate::Project::new(session, view, self, system)?, request, moved)
+    }
+
+    fn plan_module_rename(
+        &self,
+        session: &Session,
+        view: &View,
+        request: &Rename,
+    ) -> Result<Option<Plan>> {
+        let Some(system) = self.specifics.modules() else { return Ok(None) };
+        relocate::rename_module(&relocate::Project::new(session, view, self, system)?, request)
+    }
+
     fn names_in(
         &self,
         _: &Session,
@@ -192,7 +233,8 @@ impl Language for Generic {
         view: &View,
         tokens: &[Location],
     ) -> Result<Vec<Vec<Found>>> {
-        names::resolve(session, self, view, tokens)
+        let found = names::resolve(session, self, view, tokens)?;
+        names::through_imports(session, self, view, found)
     }
 
     fn bindings(

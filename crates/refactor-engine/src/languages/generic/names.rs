@@ -1,10 +1,12 @@
 //! What names mean, as the server and the syntax tree tell.
 
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use refactor_syntax::{NameRole, Usage, tree};
 use refactor_text::{TextRange, TextSize, whole_words};
 
+use super::Generic;
 use super::tokens::{Target, Token};
 use super::uses::Uses;
 use crate::api::Result;
@@ -67,6 +69,34 @@ pub(super) fn resolve(
     sources.dedup_by(|a, b| a.path == b.path);
     session.open_in_server(language, &sources)?;
     session.definitions(view, &questions)
+}
+
+/// Two files' imports of one package are the same thing, so an answer that is an import gives way to
+/// what it imports.
+pub(super) fn through_imports(
+    session: &Session,
+    language: &Generic,
+    view: &View,
+    mut answers: Vec<Vec<Found>>,
+) -> Result<Vec<Vec<Found>>> {
+    let (mut imports, mut asked) = (HashMap::new(), BTreeMap::<Location, Vec<usize>>::new());
+    for (index, answer) in answers.iter().enumerate() {
+        let [Found::Inside(source, range)] = &answer[..] else { continue };
+        if !imports.contains_key(&source.path) {
+            imports.insert(source.path.clone(), language.specifics.opaque_imports(source)?);
+        }
+        if let Some((_, path)) = imports[&source.path].iter().find(|it| it.0.contains_range(*range))
+        {
+            asked.entry(source.location(*path)).or_default().push(index);
+        }
+    }
+    if !asked.is_empty() {
+        let imported = resolve(session, language, view, &Vec::from_iter(asked.keys().cloned()))?;
+        for (indexes, found) in asked.into_values().zip(imported) {
+            indexes.into_iter().for_each(|it| answers[it].clone_from(&found));
+        }
+    }
+    Ok(answers)
 }
 
 /// Makes the symbol's ledger again, on the new text.

@@ -6,10 +6,10 @@ use refactor_syntax::Usage;
 
 use super::tokens::{Half, Target};
 use super::uses::Uses;
-use super::{Specifics, dependents, exposure};
+use super::{Specifics, dependents, exposure, relocate};
 use crate::api::report::Site;
 use crate::api::{Error, ErrorKind, Result, text};
-use crate::semantics::{Exposure, Ledger, Respelling, Session, Symbol, Verdict};
+use crate::semantics::{Exposure, KeptExports, Ledger, Respelling, Session, Symbol, Verdict};
 use crate::workspace::View;
 
 pub(super) struct GenericSymbol<'a> {
@@ -52,6 +52,13 @@ impl Symbol for GenericSymbol<'_> {
                 _ => Default::default(),
             };
         Ok(Some(Respelling { range: token.range, before, name: new_name.to_owned(), after }))
+    }
+
+    fn keep_exports(&self, new_name: &str) -> Result<KeptExports> {
+        let language = self.session.require_language(&self.uses.tokens[self.uses.start].source)?;
+        let system = self.specifics.modules().ok_or_else(KeptExports::unsupported)?;
+        let project = relocate::Project::new(self.session, self.view, language, system)?;
+        relocate::keep_exports(&project, &self.uses, new_name)
     }
 
     fn dependents(&self) -> Result<Vec<PathBuf>> {

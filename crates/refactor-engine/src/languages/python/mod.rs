@@ -1,18 +1,35 @@
 //! What is particular to Python.
 
+mod modules;
 mod signature;
 
 use refactor_syntax::Kind;
+use refactor_text::{TextRange, TextSize};
 
+use super::generic::relocate::ModuleSystem;
 use super::generic::{Specifics, Token, Uses};
 use crate::api::{Error, ErrorKind, Result};
 use crate::operations::signature::Grammar;
+use crate::semantics::OnDisk;
+use crate::workspace::Source;
 
 pub(super) struct Python;
 
 impl Specifics for Python {
     fn signatures(&self) -> Option<&'static dyn Grammar> {
         Some(&signature::Signatures)
+    }
+
+    fn opaque_imports(&self, source: &Source) -> Result<Vec<(TextRange, TextSize)>> {
+        modules::submodule_imports(source)
+    }
+
+    fn needs_on_disk(&self) -> OnDisk {
+        OnDisk::Files
+    }
+
+    fn modules(&self) -> Option<&'static dyn ModuleSystem> {
+        Some(&modules::Modules)
     }
 
     fn require_renamable(&self, uses: &Uses, new_name: &str) -> Result<()> {

@@ -21,7 +21,7 @@ use crate::api::request::{Action, Level, Move, Request, Signature};
 use crate::api::{Result, Text, text};
 use crate::semantics::{
     ActionReview, Aliases, Bindings, Cache, Candidate, ChangedSymbol, Clash, Compiler,
-    Configuration, Deletion, Diagnostics, Found, Language, Name, Proposed, Question, Scope,
+    Configuration, Deletion, Diagnostics, Found, Language, Moved, Name, Proposed, Question, Scope,
     Session, Symbol, SymbolPath, TestRunner,
 };
 use crate::workspace::{DiskChange, Location, Needle, Plan, Source, View};
@@ -332,9 +332,9 @@ impl Language for Rust {
         session: &Session,
         view: &View,
         request: &Move,
-        _: Vec<Candidate>,
+        moved: Moved,
     ) -> Result<Plan> {
-        relocate::plan(&self.on(session), view, request)
+        relocate::plan(&self.on(session), view, request, &moved)
     }
 
     fn instead_of_action(&self, request: &Action, at: &Question, title: &str) -> Option<Request> {

@@ -2,6 +2,7 @@
 //! folder shows it the rest. `language.rs` leads from the `Language` contract to each part.
 
 mod actions;
+mod aliases;
 mod bindings;
 mod cache;
 mod cfg_overrides;

@@ -11,7 +11,7 @@ use super::uses::{Entry, Uses, check_rename};
 use crate::api::report::{CheckName, Site};
 use crate::api::{Error, ErrorKind, Result};
 use crate::languages::rust::RustSession;
-use crate::semantics::{Exposure, Ledger, Respelling, Symbol, Verdict};
+use crate::semantics::{Exposure, KeptExports, Ledger, Respelling, Symbol, Verdict};
 use crate::workspace::{Draft, View};
 
 pub(super) struct RustSymbol<'a> {
@@ -64,6 +64,10 @@ impl Symbol for RustSymbol<'_> {
 
     fn respelling(&self, id: usize, new_name: &str) -> Result<Option<Respelling>> {
         respelling(&self.uses, id, new_name)
+    }
+
+    fn keep_exports(&self, new_name: &str) -> Result<KeptExports> {
+        super::aliases::keep(&self.session, self.view, &self.uses, new_name)
     }
 
     fn rename_files(&self, new_name: &str, draft: &mut Draft) -> Result<Vec<Site>> {

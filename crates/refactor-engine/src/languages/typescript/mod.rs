@@ -1,18 +1,28 @@
 //! What is particular to TypeScript and JavaScript.
 
+mod modules;
 mod optional;
 mod signature;
 
 use super::generic::Specifics;
+use super::generic::relocate::ModuleSystem;
 use crate::api::{Error, Result};
 use crate::operations::signature::Grammar;
-use crate::semantics::{ChangedSymbol, Language, Proposed, Session};
+use crate::semantics::{ChangedSymbol, Language, OnDisk, Proposed, Session};
 
 pub(super) struct TypeScript;
 
 impl Specifics for TypeScript {
     fn signatures(&self) -> Option<&'static dyn Grammar> {
         Some(&signature::Signatures)
+    }
+
+    fn needs_on_disk(&self) -> OnDisk {
+        OnDisk::Files
+    }
+
+    fn modules(&self) -> Option<&'static dyn ModuleSystem> {
+        Some(&modules::Modules)
     }
 
     fn rename_risk(

@@ -118,6 +118,8 @@ fn request(session: &Session, view: &View, rename: &CursorRename) -> Result<Requ
     Ok(Request::Rename(Rename {
         symbol: format!("{name}@{}:{}:{}", site.path, site.line, site.column),
         new_name: format!("{tick}{}", rename.new_name),
+        mentions: false,
+        keep_exports: false,
         decisions: Decisions::default(),
     }))
 }

@@ -129,7 +129,7 @@ impl Job<'_> {
         {
             return Ok(false);
         }
-        if !scopes.is_public(&to.nearest.path) {
+        if self.keeps_exports || !scopes.is_public(&to.nearest.path) {
             reexport(from, own);
             return Ok(true);
         }

@@ -45,7 +45,7 @@ use crate::languages::rust::uses::Uses;
 use crate::languages::rust::{Module, ModulePath, Reach, RustSession, Scopes};
 use crate::operations::delete::whole_range;
 use crate::operations::placement;
-use crate::semantics::{Aliases, Candidate, locate_one};
+use crate::semantics::{Aliases, Candidate, Moved, locate_one};
 use crate::workspace::{Location, Plan, Source, View};
 use destination::Destination;
 
@@ -71,6 +71,7 @@ struct Job<'a> {
     files: Vec<Arc<Source>>,
     /// The ledger's entries that also serve a stand-in, and so are left as they are.
     shared: Vec<usize>,
+    keeps_exports: bool,
 }
 
 /// Places are those before the move, and module paths those after it.
@@ -102,12 +103,28 @@ impl Changes {
     }
 }
 
-pub(crate) fn plan(session: &RustSession, view: &View, request: &Move) -> Result<Plan> {
-    let (source, item) = locate_one(session, view, &request.symbol)?;
+pub(crate) fn plan(
+    session: &RustSession,
+    view: &View,
+    request: &Move,
+    moved: &Moved,
+) -> Result<Plan> {
+    let refuse = |message: Text, hint: Text| Err(Error::new(ErrorKind::Unsupported, message, hint));
+    let symbol = match (moved, &request.symbol[..]) {
+        (Moved::Path(_), _) => {
+            return refuse("a Rust file moves with its module".into(), "name the module".into());
+        }
+        (_, [symbol]) => symbol,
+        _ => {
+            let hint = text!["make each a step of one ", Command::Batch];
+            return refuse("in Rust, one move takes one item".into(), hint);
+        }
+    };
+    let (source, item) = locate_one(session, view, symbol)?;
     session.files().confined(&source.path)?;
     let scopes = Scopes::new(session, view)?;
     let from = limits::origin(&scopes, &source, &item)?;
-    let to = Destination::parse(&scopes, &from, &request.to)?;
+    let to = Destination::parse(&scopes, &from, request.destination())?;
     let summary = format!("move `{}` from `{}` to `{}`", item.name, from.path, to.path);
     if to.path == from.path {
         return Ok(Plan::new(summary, []));
@@ -120,8 +137,21 @@ pub(crate) fn plan(session: &RustSession, view: &View, request: &Move) -> Result
     let files = delete::module_files(session, view, &source, &item)?;
     let gate = surroundings::gate(&scopes, &from, &to);
     let shared = Vec::new();
-    let mut job =
-        Job { session, view, scopes, ledger, item, from, to, gate, moved, pieces, files, shared };
+    let mut job = Job {
+        session,
+        view,
+        scopes,
+        ledger,
+        item,
+        from,
+        to,
+        gate,
+        moved,
+        pieces,
+        files,
+        shared,
+        keeps_exports: request.keep_exports,
+    };
     job.require_movable()?;
     job.shared = job.shared_uses()?;
     let mut changes = Changes::default();
