@@ -116,7 +116,7 @@ pub enum Request {
         after_help = "Example:\n  refactor signature render --add 'depth: u8 = 2' --retype 'name: &str = &$'"
     )]
     Signature(Signature),
-    /// Move declarations, a file or a package; imports follow
+    /// Move declarations or a path, or merge a file; imports follow
     #[command(after_help = "Example:\n  refactor move parse_header --to crate::header")]
     Move(Move),
     /// Delete a declaration that nothing uses, and the imports that only it needed
@@ -214,12 +214,10 @@ pub struct Rename {
     /// name, Type::name, name@FILE[:LINE[:COLUMN]] or @handle
     pub symbol: String,
     pub new_name: String,
-    /// Also in comments and docs
-    #[arg(long)]
+    #[arg(long, help = "Also in comments and docs")]
     #[serde(default)]
     pub mentions: bool,
-    /// Keep exporting the old name
-    #[arg(long)]
+    #[arg(long, help = "Keep exporting the old name")]
     #[serde(default)]
     pub keep_exports: bool,
     #[command(flatten)]

@@ -23,11 +23,9 @@ pub struct Move {
     /// A file, folder or module, new or not
     #[arg(long, value_name = "DESTINATION", required_unless_present = "into")]
     pub to: Option<String>,
-    /// Merge the file into this one
-    #[arg(long, value_name = "FILE", conflicts_with = "to")]
+    #[arg(long, value_name = "FILE", conflicts_with = "to", help = "Merge the file into this one")]
     pub into: Option<String>,
-    /// Re-export from the old place
-    #[arg(long)]
+    #[arg(long, help = "Re-export from the old place")]
     #[serde(default)]
     pub keep_exports: bool,
     #[command(flatten)]
