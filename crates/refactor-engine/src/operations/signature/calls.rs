@@ -111,6 +111,13 @@ impl Job<'_> {
     }
 
     fn matched(&self, id: usize, call: Call) -> Result<Matched<'_>, &'static str> {
+        // Its spread holds what its own callers pass, and so the new arguments too.
+        let lacks = |it: &Declared| self.change.added().any(|(slot, _)| !it.has_slot(slot));
+        let spreads =
+            call.arguments.iter().any(|it| matches!(it.given, Given::Spread | Given::Keywords));
+        if spreads && self.breaks_calls() && self.around(id).is_some_and(lacks) {
+            return Err("it hands on whatever an override is given");
+        }
         let fit = |may_omit| {
             self.declarations.iter().find_map(|declared| {
                 let skipped = usize::from(self.passes_receiver(id, call.receiver, declared));
@@ -194,7 +201,7 @@ impl Job<'_> {
         let (index, slot) = (place.slot?, self.slot(place)?);
         let (own, keeps_default) =
             (self.own_value(id, index), slot.default.is_some() && self.keeps_default(id));
-        let has_it = |it: &Declared| it.places.iter().any(|it| it.slot == place.slot);
+        let has_it = |it: &Declared| it.has_slot(index);
         match (slot.origin, place.old) {
             (Some(_), None) => None,
             (_, Some(_)) if is_given => own.or(slot.value.as_ref()).map(Supply::Value),

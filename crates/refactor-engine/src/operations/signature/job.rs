@@ -33,6 +33,10 @@ impl Declared {
         &self.file.source.text[range]
     }
 
+    pub fn has_slot(&self, slot: usize) -> bool {
+        self.places.iter().any(|it| it.slot == Some(slot))
+    }
+
     /// Its own parameter for one of the named declaration.
     pub fn parameter(&self, index: usize) -> Option<&Parameter> {
         Some(&self.function.parameters[self.counterparts[index]?])

@@ -220,7 +220,9 @@ impl Job<'_> {
                     None if slot.default.is_none() => {
                         lacking.push(self.occurrence(*id).site_with_id())
                     }
-                    None | Some(true) if self.around(*id).is_some() => _ = recursive.insert(*id),
+                    None | Some(true) if self.around(*id).is_some_and(|it| it.has_slot(index)) => {
+                        _ = recursive.insert(*id)
+                    }
                     _ => {}
                 }
             }
