@@ -3,6 +3,7 @@
 //! This program is also the scripted language server that some of them configure.
 
 mod daemon;
+mod hosts;
 mod interruptions;
 mod mcp;
 mod processes;
@@ -45,6 +46,7 @@ fn main() -> std::process::ExitCode {
         releases::trials(),
         saves::trials(),
         daemon::trials(),
+        hosts::trials(),
         interruptions::trials(),
         stdio::trials(),
         mcp::trials(),

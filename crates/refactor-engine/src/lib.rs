@@ -23,5 +23,7 @@ mod tests;
 mod workspace;
 
 pub use api::{Command, Error, ErrorKind, Flag, Part, Text, report, request};
-pub use pipeline::{Engine, clean, doctor, editor, ensure_writable_cache, find_root, home};
+pub use pipeline::{
+    Engine, clean, doctor, editor, ensure_writable_cache, find_root, home, is_reviewed,
+};
 pub use workspace::settings::trust;

@@ -50,6 +50,15 @@ impl Server {
         self.ask_at("textDocument/implementation", positions, wire::locations, budget)
     }
 
+    /// The type and the docs of the symbol at each place, as plain text or Markdown.
+    pub fn hovers(
+        &mut self,
+        positions: &[At],
+        budget: &Budget,
+    ) -> Result<Vec<Option<String>>, LspError> {
+        self.ask_at("textDocument/hover", positions, wire::hover, budget)
+    }
+
     /// Whether the definition of each place is only a guess from its spelling.
     pub fn guesses(&mut self, positions: &[At], budget: &Budget) -> Result<Vec<bool>, LspError> {
         let is_empty = |answer: Value| Ok(answer.as_array().is_some_and(Vec::is_empty));

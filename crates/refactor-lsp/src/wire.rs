@@ -47,6 +47,20 @@ pub(crate) fn locations(answer: Value) -> Result<Vec<Location>, String> {
         .collect()
 }
 
+pub(crate) fn hover(answer: Value) -> Result<Option<String>, String> {
+    use lsp_types::{Hover, HoverContents, MarkedString};
+    let text = |part| match part {
+        MarkedString::String(text) => text,
+        MarkedString::LanguageString(code) => code.value,
+    };
+    let text = decode::<Option<Hover>>(answer)?.map(|hover| match hover.contents {
+        HoverContents::Scalar(part) => text(part),
+        HoverContents::Array(parts) => parts.into_iter().map(text).collect::<Vec<_>>().join("\n"),
+        HoverContents::Markup(markup) => markup.value,
+    });
+    Ok(text.filter(|it| !it.trim().is_empty()))
+}
+
 pub(crate) fn expansion(answer: Value) -> Result<Option<String>, String> {
     #[derive(Deserialize)]
     struct Expanded {

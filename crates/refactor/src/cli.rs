@@ -81,6 +81,12 @@ pub enum Command {
     /// Serve the commands as MCP tools, on stdio
     #[command(after_help = "Example:\n  claude mcp add refactor -- refactor mcp --text-only")]
     Mcp(crate::mcp::Settings),
+    /// Add the hooks, the MCP server and the skill to an agent host's settings
+    #[command(after_help = "Example:\n  refactor setup claude-code")]
+    Setup(crate::hosts::setup::Arguments),
+    /// Answer one hook event of an agent host, from stdin; setup registers this
+    #[command(after_help = "Example:\n  refactor hook claude-code < event.json")]
+    Hook { host: crate::hosts::Host },
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(refactor completions bash)")]
     Completions { shell: clap_complete::Shell },

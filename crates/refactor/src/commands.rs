@@ -14,7 +14,7 @@ use crate::cli::{Cli, Command, Flags};
 use crate::client::Client;
 use crate::terminal::{self, Spinner};
 use crate::workspace::{Workspace, working_folder};
-use crate::{exec, mcp, outcome, stdin, upkeep};
+use crate::{exec, hosts, mcp, outcome, stdin, upkeep};
 
 pub fn run(Cli { command, flags }: Cli, started: Instant) -> ExitCode {
     let spinner = Spinner::default();
@@ -26,6 +26,12 @@ pub fn run(Cli { command, flags }: Cli, started: Instant) -> ExitCode {
 
     let report = match command {
         Command::Completions { shell } => return completions(shell),
+        Command::Hook { host } => {
+            return hosts::hook::run(host, flags.folder.as_deref(), &flags.options);
+        }
+        Command::Setup(arguments) => folder.and_then(|folder| {
+            hosts::setup::run(arguments, &folder, flags.options.dry_run, &environment)
+        }),
         Command::Lsp(arguments) => match folder {
             Ok(folder) => return crate::proxy::main(arguments, flags.options, folder, environment),
             Err(error) => Err(error),
@@ -52,9 +58,13 @@ pub fn run(Cli { command, flags }: Cli, started: Instant) -> ExitCode {
             upkeep::trust(&Workspace::around(&folder, &environment)?, &flags.options)
         }),
         Command::Clean { all } => upkeep::clean(&environment, all, &flags.options),
-        Command::Doctor => {
-            folder.and_then(|folder| Ok(client(&folder)?.doctor(&environment, &budget)))
-        }
+        Command::Doctor => folder.and_then(|folder| {
+            let mut report = client(&folder)?.doctor(&environment, &budget);
+            if let Some(tools) = &mut report.tools {
+                tools.extend(hosts::setup::connections(&folder, &environment));
+            }
+            Ok(report)
+        }),
     };
     spinner.clear();
     terminal::show(&report.unwrap_or_else(outcome::failed), flags.json)

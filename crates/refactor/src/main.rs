@@ -6,6 +6,7 @@ mod client;
 mod commands;
 mod daemon;
 mod exec;
+mod hosts;
 mod mcp;
 mod outcome;
 mod proxy;

@@ -43,10 +43,7 @@ async fn converse(
     let tools = client.list_all_tools().await.unwrap();
     let hints = |name| json!(tools.iter().find(|tool| tool.name == name).map(|it| &it.annotations));
     assert_eq!(hints("refs")["readOnlyHint"], true);
-    assert_eq!(
-        hints("delete"),
-        json!({"readOnlyHint": false, "destructiveHint": true, "openWorldHint": false})
-    );
+    assert_eq!(hints("delete"), json!({"openWorldHint": false}));
     assert_eq!(hints("exec"), Value::Null);
 
     let call = async |tool: &'static str, arguments: Value| {

@@ -11,7 +11,7 @@ use super::timing::{in_turns, timed};
 use super::tool::Tool;
 use crate::crates::output_of;
 
-const BYTES: usize = 41_000;
+pub const BYTES: usize = 41_000;
 const GROWTH: usize = 10;
 
 pub fn run(binary: &Path, scratch: &Path, samples: usize, table: &mut Table) -> Result<()> {
@@ -39,7 +39,7 @@ pub fn run(binary: &Path, scratch: &Path, samples: usize, table: &mut Table) -> 
     Ok(())
 }
 
-fn python(bytes: usize) -> String {
+pub fn python(bytes: usize) -> String {
     let mut text = "import math\n\nLIMIT = 0\n".to_owned();
     while text.len() < bytes {
         let number = text.len();

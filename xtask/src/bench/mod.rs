@@ -7,6 +7,7 @@ mod bare;
 mod edit;
 mod generated;
 mod growth;
+mod hook;
 mod project;
 mod rows;
 mod table;
@@ -58,6 +59,8 @@ enum Row {
     Edit,
     /// Moves, large files, many uses and long output, each against a tenth of the size
     Growth,
+    /// `hook` before an edit, against a parse; and after an idle command, against a process start
+    Hook,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -79,7 +82,7 @@ pub fn run(options: &Options) -> Result<()> {
                 Row::Compile => bench.compile(&mut table)?,
                 Row::Memory => bench.memory(&mut table)?,
                 Row::Proxy => bench.proxy(&mut table)?,
-                Row::Unchanged | Row::Edit | Row::Growth => {}
+                Row::Unchanged | Row::Edit | Row::Growth | Row::Hook => {}
             }
         }
     }
@@ -88,6 +91,7 @@ pub fn run(options: &Options) -> Result<()> {
             Row::Unchanged => rows::unchanged(&binary, scratch, samples, &mut table)?,
             Row::Edit => edit::run(&binary, scratch, samples, &mut table)?,
             Row::Growth => growth::run(&binary, scratch, samples, &mut table)?,
+            Row::Hook => hook::run(&binary, scratch, samples, &mut table)?,
             _ => {}
         }
     }

@@ -38,6 +38,10 @@ pub struct Report {
     pub error: Option<Error>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub references: Option<Vec<Reference>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub callers: Option<Vec<Caller>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Explanation>,
     /// Whether the text gives the ids of resolved references too. JSON always does.
     #[serde(skip)]
     pub shows_ids: bool,
@@ -105,6 +109,30 @@ pub struct Reference {
     pub site: Site,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unresolved: bool,
+}
+
+/// A function's first use of the symbol, or of the nearest caller above it that is one level less deep.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Caller {
+    #[serde(flatten)]
+    pub site: Site,
+    /// From 1.
+    pub depth: usize,
+    /// `None` for a use outside any function.
+    pub function: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub test: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unresolved: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Explanation {
+    /// One in a dependency has an absolute path and no text.
+    pub declarations: Vec<Site>,
+    /// The signature or type, and the docs.
+    pub description: String,
+    pub implementations: Vec<Site>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -208,6 +236,7 @@ pub enum WarningKind {
     Generated,
     HalfDone,
     HiddenErrors,
+    Late,
     Link,
     LostAttributes,
     LostDefinitions,

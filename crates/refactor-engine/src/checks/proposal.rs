@@ -24,6 +24,8 @@ pub(crate) enum TextGuard {
     Files,
     /// The same for one declaration.
     Declaration,
+    /// It is another program's edit, in which no comment may stand for code.
+    Elisions,
     /// It adds or removes declarations, and the text beside them must parse as it did.
     Neighbours,
 }
@@ -71,6 +73,9 @@ impl Proposal {
             self.objections.extend(match (guard, &change.before, &change.after) {
                 (Some(TextGuard::Files), Some(before), Some(after)) => {
                     losses::losses(before, after)
+                }
+                (Some(TextGuard::Elisions), Some(before), Some(after)) => {
+                    Vec::from_iter(losses::elision(before, after))
                 }
                 (Some(TextGuard::Declaration), ..) => losses::of_replacement(change),
                 (Some(TextGuard::Neighbours), ..) => Vec::from_iter(neighbours::regrouped(change)),

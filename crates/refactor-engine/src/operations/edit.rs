@@ -44,7 +44,7 @@ pub(crate) fn plan(session: &Session, view: &View, request: &request::Edit) -> R
     Ok(plan.with_touched_declarations())
 }
 
-fn refusal(source: &Source, error: EditError, old: &str, new: &str) -> Error {
+pub(super) fn refusal(source: &Source, error: EditError, old: &str, new: &str) -> Error {
     let message = format!("in {}, {error}", source.name).replace("\r\n", "\n");
     match error {
         EditError::EmptyOld => {

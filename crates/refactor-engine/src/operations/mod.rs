@@ -1,14 +1,17 @@
 //! The operations that all languages share, one file each. One that writes only makes a plan.
 
 pub(crate) mod action;
+mod callers;
 pub(crate) mod check;
 pub(crate) mod declaration;
 pub(crate) mod delete;
 pub(crate) mod edit;
+pub(crate) mod explain;
 pub(crate) mod files;
 pub(crate) mod find;
 pub(crate) mod history;
 pub(crate) mod mentions;
+pub(crate) mod patch;
 pub(crate) mod placement;
 pub(crate) mod read;
 pub(crate) mod refs;
@@ -17,4 +20,5 @@ pub(crate) mod rename;
 pub(crate) mod signature;
 #[cfg(test)]
 mod tests;
+pub(crate) mod unfinished;
 pub(crate) mod write;

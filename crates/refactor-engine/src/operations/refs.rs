@@ -8,6 +8,15 @@ use crate::workspace::View;
 
 pub(crate) fn run(session: &Session, request: &Refs) -> Result<()> {
     let (view, given) = (View::default(), &request.symbol);
+    if let Some(depth) = request.callers {
+        let callers = session.with_resync(|| {
+            let (language, found) = locate_in_language(session, &view, given)?;
+            let symbol = language.symbol(session, &view, given, found, Aliases::Follow)?;
+            super::callers::tree(session, language, symbol.ledger(), depth)
+        })?;
+        session.task.report.borrow_mut().callers = Some(callers);
+        return Ok(());
+    }
     let references = session.with_resync(|| {
         let (language, found) = locate_in_language(session, &view, given)?;
         let symbol = language.symbol(session, &view, given, found, Aliases::Follow)?;

@@ -5,7 +5,9 @@ use crate::api::report::{CheckName, CheckResult};
 use crate::api::request::{Call, Edit, Level, Request, Step, Write};
 use crate::api::{Error, ErrorKind, Result};
 use crate::checks::{Intent, Proposal, TextGuard};
-use crate::operations::{action, declaration, delete, edit, history, relocate, rename, write};
+use crate::operations::{
+    action, declaration, delete, edit, history, patch, relocate, rename, write,
+};
 use crate::semantics::{Session, Task, locate_in_language};
 use crate::workspace::{Settings, View, settings};
 
@@ -34,9 +36,12 @@ pub(super) fn propose(session: &Session, view: &View, request: &Request) -> Resu
         Request::Insert(request) => declaration::insert(session, view, request),
         Request::Edit(request) => edit::plan(session, view, request),
         Request::Write(request) => write::plan(session, view, request),
+        Request::Patch(request) => patch::plan(session, view, request),
         Request::Undo(request) => history::plan_undo(session, request),
         Request::Apply(_)
         | Request::Refs(_)
+        | Request::Explain(_)
+        | Request::Review(_)
         | Request::Find(_)
         | Request::Outline(_)
         | Request::Read(_)
@@ -84,9 +89,10 @@ fn nature(request: &Request) -> Nature {
         Request::Find(_) | Request::Outline(_) | Request::Read(_) | Request::Log(_) => {
             Nature::Reads
         }
-        Request::Refs(_) => Nature::Queries,
+        Request::Review(_) => Nature::Reads,
+        Request::Refs(_) | Request::Explain(_) => Nature::Queries,
         Request::Undo(_) => Nature::Restores,
-        Request::Edit(_) | Request::Write(_) => Nature::Edits,
+        Request::Edit(_) | Request::Write(_) | Request::Patch(_) => Nature::Edits,
         Request::Replace(_) | Request::Insert(_) | Request::Check(_) | Request::Apply(_) => {
             Nature::Checked
         }

@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::dispatch::{self, level};
 use super::recovery::recover;
+use super::review;
 use crate::api::report::{FileReport, Status, Symbol, WarningKind};
 use crate::api::request::{Call, Level, Options, Request, Risk};
 use crate::api::{Error, ErrorKind, Result, Text, text};
 use crate::checks::{self, CheckedPlan, Intent, Proposal, ReadSet};
-use crate::operations::{action, check, find, history, read, refs};
+use crate::operations::{action, check, explain, find, history, read, refs};
 use crate::semantics::{State, Task};
 use crate::workspace::{Plan, Settings, View};
 
@@ -81,6 +82,7 @@ pub(crate) fn needs_server(state: &State, call: &Call, settings: &Settings) -> b
     match &call.request {
         Request::Apply(apply) => StoredPlan::load(state, &apply.id)
             .is_ok_and(|it| needs_server(state, &it.call(state, call), settings)),
+        Request::Review(request) => review::needs_server(request, settings),
         request => {
             dispatch::asks_the_server(request)
                 || dispatch::is_verified(request) && level(call, settings) > Some(Level::Syntax)
@@ -91,6 +93,8 @@ pub(crate) fn needs_server(state: &State, call: &Call, settings: &Settings) -> b
 pub(super) fn run(task: &Task) -> Result<()> {
     match &task.call.request {
         Request::Refs(request) => refs::run(&task.session()?, request),
+        Request::Explain(request) => explain::run(&task.session()?, request),
+        Request::Review(request) => review::run(task, request),
         Request::Find(request) => find::find(&task.session()?, request),
         Request::Outline(request) => find::outline(&task.session()?, request),
         Request::Read(request) => read::run(&task.session()?, request),

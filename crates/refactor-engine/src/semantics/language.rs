@@ -69,6 +69,11 @@ pub(crate) trait Language: Send {
         Ok(true)
     }
 
+    /// Whether the place is in test code.
+    fn is_test(&self, source: &Source, _offset: TextSize) -> bool {
+        source.is_named_as_a_test()
+    }
+
     /// Makes the server ready to be asked about a place.
     fn question(
         &self,

@@ -156,6 +156,10 @@ impl Session<'_> {
         answers.into_iter().map(|locations| self.found(view, locations, encoding)).collect()
     }
 
+    pub fn hovers(&self, view: &View, questions: &[Question]) -> Result<Vec<Option<String>>> {
+        Ok(self.ask_at(view, questions, Server::hovers)?.0)
+    }
+
     /// Whether the server only guesses the definition of each.
     pub fn guesses(&self, view: &View, questions: &[Question]) -> Result<Vec<bool>> {
         Ok(self.ask_at(view, questions, Server::guesses)?.0)

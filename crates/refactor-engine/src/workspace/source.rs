@@ -85,6 +85,12 @@ impl Source {
         self.undecodable.clone().unwrap_or_else(|| self.text.clone().into())
     }
 
+    /// Whether its path has a word that test runners look for, as `tests/a.rs` and `a.spec.ts` do.
+    pub fn is_named_as_a_test(&self) -> bool {
+        self.name.split(['/', '.', '_']).any(|it| matches!(it, "test" | "tests" | "conftest"))
+            || self.name.contains(".spec.")
+    }
+
     pub fn is_utf8(&self) -> bool {
         self.undecodable.is_none()
     }

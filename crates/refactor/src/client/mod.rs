@@ -52,6 +52,31 @@ impl Client {
         Report { shows_ids, ..report }
     }
 
+    /// For a request that writes nothing, and a caller that cannot wait: the daemon is given no
+    /// grace, and is never killed for being slow.
+    pub fn ask(&self, mut call: Call, budget: &Budget) -> Report {
+        let engine = self.engine();
+        if !engine.needs_server(&call) {
+            return engine.run(&call, budget);
+        }
+        refactor_engine::ensure_writable_cache(&mut call.environment, &self.workspace.home);
+        let asked = launch::connect(&self.workspace, &call.environment, budget).and_then(
+            |mut connection| {
+                // The daemon ends first, so that what it has found by then arrives in time.
+                let time_left = budget.remaining().mul_f32(0.9);
+                let sent = connection.send(
+                    &ToDaemon::Call { call: Box::new(call), id: budget.request(), time_left },
+                    budget,
+                );
+                sent.and_then(|()| connection.report(budget)).map_err(|error| match error {
+                    ConnectionError::Closed => died(),
+                    ConnectionError::Stopped(stopped) => stopped.into(),
+                })
+            },
+        );
+        asked.unwrap_or_else(outcome::failed)
+    }
+
     /// Rolls back a commit that a killed process left half done.
     pub fn recover(&self, budget: &Budget) -> Result<Vec<Warning>, Error> {
         self.engine().recover(budget)

@@ -148,7 +148,7 @@ mod tests {
             (
                 "log",
                 json!({"verify": "all"}),
-                r#"`verify` must be one of "syntax", "analyzer", "compile""#,
+                r#"`verify` must be one of "syntax", "analyzer", "compile", "tests""#,
             ),
             ("exec", json!({"command": "ls -l"}), "`command` must be a list, each item a string"),
         ] {

@@ -9,6 +9,7 @@ use refactor_process::{Budget, Environment};
 use rmcp::model::{CallToolResult, Tool};
 
 use super::arguments::{Job, ToolCall};
+use super::clients::LateWrites;
 use super::paging::PageStore;
 use super::reply::Reply;
 use super::tools::ExtraTool;
@@ -25,6 +26,7 @@ pub struct Connection {
     environment: Environment,
     author: String,
     pages: PageStore,
+    late: LateWrites,
 }
 
 impl Connection {
@@ -35,7 +37,16 @@ impl Connection {
             format!("{}-{unique:08x}", environment.get("REFACTOR_AUTHOR").unwrap_or("mcp"));
         let tools = tools::list(settings.exec);
         let pages = PageStore::default();
-        Self { tools, defaults, settings, folder, environment, author, pages }
+        Self {
+            tools,
+            defaults,
+            settings,
+            folder,
+            environment,
+            author,
+            pages,
+            late: LateWrites::default(),
+        }
     }
 
     pub fn tool(&self, name: &str) -> Result<&Tool, String> {
@@ -92,6 +103,6 @@ impl Connection {
                 return Ok(Reply::of_command(result, &self.pages));
             }
         };
-        Ok(Reply::of(report, &self.pages))
+        Ok(Reply::of(self.late.pass(report, budget), &self.pages))
     }
 }

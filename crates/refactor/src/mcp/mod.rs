@@ -1,6 +1,7 @@
 //! `refactor mcp`: the commands as tools of the Model Context Protocol, on stdio.
 
 mod arguments;
+mod clients;
 mod connection;
 mod exec;
 mod paging;

@@ -131,6 +131,10 @@ impl Truncator<'_> {
         self.list("files", &mut report.files, CHANGED_FILES, render::file);
         let shows_ids = report.shows_ids;
         self.answer("references", &mut report.references, |it| render::reference(it, shows_ids));
+        self.answer("callers", &mut report.callers, render::caller);
+        if let Some(it) = &mut report.explanation {
+            self.list("implementations", &mut it.implementations, LIST, render::implementation);
+        }
         self.answer("symbols", &mut report.symbols, render::symbol);
         self.answer("diagnostics", &mut report.diagnostics, render::diagnostic);
         self.answer("changes", &mut report.changes, render::past_change);

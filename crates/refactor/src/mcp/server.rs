@@ -15,12 +15,13 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::sync::{RwLock, watch};
 
 use super::arguments::{self, Job, ToolCall};
+use super::clients;
 use super::connection::Connection;
 
 /// Common to all tools, and said once here to keep the tool list short.
 const INSTRUCTIONS: &str = "\
 Changes code safely: each write is checked first, then written whole or not at all. Prefer rename, \
-signature, move and delete to editing each use, and batch for steps that only work together.
+signature, move and delete to editing each use, and batch for steps that only work together. Ask explain or refs before reading whole files.
 A symbol is `name`, `Type::name`, `name@FILE[:LINE[:COLUMN]]`, or an `@handle` from find or outline.
 dry_run returns the diff and an id for apply. verify is syntax (default for edit and write), \
 analyzer, compile (default for most refactorings) or tests. allow accepts a risk that a refusal named. timeout is in \
@@ -85,14 +86,19 @@ impl ServerHandler for Server {
         let fatal =
             if super::tools::is_read_only(&tool.name) { Phase::Ending } else { Phase::HungUp };
         let given = request.arguments.unwrap_or_default();
+        let client = context.client_info().map(|it| it.name).unwrap_or_default();
+        let complete = |result| CallToolResponse::Complete(clients::fitted(&client, result));
         // From protocol 2026-07-28 on, one connection may carry the calls of many callers.
         let is_shared = context.protocol_version().is_some_and(|it| !it.has_initialize());
         let parsed = arguments::parse(tool, given, &connection.defaults);
-        let tool_call =
+        let mut tool_call =
             match parsed.and_then(|it| if is_shared { require_undo_id(it) } else { Ok(it) }) {
                 Ok(tool_call) => tool_call,
-                Err(error) => return Ok(CallToolResponse::Complete(connection.refuse(error))),
+                Err(error) => return Ok(complete(connection.refuse(error))),
             };
+        if fatal == Phase::HungUp {
+            clients::limit_write(&client, &mut tool_call.options, &connection.defaults);
+        }
 
         let (progress, updates) = watch::channel(tool.name.to_string());
         let budget = Budget::new(tool_call.options.time_limit()).with_progress(move |message| {
@@ -124,7 +130,7 @@ impl ServerHandler for Server {
                 work.await
             }
         };
-        finished.map(CallToolResponse::Complete).map_err(|cause| {
+        finished.map(complete).map_err(|cause| {
             let message = format!("the outcome is unknown ({cause}); `log` lists what was written");
             ErrorData::internal_error(message, None)
         })

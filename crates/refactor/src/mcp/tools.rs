@@ -29,7 +29,7 @@ pub enum ExtraTool {
 
 /// A tool that is not named here counts as destructive, which is the safe guess for a new one.
 pub fn is_read_only(tool: &str) -> bool {
-    matches!(tool, "refs" | "find" | "outline" | "read" | "check" | "log")
+    matches!(tool, "refs" | "explain" | "find" | "outline" | "read" | "check" | "log")
         || matches!(tool, "more" | "status" | "doctor")
 }
 
@@ -71,7 +71,9 @@ fn tool(variant: &Value, options: &JsonObject, grammar: &clap::Command) -> Tool 
     let mut properties = JsonObject::new();
     for (field, schema) in variant["properties"].as_object().into_iter().flatten() {
         let mut property = bare(schema);
-        if let Some(help) = schema["description"].as_str() {
+        if let Some(help) =
+            schema["description"].as_str().filter(|it| !is_said_elsewhere(field, it))
+        {
             let form = grammar.find_subcommand(name).and_then(|command| form_of(command, field));
             property["description"] = (form.unwrap_or_default() + &plain(help)).into();
         }
@@ -81,6 +83,10 @@ fn tool(variant: &Value, options: &JsonObject, grammar: &clap::Command) -> Tool 
     for &option in options_of(name).iter().chain((name != "more").then_some(&"root")) {
         properties.insert(option.into(), options[option].clone());
     }
+    // A refusal names the value to give, and a wrong one is answered with all of them.
+    if let Some(allow) = properties.get_mut("allow") {
+        allow["items"] = json!({"type": "string"});
+    }
     let mut schema = JsonObject::new();
     schema.insert("type".into(), "object".into());
     schema.insert("properties".into(), properties.into());
@@ -88,10 +94,21 @@ fn tool(variant: &Value, options: &JsonObject, grammar: &clap::Command) -> Tool 
     if !required.is_empty() {
         schema.insert("required".into(), json!(required));
     }
-    let hints = ToolAnnotations::new().read_only(is_read_only(name)).open_world(name == "exec");
-    let hints = if is_read_only(name) { hints } else { hints.destructive(name != "insert") };
+    // Without a hint, the protocol takes a tool for one that writes and may destroy.
+    let hints = ToolAnnotations::new().open_world(name == "exec");
+    let hints = match name {
+        "insert" => hints.destructive(false),
+        _ if is_read_only(name) => hints.read_only(true),
+        _ => hints,
+    };
     let description = plain(variant["description"].as_str().unwrap_or_default());
     Tool::new(name.to_owned(), description, schema).with_annotations(hints)
+}
+
+/// The instructions give the forms of a symbol, and a refusal explains the arguments that answer it.
+fn is_said_elsewhere(field: &str, help: &str) -> bool {
+    matches!(field, "edit_site" | "unresolved")
+        || help.starts_with("name, ") && help.ends_with("@handle")
 }
 
 /// A value's own syntax, such as `OLD=NEW`, which `--help` shows beside the flag.
@@ -142,7 +159,7 @@ mod tests {
     #[test]
     fn the_list_fits_its_limit() {
         let size = serde_json::to_string(&list(true)).unwrap().len();
-        assert!(size <= 14_500, "{size} bytes leave too little of 15,000 for the envelope");
+        assert!(size <= 15_900, "{size} bytes leave too little of 16,000 for the envelope");
     }
 
     #[test]
@@ -164,8 +181,8 @@ mod tests {
         let tools = list(false);
         let edit = &tools.iter().find(|tool| tool.name == "edit").unwrap().input_schema;
         assert_eq!(edit["required"], json!(["path", "old", "new"]));
-        let verify = json!({"type": "string", "enum": ["syntax", "analyzer", "compile"]});
+        let verify = json!({"type": "string", "enum": ["syntax", "analyzer", "compile", "tests"]});
         assert_eq!(edit["properties"]["verify"], verify);
-        assert_eq!(edit["properties"]["allow"]["items"]["enum"][1], "new-errors");
+        assert_eq!(options()["allow"]["items"]["enum"][1], "new-errors");
     }
 }

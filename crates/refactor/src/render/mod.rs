@@ -11,7 +11,7 @@ use refactor_engine::{Error, ErrorKind};
 
 pub use self::change::{file, json_name};
 pub use self::controls::escaped;
-pub use self::query::{diagnostic, past_change, reference, symbol};
+pub use self::query::{caller, diagnostic, implementation, past_change, reference, symbol};
 
 /// How many of a warning's sites are shown. A refusal shows all, since each may need an answer.
 pub const WARNING_SITES: usize = 5;

@@ -1,7 +1,7 @@
 //! The reports of commands that read.
 
 use refactor_engine::report::{
-    Change, Diagnostic, Reference, Report, ServerReport, Site, Symbol, Tool,
+    Caller, Change, Diagnostic, Reference, Report, ServerReport, Site, Symbol, Tool,
 };
 use refactor_engine::request::Gutter;
 
@@ -15,6 +15,14 @@ pub fn answer(lines: &mut Lines, report: &Report) {
     }
     for found in report.references.iter().flatten() {
         lines.push(reference(found, report.shows_ids));
+    }
+    for found in report.callers.iter().flatten() {
+        lines.push(caller(found));
+    }
+    if let Some(explanation) = &report.explanation {
+        explanation.declarations.iter().for_each(|it| lines.push(site(it)));
+        lines.push(&explanation.description);
+        explanation.implementations.iter().for_each(|it| lines.push(implementation(it)));
     }
     symbols(lines, report.symbols.as_deref().unwrap_or_default());
     for action in report.actions.iter().flatten() {
@@ -58,6 +66,7 @@ fn numbered(lines: &mut Lines, text: &str, report: &Report) {
 fn empty_answer(report: &Report) -> Option<&str> {
     let lists = [
         (report.references.is_some(), "no references"),
+        (report.callers.is_some(), "no callers"),
         (report.symbols.is_some(), "no declarations"),
         (report.actions.is_some(), "no actions"),
         (report.changes.is_some(), "no changes"),
@@ -74,6 +83,17 @@ pub fn reference(reference: &Reference, with_id: bool) -> String {
         false if with_id => site(&reference.site),
         false => site(&Site { id: None, ..reference.site.clone() }),
     }
+}
+
+pub fn caller(Caller { site, depth, function, test, unresolved }: &Caller) -> String {
+    let mark = |is_set: bool, mark| if is_set { mark } else { "" };
+    let marks = [mark(*test, "  [test]"), mark(*unresolved, "  [unresolved]")].concat();
+    let indentation = "  ".repeat(depth.saturating_sub(1));
+    format!("{indentation}{}: {}{marks}", place(site), function.as_ref().unwrap_or(&site.text))
+}
+
+pub fn implementation(found: &Site) -> String {
+    format!("implementation: {}", site(found))
 }
 
 pub fn symbols(lines: &mut Lines, symbols: &[Symbol]) {

@@ -14,7 +14,7 @@ pub use restructure::{Action, Batch, Delete, Move};
 pub(crate) use restructure::{FileStep, Step};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
-pub use text::{Edit, Gutter, Insert, Read, Replace, Write};
+pub use text::{Edit, Gutter, Insert, Patch, Read, Replace, Write};
 
 /// One request, with everything about its caller that can change the result.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -145,6 +145,9 @@ pub enum Request {
         after_help = "Example:\n  echo 'debug = true' | refactor write config/local.toml --create"
     )]
     Write(Write),
+    /// Apply a unified diff or a *** Begin Patch envelope; hunks are placed by their text
+    #[command(after_help = "Example:\n  refactor patch < fix.diff")]
+    Patch(Patch),
     /// Run several writing operations in order, as one change that is verified once
     #[command(after_help = r#"Example:
   echo '[{"op":"rename","symbol":"a","new_name":"b"},{"op":"remove_file","path":"old.txt"}]' | refactor batch"#)]
@@ -158,6 +161,9 @@ pub enum Request {
     /// List every occurrence of a symbol
     #[command(after_help = "Example:\n  refactor refs render@src/report.rs")]
     Refs(Refs),
+    /// Show a symbol's declaration, type, docs and implementations
+    #[command(after_help = "Example:\n  refactor explain total@src/report.rs:12")]
+    Explain(Explain),
     /// List the declarations of a name, with their handles
     #[command(after_help = "Example:\n  refactor find render")]
     Find(Find),
@@ -173,6 +179,10 @@ pub enum Request {
     /// List past changes, newest first
     #[command(after_help = "Example:\n  refactor log")]
     Log(Log),
+    /// What a hook asks. It is neither a command nor a tool.
+    #[command(skip)]
+    #[schemars(skip)]
+    Review(Review),
 }
 
 impl Request {
@@ -180,7 +190,12 @@ impl Request {
     pub fn reads_stdin(&self) -> bool {
         matches!(
             self,
-            Self::Edit(_) | Self::Write(_) | Self::Replace(_) | Self::Insert(_) | Self::Batch(_)
+            Self::Edit(_)
+                | Self::Write(_)
+                | Self::Replace(_)
+                | Self::Insert(_)
+                | Self::Batch(_)
+                | Self::Patch(_)
         )
     }
 
@@ -189,6 +204,7 @@ impl Request {
         match self {
             Self::Rename(_) | Self::Signature(_) | Self::Move(_) | Self::Delete(_) => true,
             Self::Replace(_) | Self::Insert(_) | Self::Edit(_) | Self::Write(_) => true,
+            Self::Patch(_) => true,
             Self::Action(action) => action.title.is_some(),
             _ => false,
         }
@@ -200,6 +216,7 @@ impl Request {
             Self::Edit(edit) => edit.read_block(&stdin)?,
             Self::Batch(batch) => batch.read_steps(&stdin)?,
             Self::Write(Write { text, .. })
+            | Self::Patch(Patch { text })
             | Self::Replace(Replace { text, .. })
             | Self::Insert(Insert { text, .. }) => *text = stdin,
             _ => {}
@@ -334,6 +351,26 @@ pub struct Refs {
     #[arg(long)]
     #[serde(default)]
     pub ids: bool,
+    /// List the functions that use it instead, and theirs, this many levels deep
+    #[arg(long, value_name = "DEPTH", value_parser = clap::value_parser!(u8).range(1..))]
+    pub callers: Option<u8>,
+}
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Explain {
+    /// name, Type::name, name@FILE[:LINE[:COLUMN]] or @handle
+    pub symbol: String,
+}
+
+/// A change that another program makes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Review {
+    /// It is about to do what this text edit would.
+    Proposed { request: Box<Request> },
+    /// It has changed these files. Each has its absolute path, and its old text if it existed.
+    Made { before: Vec<(PathBuf, Option<String>)> },
 }
 
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]

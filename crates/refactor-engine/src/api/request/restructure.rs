@@ -88,7 +88,7 @@ pub(crate) enum FileStep {
     },
 }
 
-const FORM: &str = r#"give a JSON array such as [{"op":"rename","symbol":"a","new_name":"b"}]; `op` is rename, signature, move, delete, replace, insert, action, edit, write, remove_file or move_file"#;
+const FORM: &str = r#"give a JSON array such as [{"op":"rename","symbol":"a","new_name":"b"}]; `op` is rename, signature, move, delete, replace, insert, action, edit, write, patch, remove_file or move_file"#;
 
 impl Batch {
     pub(super) fn read_steps(&mut self, input: &str) -> Result<()> {

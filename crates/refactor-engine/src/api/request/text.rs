@@ -67,6 +67,14 @@ pub struct Write {
 
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+pub struct Patch {
+    #[arg(skip)]
+    #[serde(alias = "patch", alias = "diff")]
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Replace {
     /// name, Type::name, name@FILE[:LINE[:COLUMN]] or @handle
     pub symbol: String,

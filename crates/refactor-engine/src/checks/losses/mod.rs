@@ -23,6 +23,11 @@ pub(crate) fn losses(before: &Source, after: &Source) -> Vec<Error> {
     judge(before, after, None)
 }
 
+/// Only a comment that stands for code. An edit that quotes what it removes means to remove it.
+pub(super) fn elision(before: &Source, after: &Source) -> Option<Error> {
+    elisions::find(&Side::new(before, None), &Side::new(after, None))
+}
+
 /// The same where one declaration got new text, which may be cut off at its own end.
 pub(super) fn of_replacement(change: &Change) -> Vec<Error> {
     let (Some(before), Some(after)) = (&change.before, &change.after) else { return Vec::new() };

@@ -81,6 +81,14 @@ impl Language for Rust {
         })
     }
 
+    fn is_test(&self, source: &Source, offset: TextSize) -> bool {
+        let test = refactor_syntax::rust::Cfg::test();
+        source.is_named_as_a_test()
+            || source
+                .rust()
+                .is_ok_and(|it| it.is_in_test(offset) || it.condition_at(offset).entails(&test))
+    }
+
     fn unlisted_files(&self) -> Option<BTreeSet<PathBuf>> {
         self.cache.unlisted_files()
     }
