@@ -16,6 +16,13 @@ pub struct CodeAction {
     raw: Value,
 }
 
+impl CodeAction {
+    /// The stable name of rust-analyzer's assist, such as `inline_call`.
+    pub fn id(&self) -> Option<&str> {
+        self.raw["data"]["id"].as_str()?.split(':').next()
+    }
+}
+
 impl Server {
     /// The actions on offer for `span`, less those that the server marks as disabled.
     pub fn code_actions(

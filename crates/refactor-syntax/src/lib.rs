@@ -6,6 +6,7 @@ mod cursor;
 mod data;
 mod declaration;
 mod detect;
+pub mod flow;
 mod grammars;
 mod hcl;
 mod language;

@@ -191,6 +191,7 @@ pub enum CheckName {
     Coverage,
     Syntax,
     Bindings,
+    Behaviour,
     Analyzer,
     Compile,
     Tests,

@@ -3,6 +3,7 @@
 
 mod analyzer;
 mod background;
+mod behaviour;
 mod bindings;
 mod compile;
 mod dependents;
@@ -39,7 +40,7 @@ impl CheckedPlan {
     }
 }
 
-/// Checks a plan that was made from `view`. `bindings` runs at every level. The compiler sees only
+/// Checks a plan that was made from `view`. `bindings` and `behaviour` run at every level. The compiler sees only
 /// the disk.
 pub(crate) fn run(
     session: Session,
@@ -71,7 +72,7 @@ pub(crate) fn run(
     };
     std::thread::scope(|scope| {
         let mut started = compilation.start(scope, task);
-        proposal.check_bindings(&session, view)?;
+        proposal.check_meaning(&session, view)?;
         at_level(CheckName::Analyzer, Level::Analyzer, &mut || {
             analyzer::check(&session, proposed, proposal.intent())
         })?;

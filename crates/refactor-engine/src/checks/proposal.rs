@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{bindings, format, losses, neighbours};
+use super::{behaviour, bindings, format, losses, neighbours};
 use crate::api::report::CheckName;
 use crate::api::{Error, Result};
 use crate::semantics::{Ledger, Proposed, Session, Task};
@@ -38,7 +38,7 @@ pub(crate) struct Proposal {
     /// The plan with its formatting, if that changes anything.
     formatted: Option<Plan>,
     intent: Intent,
-    /// `None` once each of its steps has been through the `bindings` check.
+    /// `None` once each of its steps has been through the `bindings` and `behaviour` checks.
     ledgers: Option<Vec<Ledger>>,
     searches: BTreeSet<Search>,
     /// What the text guards of its steps have found.
@@ -122,13 +122,16 @@ impl Proposal {
         &self.searches
     }
 
-    pub(super) fn check_bindings(&self, session: &Session, view: &View) -> Result<()> {
+    pub(super) fn check_meaning(&self, session: &Session, view: &View) -> Result<()> {
         let is_due = self.intent == Intent::Refactor && !self.plan.changes.is_empty();
         let Some(ledgers) = self.ledgers.as_ref().filter(|_| is_due) else { return Ok(()) };
         let after = self.plan.applied_to(view);
         let proposed = Proposed { before: view, after: &after, plan: &self.plan };
         session.task.require_loaded_project()?;
         session.task.check(CheckName::Bindings, || bindings::check(session, proposed, ledgers))?;
+        session
+            .task
+            .check(CheckName::Behaviour, || behaviour::check(session, proposed, ledgers))?;
         // The planner may not have asked the server.
         session.task.require_loaded_project()
     }
@@ -155,7 +158,7 @@ impl Steps {
     }
 
     pub fn push(&mut self, session: &Session, step: Proposal) -> Result<()> {
-        step.check_bindings(session, self.view())?;
+        step.check_meaning(session, self.view())?;
         if step.intent == Intent::Edit && !step.plan.changes.is_empty() {
             self.intent = Intent::Edit;
         }

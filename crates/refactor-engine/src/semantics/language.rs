@@ -10,10 +10,11 @@ use std::sync::Arc;
 use refactor_lsp::{Formatter, Installation, Profile};
 use refactor_process::{Budget, Environment};
 use refactor_syntax::Declaration;
-use refactor_text::{Digest, Edit, TextRange, TextSize};
+use refactor_text::{Digest, Edit, Position, TextRange, TextSize};
 
 use super::cache::Cache;
 use super::diagnostics::{Compiler, Configuration, Diagnostics, Scope};
+use super::effects::{CallEffect, Effect};
 use super::ledger::{Ledger, Occurrence};
 use super::names::{Bindings, ChangedSymbol, Clash, Name, Proposed};
 use super::queries::{Found, Question};
@@ -241,6 +242,33 @@ pub(crate) trait Language: Send {
         true
     }
 
+    // What code does, for the `behaviour` check. The rest is in `refactor_syntax::flow`.
+
+    /// What a call may do whose callee is declared at `at`, outside the workspace.
+    fn library_call(&self, _name: &str, _source: &Source, _at: Position) -> CallEffect {
+        CallEffect::UNKNOWN
+    }
+
+    /// The type of the variable or number at each place, as it would be written.
+    fn types(
+        &self,
+        _session: &Session,
+        _view: &View,
+        at: &[Location],
+    ) -> Result<Vec<Option<String>>> {
+        Ok(vec![None; at.len()])
+    }
+
+    /// What dropping a value of the type may do. `None` if only its destructor could tell.
+    fn drop_effect(
+        &self,
+        _session: &Session,
+        _view: &View,
+        _written: &str,
+    ) -> Result<Option<Effect>> {
+        Ok(None)
+    }
+
     // Errors, for the `analyzer` and `compile` checks.
 
     /// The server's errors and warnings in its own configuration.
@@ -335,24 +363,18 @@ pub(crate) trait Language: Send {
         Ok(None)
     }
 
-    /// A request that does what the server's action of this title does, and does it better.
-    fn instead_of_action(
-        &self,
-        _request: &Action,
-        _at: &Question,
-        _title: &str,
-    ) -> Option<Request> {
+    /// A request that does what the server's action with this id does, and does it better.
+    fn instead_of_action(&self, _request: &Action, _at: &Question, _id: &str) -> Option<Request> {
         None
     }
 
-    /// What it knows of the server's action at a selection, if anything.
+    /// What it knows of the server's action with this id, if anything.
     fn action<'a>(
         &'a self,
         _session: &'a Session<'a>,
         _view: &'a View,
         _at: &Question,
-        _length: TextSize,
-        _title: &str,
+        _id: &str,
     ) -> Result<Option<Box<dyn ActionReview + 'a>>> {
         Ok(None)
     }
@@ -496,6 +518,6 @@ pub(crate) trait ActionReview {
     /// Edits to make first, where the server would otherwise write something wrong.
     fn preparation(&self) -> Result<Plan>;
 
-    /// Refuses a result that leaves uses behind, or that would behave differently.
+    /// Refuses a result that leaves uses behind.
     fn review(&self, plan: &Plan) -> Result<()>;
 }

@@ -3,6 +3,7 @@
 
 mod cache;
 mod diagnostics;
+mod effects;
 pub(crate) mod handles;
 mod language;
 mod ledger;
@@ -21,6 +22,7 @@ pub(crate) use cache::{Cache, Lifetime, Registry};
 pub(crate) use diagnostics::{
     Compiled, Compiler, Configuration, Diagnose, Diagnostics, Finding, Scope,
 };
+pub(crate) use effects::{CallEffect, Effect, header_at};
 pub(crate) use language::{
     ActionReview, Aliases, Deletion, Exposure, KeptExports, Language, Moved, OnDisk, Respelling,
     Symbol, unsupported,

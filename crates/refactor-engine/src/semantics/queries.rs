@@ -171,6 +171,19 @@ impl Session<'_> {
         self.found(view, answer.unwrap_or_default(), encoding)
     }
 
+    pub fn hovers(
+        &self,
+        language: &dyn Language,
+        view: &View,
+        at: &[crate::workspace::Location],
+    ) -> Result<Vec<Option<String>>> {
+        let question = |it: &crate::workspace::Location| {
+            language.question(self, view, &self.files().require(view, &it.path)?, it.offset)
+        };
+        let questions = at.iter().map(question).collect::<Result<Vec<_>>>()?;
+        Ok(self.ask_at(view, &questions, Server::hovers)?.0)
+    }
+
     pub fn expansions(&self, view: &View, questions: &[Question]) -> Result<Vec<Option<String>>> {
         Ok(self.ask_at(view, questions, Server::expand_macros)?.0)
     }

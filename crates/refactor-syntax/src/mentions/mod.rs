@@ -13,6 +13,7 @@ use std::path::Path;
 use refactor_text::{TextRange, is_word_char, range_of, whole_words};
 
 pub use self::inheritance::Inheritance;
+pub(crate) use self::removal::presumes_pure;
 pub use self::removal::{Hazard, Removal};
 use crate::normalized::Normalized;
 use crate::{Kind, Language, PastLimit};

@@ -74,6 +74,11 @@ const PURE: &[&str] = &[
     "regexp.MustCompile",
 ];
 
+pub(crate) fn presumes_pure(is_python: bool, name: &str) -> bool {
+    let known = if is_python { PURE_PYTHON } else { PURE };
+    known.iter().any(|it| it.rsplit('.').next() == Some(name))
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Hazard {
     /// Its initialiser or decorator is a call.

@@ -19,6 +19,14 @@ const CONVERSIONS: &str = "into cloned copied";
 const PURE_MACROS: &str =
     "vec format format_args concat stringify matches cfg line file column env";
 
+/// A macro's name ends with its `!`.
+pub(crate) fn presumes_pure(name: &str) -> bool {
+    match name.strip_suffix('!') {
+        Some(name) => is_among(PURE_MACROS, name),
+        None => [INSPECTIONS, VIEWS, CONVERSIONS].iter().any(|words| is_among(words, name)),
+    }
+}
+
 fn is_among(words: &str, word: &str) -> bool {
     words.split_whitespace().any(|it| it == word)
 }

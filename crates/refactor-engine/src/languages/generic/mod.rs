@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use refactor_lsp::Profile;
 use refactor_syntax::Declaration;
-use refactor_text::{TextRange, TextSize, is_word_char};
+use refactor_text::{Position, TextRange, TextSize, is_word_char};
 pub(super) use tokens::{Token, all as tokens_of};
 pub(super) use uses::Uses;
 pub(super) use verdicts::member_kind;
@@ -28,8 +28,8 @@ use crate::api::request::{Move, Rename, Signature};
 use crate::api::{Error, ErrorKind, Result};
 use crate::operations::signature::{self, Grammar};
 use crate::semantics::{
-    Aliases, Bindings, Candidate, ChangedSymbol, Compiler, Deletion, Diagnostics, Found, Language,
-    Moved, Name, OnDisk, Proposed, Question, Scope, Session, Symbol, mentioned,
+    Aliases, Bindings, CallEffect, Candidate, ChangedSymbol, Compiler, Deletion, Diagnostics,
+    Found, Language, Moved, Name, OnDisk, Proposed, Question, Scope, Session, Symbol, mentioned,
 };
 use crate::workspace::{Location, Plan, Source, View};
 
@@ -53,6 +53,16 @@ pub(super) trait Specifics: Sync {
     /// ask again for what is imported.
     fn opaque_imports(&self, _source: &Source) -> Result<Vec<(TextRange, TextSize)>> {
         Ok(Vec::new())
+    }
+
+    /// See `Language::library_call`.
+    fn library_call(&self, _name: &str, _source: &Source, _at: Position) -> CallEffect {
+        CallEffect::UNKNOWN
+    }
+
+    /// The type of a variable, from what the server shows of it.
+    fn hovered_type(&self, _hover: &str) -> Option<String> {
+        None
     }
 
     /// Refuses a new name that the language treats in a way of its own.
@@ -235,6 +245,20 @@ impl Language for Generic {
     ) -> Result<Vec<Vec<Found>>> {
         let found = names::resolve(session, self, view, tokens)?;
         names::through_imports(session, self, view, found)
+    }
+
+    fn library_call(&self, name: &str, source: &Source, at: Position) -> CallEffect {
+        self.specifics.library_call(name, source, at)
+    }
+
+    fn types(
+        &self,
+        session: &Session,
+        view: &View,
+        at: &[Location],
+    ) -> Result<Vec<Option<String>>> {
+        let hovers = session.hovers(self, view, at)?;
+        Ok(hovers.into_iter().map(|it| self.specifics.hovered_type(&it?)).collect())
     }
 
     fn bindings(

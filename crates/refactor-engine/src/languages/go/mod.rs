@@ -1,15 +1,16 @@
 //! What is particular to Go.
 
+mod effects;
 mod modules;
 mod signature;
 
-use refactor_text::{TextRange, TextSize};
+use refactor_text::{Position, TextRange, TextSize};
 
 use super::generic::Specifics;
 use super::generic::relocate::ModuleSystem;
 use crate::api::Result;
 use crate::operations::signature::Grammar;
-use crate::semantics::OnDisk;
+use crate::semantics::{CallEffect, OnDisk};
 use crate::workspace::Source;
 
 pub(super) struct Go;
@@ -29,5 +30,13 @@ impl Specifics for Go {
 
     fn modules(&self) -> Option<&'static dyn ModuleSystem> {
         Some(&modules::Modules)
+    }
+
+    fn library_call(&self, name: &str, source: &Source, at: Position) -> CallEffect {
+        effects::library_call(name, source, at)
+    }
+
+    fn hovered_type(&self, hover: &str) -> Option<String> {
+        effects::hovered_type(hover)
     }
 }

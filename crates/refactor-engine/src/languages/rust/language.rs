@@ -7,22 +7,22 @@ use std::sync::Arc;
 use refactor_lsp::Profile;
 use refactor_process::{Budget, Environment};
 use refactor_syntax::{Declaration, Kind};
-use refactor_text::{Digest, TextRange, TextSize, is_word_char};
+use refactor_text::{Digest, Position, TextRange, TextSize, is_word_char};
 
 use super::cache::{ProjectCache, Targets};
 use super::source::is_rust;
 use super::uses::{Uses, macro_made};
 use super::{
     CfgOverrides, EXTENSIONS, RustSession, RustSource, actions, bindings, compiler, delete,
-    diagnostics, locate, missing_files, names, relocate, rename, signature, tools,
+    diagnostics, effects, locate, missing_files, names, relocate, rename, signature, tools,
 };
 use crate::api::report::Tool;
 use crate::api::request::{Action, Level, Move, Request, Signature};
 use crate::api::{Result, Text, text};
 use crate::semantics::{
-    ActionReview, Aliases, Bindings, Cache, Candidate, ChangedSymbol, Clash, Compiler,
-    Configuration, Deletion, Diagnostics, Found, Language, Moved, Name, Proposed, Question, Scope,
-    Session, Symbol, SymbolPath, TestRunner,
+    ActionReview, Aliases, Bindings, Cache, CallEffect, Candidate, ChangedSymbol, Clash, Compiler,
+    Configuration, Deletion, Diagnostics, Effect, Found, Language, Moved, Name, Proposed, Question,
+    Scope, Session, Symbol, SymbolPath, TestRunner,
 };
 use crate::workspace::{DiskChange, Location, Needle, Plan, Source, View};
 
@@ -345,8 +345,26 @@ impl Language for Rust {
         relocate::plan(&self.on(session), view, request, &moved)
     }
 
-    fn instead_of_action(&self, request: &Action, at: &Question, title: &str) -> Option<Request> {
-        actions::as_a_signature(request, at, title)
+    fn library_call(&self, name: &str, source: &Source, at: Position) -> CallEffect {
+        effects::library_call(name, source, at)
+    }
+
+    fn types(
+        &self,
+        session: &Session,
+        view: &View,
+        at: &[Location],
+    ) -> Result<Vec<Option<String>>> {
+        let hovers = session.hovers(self, view, at)?;
+        Ok(hovers.into_iter().map(|it| effects::hovered_type(&it?)).collect())
+    }
+
+    fn drop_effect(&self, session: &Session, view: &View, written: &str) -> Result<Option<Effect>> {
+        self.on(session).drop_effect(view, effects::names_in_type(written)).map(Some)
+    }
+
+    fn instead_of_action(&self, request: &Action, at: &Question, id: &str) -> Option<Request> {
+        actions::as_a_signature(request, at, id)
     }
 
     fn action<'a>(
@@ -354,12 +372,11 @@ impl Language for Rust {
         session: &'a Session<'a>,
         view: &'a View,
         at: &Question,
-        length: TextSize,
-        title: &str,
+        id: &str,
     ) -> Result<Option<Box<dyn ActionReview + 'a>>> {
         let session = self.on(session);
-        let motion = actions::Motion::of(&session, view, at, length, title)?;
-        Ok(Some(Box::new(actions::Review { session, view, motion })))
+        let inlining = actions::Inlining::of(&session, view, at, id)?;
+        Ok(Some(Box::new(actions::Review { session, view, inlining })))
     }
 
     fn body_file(

@@ -10,6 +10,7 @@ mod compiler;
 mod conditions;
 mod delete;
 mod diagnostics;
+mod effects;
 mod foreign;
 mod importable;
 mod imports;

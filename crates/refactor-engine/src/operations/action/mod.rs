@@ -69,14 +69,15 @@ pub(crate) fn plan(
 ) -> Result<Planned> {
     let (mut at, length) = selection(session, view, request)?;
     let mut actions = offered(session, view, &at, length)?;
-    let title = chosen(&at, &actions, title)?.title.clone();
+    let action = chosen(&at, &actions, title)?;
+    let (title, id) = (action.title.clone(), action.id().unwrap_or_default().to_owned());
     let language = session.require_language(&at.source)?;
-    if let Some(request) = language.instead_of_action(request, &at, &title) {
+    if let Some(request) = language.instead_of_action(request, &at, &id) {
         return Ok(Planned::Instead(request));
     }
     let (mut sequence, summary) =
         (Sequence::new(view), format!("{title} at {}", at.source.place(at.offset)));
-    let (cursor, review) = (at.clone(), language.action(session, view, &at, length, &title)?);
+    let (cursor, review) = (at.clone(), language.action(session, view, &at, &id)?);
     let prepared = review.as_ref().map(|it| it.preparation()).transpose()?;
     if let Some(prepared) = prepared.filter(|it| !it.changes.is_empty()) {
         at.offset = prepared.map(&at.source.location(at.offset)).map_or(at.offset, |it| it.offset);

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use refactor_syntax::Container;
 use refactor_syntax::rust::{
     Access, Argument, Call, Effect, Form, Fragment, Parameter, Passing, Use,
 };
@@ -12,14 +11,10 @@ use crate::api::report::Site;
 use crate::api::request::Risk;
 use crate::api::{Result, count};
 use crate::languages::rust::EXTENSIONS;
-use crate::semantics::{Found, Question};
+use crate::semantics::{self, Found, Question};
 
 /// For each call that needs them, by entry: the arguments to evaluate into variables first.
 pub(super) type Temporaries = HashMap<usize, Vec<usize>>;
-
-/// Types of the standard library, other than `..Guard`, whose drop shows.
-const NOTICED_WHEN_DROPPED: [&str; 7] =
-    ["Sender", "SyncSender", "Receiver", "Ref", "RefMut", "File", "TcpStream"];
 
 /// An argument whose behaviour cannot be kept, and what would become of it.
 struct Obstacle {
@@ -296,18 +291,6 @@ impl Job<'_> {
     }
 
     fn acts_when_dropped(&self, types: &[String]) -> Result<bool> {
-        for name in types {
-            if name.ends_with("Guard") || NOTICED_WHEN_DROPPED.contains(&name.as_str()) {
-                return Ok(true);
-            }
-            let implements =
-                |it: &Container| it.name == *name && it.implements.as_deref() == Some("Drop");
-            for source in self.session.files().containing(self.view, EXTENSIONS, "Drop for ")? {
-                if source.declarations()?.iter().any(|it| it.parent().is_some_and(implements)) {
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
+        Ok(self.session.drop_effect(self.view, types.to_vec())? == semantics::Effect::Possible)
     }
 }

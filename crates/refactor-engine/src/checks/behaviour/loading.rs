@@ -1,0 +1,299 @@
+//! What runs when files are loaded: top-level statements and imports.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use refactor_syntax::flow::{Code, Family, Import, Op};
+
+use super::Context;
+use super::compare::Verdict;
+use super::files::{File, Routine, Spot};
+use super::trace::Unit;
+use super::units::Units;
+use crate::api::Result;
+use crate::semantics::{Effect, Found};
+use crate::workspace::View;
+
+/// How many files are followed in the search for an import cycle.
+const MOST_FILES: usize = 300;
+
+/// An import, and the file that it stands in.
+type Edge = (Rc<File>, Import);
+
+pub(super) fn check(context: &Context, units: &Units) -> Result<Verdict> {
+    let (before, after, mut verdict) =
+        (context.proposed.before, context.proposed.after, Verdict::Same);
+    // Rust computes its statics when it compiles.
+    let runs = |it: &&Unit| it.file().flow.family != Family::Rust;
+    for unit in units.removed.iter().filter(runs) {
+        verdict = verdict.and(match context.unit_effect(before, unit, 0)? {
+            (Effect::None, _) => Verdict::Same,
+            (Effect::Presumed, at) => {
+                Verdict::Doubt(at, "would no longer be called, and is not shown to have no effects")
+            }
+            (Effect::Possible, at) => Verdict::Fault(
+                at,
+                "may have effects, and would no longer run when its file is loaded",
+            ),
+        });
+    }
+    for unit in units.added.iter().filter(runs) {
+        if let (Effect::Presumed | Effect::Possible, at) = context.unit_effect(after, unit, 0)? {
+            verdict = verdict.and(Verdict::Doubt(at, "is a new call, which may have effects"));
+        }
+    }
+    for unit in units.relocated.iter().filter(runs) {
+        verdict = verdict.and(context.relocation(units, unit)?);
+    }
+    for sides in &units.files {
+        if let Some(old) = &sides.old {
+            verdict = verdict.and(context.dropped_imports(units, old, sides.new.as_ref())?);
+        }
+        if let Some(new) = sides.new.as_ref().filter(|it| it.flow.family.loads_on_import()) {
+            verdict = verdict.and(context.new_cycle(sides.old.as_ref(), new)?);
+        }
+    }
+    Ok(verdict)
+}
+
+/// Whether the statement is there only for what it does.
+fn is_bare_call(code: &Code) -> bool {
+    matches!((&code.op, &code.parts[..]), (Op::Statement, [Code { op: Op::Call(_), .. }]))
+}
+
+/// Whether the file needs the import's names while it is loaded.
+fn is_needed_at_once((file, import): &Edge) -> bool {
+    let mut is_used = false;
+    let mut due: Vec<_> = file.flow.top_level.iter().collect();
+    while let Some(code) = due.pop() {
+        is_used |= matches!(&code.op, Op::Name(name) if import.names.contains(name));
+        due.extend(&code.parts);
+    }
+    is_used || import.takes_names
+}
+
+impl Context<'_> {
+    /// The files of the workspace that each import leads to.
+    fn targets(
+        &self,
+        view: &View,
+        file: &Rc<File>,
+        imports: &[&Import],
+    ) -> Result<Vec<Vec<Rc<File>>>> {
+        let spots: Vec<_> = imports.iter().map(|it| Spot::new(file, it.range)).collect();
+        let read = |found: Found| match found {
+            Found::Inside(source, _) if source.path != file.source.path => {
+                self.files.get(&source).transpose()
+            }
+            _ => None,
+        };
+        let found = self.definitions(view, &spots.iter().collect::<Vec<_>>())?;
+        found.into_iter().map(|it| it.into_iter().filter_map(read).collect()).collect()
+    }
+
+    /// A statement that goes to another file runs before all that stays, or at no fixed time.
+    fn relocation(&self, units: &Units, unit: &Unit) -> Result<Verdict> {
+        let (view, file) = (self.proposed.before, unit.file());
+        let (effect, at) = self.unit_effect(view, unit, 0)?;
+        let range = unit.spot().range;
+        let goes_along = |code: &Code| {
+            units
+                .relocated
+                .iter()
+                .any(|it| Rc::ptr_eq(it.file(), file) && it.spot().range == code.range)
+        };
+        let is_passed = |it: &&Code| {
+            !goes_along(it)
+                && (it.range.end() <= range.start() || !file.flow.family.loads_on_import())
+        };
+        if effect == Effect::None {
+            return Ok(Verdict::Same);
+        }
+        for code in
+            file.flow.top_level.iter().filter(is_passed).filter(|_| effect == Effect::Possible)
+        {
+            if self.unit_effect(view, &Unit::TopLevel(file.clone(), code.clone()), 0)?.0
+                == Effect::Possible
+            {
+                return Ok(Verdict::Fault(
+                    at,
+                    "may have effects, and would change places with other code that runs when its file is loaded",
+                ));
+            }
+        }
+        Ok(Verdict::Doubt(at, "would run when another file is loaded"))
+    }
+
+    fn dropped_imports(
+        &self,
+        units: &Units,
+        old: &Rc<File>,
+        new: Option<&Rc<File>>,
+    ) -> Result<Verdict> {
+        let last = |it: &Import| it.module.rsplit(['/', '.']).next().map(str::to_owned);
+        let is_relative = old.flow.family.loads_on_import();
+        // It may be spelled otherwise now, or have gone with the code that needs it.
+        let stays = |import: &Import| {
+            let mut all = units.files.iter().flat_map(|it| &it.new).flat_map(|it| &it.flow.imports);
+            all.any(|it| it.module == import.module || is_relative && last(it) == last(import))
+        };
+        let is_respelled = |import: &Import| {
+            let mut kept = new.into_iter().flat_map(|it| &it.flow.imports);
+            kept.any(|it| {
+                old.flow.imports.iter().all(|was| was.module != it.module)
+                    && it.names == import.names
+            })
+        };
+        for import in
+            old.flow.imports.iter().filter(|it| new.is_some() && !stays(it) && !is_respelled(it))
+        {
+            let at = Spot::new(old, import.range);
+            if import.names.is_empty()
+                || self.acts_when_loaded(old, import)? && !self.is_imported_beside(old, import)?
+            {
+                return Ok(Verdict::Fault(
+                    at,
+                    "acts when it is loaded, and would no longer be imported",
+                ));
+            }
+        }
+        Ok(Verdict::Same)
+    }
+
+    /// Go loads a package once for all the files of a folder.
+    fn is_imported_beside(&self, file: &File, import: &Import) -> Result<bool> {
+        let word = import.module.rsplit(['/', '.']).next().unwrap_or_default();
+        for source in self.language.search(self.session, self.proposed.after, word)? {
+            let is_beside = source.path.parent() == file.source.path.parent()
+                && !source.name.ends_with("_test.go");
+            if is_beside
+                && file.flow.family == Family::Go
+                && self
+                    .files
+                    .get(&source)?
+                    .is_some_and(|it| it.flow.imports.iter().any(|it| it.module == import.module))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether the module calls, for the effect alone, something that it has imported.
+    fn acts_when_loaded(&self, file: &Rc<File>, import: &Import) -> Result<bool> {
+        let view = self.proposed.before;
+        for found in
+            self.definitions(view, &[&Spot::new(file, import.range)])?.into_iter().flatten()
+        {
+            let source = match found {
+                Found::Inside(source, _) => {
+                    let change = self.proposed.plan.change_from(&source.path);
+                    Some(source).filter(|_| {
+                        change.is_none_or(|it| it.after.is_some() && !it.moves_the_file())
+                    })
+                }
+                Found::Outside(path, _) if file.flow.family == Family::Go => {
+                    self.session.files().get(view, &path).ok().flatten()
+                }
+                Found::Outside(..) => None,
+            };
+            let may_act = |it: &std::sync::Arc<crate::workspace::Source>| {
+                it.path != file.source.path
+                    && (file.flow.family != Family::Go || it.text.contains("func init("))
+            };
+            let Some(module) =
+                source.filter(may_act).map(|it| self.files.get(&it)).transpose()?.flatten()
+            else {
+                continue;
+            };
+            let inits: Vec<_> = Routine::all(&module)
+                .filter(|it| it.function().is_implicit && it.function().owner.is_empty())
+                .collect();
+            let mut acts = false;
+            for code in
+                module.flow.top_level.iter().chain(inits.iter().flat_map(|it| &it.function().body))
+            {
+                let is_top_level = module.flow.family.loads_on_import();
+                let is_imported = |it: &Code| matches!(&it.op, Op::Name(name) if module.flow.imports.iter().any(|it| it.names.contains(name)));
+                let registers = |it: &Code| {
+                    is_bare_call(it) && it.parts[0].parts.first().is_some_and(is_imported)
+                };
+                match is_top_level {
+                    true => acts |= registers(code),
+                    false => module.flow.visit(code, &mut |it| acts |= registers(it)),
+                }
+            }
+            if acts {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// In a cycle, one file runs before another that it imports.
+    fn new_cycle(&self, old: Option<&Rc<File>>, new: &Rc<File>) -> Result<Verdict> {
+        let is_new = |it: &&Import| {
+            old.is_none_or(|old| old.flow.imports.iter().all(|was| was.module != it.module))
+        };
+        let added: Vec<_> = new.flow.imports.iter().filter(is_new).collect();
+        let mut verdict = Verdict::Same;
+        for (import, targets) in added.iter().zip(self.targets(self.proposed.after, new, &added)?) {
+            let at = Spot::new(new, import.range);
+            for target in targets {
+                // A file that moves takes its cycles along.
+                let has_moved = |it: &Rc<File>| {
+                    self.proposed
+                        .plan
+                        .change_to(&it.source.path)
+                        .is_some_and(|it| it.moves_the_file())
+                };
+                if has_moved(new) || has_moved(&target) {
+                    continue;
+                }
+                let Some(mut cycle) = self.route(self.proposed.after, &target, new)? else {
+                    continue;
+                };
+                cycle.push((new.clone(), (*import).clone()));
+                verdict = verdict.and(match cycle.iter().any(is_needed_at_once) {
+                    true => Verdict::Fault(at.clone(), "would close an import cycle in which a file needs another before that has run"),
+                    false => Verdict::Doubt(at.clone(), "closes an import cycle"),
+                });
+            }
+        }
+        Ok(verdict)
+    }
+
+    /// The shortest chain of imports from one file to another.
+    fn route(&self, view: &View, from: &Rc<File>, to: &File) -> Result<Option<Vec<Edge>>> {
+        let mut routes =
+            BTreeMap::<PathBuf, Vec<Edge>>::from([(from.source.path.clone(), Vec::new())]);
+        let (mut due, mut seen) = (VecDeque::from([from.clone()]), BTreeSet::new());
+        while let Some(file) = due.pop_front().filter(|_| seen.len() < MOST_FILES) {
+            seen.insert(file.source.path.clone());
+            let imports: Vec<_> = file.flow.imports.iter().collect();
+            for (import, targets) in imports.iter().zip(self.targets(view, &file, &imports)?) {
+                for target in targets {
+                    // A Python package starts to load before its modules, whatever they import.
+                    let package = target
+                        .source
+                        .path
+                        .parent()
+                        .filter(|_| target.source.path.ends_with("__init__.py"));
+                    let is_loading = package.is_some_and(|it| file.source.path.starts_with(it));
+                    if !is_loading && !routes.contains_key(&target.source.path) {
+                        let route =
+                            [&routes[&file.source.path][..], &[(file.clone(), (*import).clone())]]
+                                .concat();
+                        if target.source.path == to.source.path {
+                            return Ok(Some(route));
+                        }
+                        routes.insert(target.source.path.clone(), route);
+                        due.push_back(target);
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+}
