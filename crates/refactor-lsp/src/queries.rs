@@ -68,16 +68,6 @@ impl Server {
         }
     }
 
-    /// What the server shows of each place, as plain text.
-    pub fn hovers(
-        &mut self,
-        positions: &[At],
-        budget: &Budget,
-    ) -> Result<Vec<Option<String>>, LspError> {
-        let text = |answer: Value| Ok(answer["contents"]["value"].as_str().map(str::to_owned));
-        self.ask_at("textDocument/hover", positions, text, budget)
-    }
-
     /// The full expansion of the macro call at each place, unformatted.
     pub fn expand_macros(
         &mut self,

@@ -171,7 +171,7 @@ impl Session<'_> {
         self.found(view, answer.unwrap_or_default(), encoding)
     }
 
-    pub fn hovers(
+    pub fn hovers_at(
         &self,
         language: &dyn Language,
         view: &View,
@@ -180,8 +180,7 @@ impl Session<'_> {
         let question = |it: &crate::workspace::Location| {
             language.question(self, view, &self.files().require(view, &it.path)?, it.offset)
         };
-        let questions = at.iter().map(question).collect::<Result<Vec<_>>>()?;
-        Ok(self.ask_at(view, &questions, Server::hovers)?.0)
+        self.hovers(view, &at.iter().map(question).collect::<Result<Vec<_>>>()?)
     }
 
     pub fn expansions(&self, view: &View, questions: &[Question]) -> Result<Vec<Option<String>>> {

@@ -257,7 +257,7 @@ impl Language for Generic {
         view: &View,
         at: &[Location],
     ) -> Result<Vec<Option<String>>> {
-        let hovers = session.hovers(self, view, at)?;
+        let hovers = session.hovers_at(self, view, at)?;
         Ok(hovers.into_iter().map(|it| self.specifics.hovered_type(&it?)).collect())
     }
 

@@ -355,7 +355,7 @@ impl Language for Rust {
         view: &View,
         at: &[Location],
     ) -> Result<Vec<Option<String>>> {
-        let hovers = session.hovers(self, view, at)?;
+        let hovers = session.hovers_at(self, view, at)?;
         Ok(hovers.into_iter().map(|it| effects::hovered_type(&it?)).collect())
     }
 
