@@ -1,7 +1,7 @@
 //! Each server's settings: the built-in ones from `profiles/`, and the user's overrides.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use refactor_process::Environment;
@@ -37,6 +37,9 @@ pub struct Profile {
     /// Files that can use this language's names but that the server does not analyse. Maps a file
     /// name's suffix to the text that precedes a name in such a file.
     foreign_files: BTreeMap<String, String>,
+    /// The suffixes of files whose `{{ .. }}` and `{% .. %}` tags can name members.
+    template_files: Vec<String>,
+    package_path: Option<PackagePath>,
     /// Lowers the limit on dependent files that are checked, for a server that checks them slowly.
     pub most_dependents: Option<usize>,
     /// Part of the error for a file that the project does not build here.
@@ -94,6 +97,18 @@ pub(crate) struct Program {
     pub program: String,
     pub arguments: Vec<String>,
     pub version_arguments: Option<Vec<String>>,
+}
+
+/// Folders that hold top-level packages, and that the server would not search by itself.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PackagePath {
+    /// The environment variable that lists such folders.
+    variable: String,
+    /// Their names.
+    folders: Vec<String>,
+    /// The file that makes a folder a package.
+    marker: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
@@ -346,6 +361,37 @@ impl Profile {
         self.foreign_lead(path) == Some("")
     }
 
+    pub fn is_template(&self, path: &Path) -> bool {
+        let name = path.file_name().and_then(|it| it.to_str()).unwrap_or_default();
+        self.template_files.iter().any(|ending| name.ends_with(ending))
+    }
+
+    pub fn marks_a_package(&self, path: &Path) -> bool {
+        self.package_path.as_ref().is_some_and(|it| path.ends_with(&it.marker))
+    }
+
+    /// `environment`, in which the server finds the packages of these `markers`. They are in order.
+    pub fn with_packages(&self, environment: &Environment, markers: &[PathBuf]) -> Environment {
+        let mut environment = environment.clone();
+        let Some(PackagePath { variable, folders, marker }) = &self.package_path else {
+            return environment;
+        };
+        let holds_packages = |folder: &&Path| {
+            folders.iter().any(|it| folder.ends_with(it))
+                && folder.ancestors().all(|it| markers.binary_search(&it.join(marker)).is_err())
+        };
+        let found: BTreeSet<_> =
+            markers.iter().filter_map(|it| it.ancestors().nth(2)).filter(holds_packages).collect();
+        let given = environment.get(variable).into_iter().flat_map(std::env::split_paths);
+        let all = std::env::join_paths(given.chain(found.iter().map(PathBuf::from)));
+        if let Some(all) =
+            all.ok().and_then(|it| it.into_string().ok()).filter(|_| !found.is_empty())
+        {
+            environment.set(variable, all);
+        }
+        environment
+    }
+
     /// Whether the server must be sent this file's changes. A source file may include a foreign one.
     pub fn reads(&self, path: &Path) -> bool {
         self.language_id(path).is_some() || self.reopens && self.foreign_lead(path).is_some()
@@ -426,6 +472,15 @@ mod tests {
             paths.map(|path| rust.is_project_file(path.as_ref())),
             [true, true, false, false]
         );
+    }
+
+    #[test]
+    fn packages_under_lib_are_added_to_the_search_path() {
+        let python = Profile::built_in().iter().find(|it| it.name == "python").unwrap();
+        let markers = ["/p/a/__init__.py", "/p/a/lib/b/__init__.py", "/p/lib/c/__init__.py"];
+        let given = [("PYTHONPATH".into(), "/own".into())].into_iter().collect();
+        let environment = python.with_packages(&given, &markers.map(PathBuf::from));
+        assert_eq!(environment.get("PYTHONPATH"), Some("/own:/p/lib"));
     }
 
     #[test]

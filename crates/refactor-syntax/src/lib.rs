@@ -33,7 +33,10 @@ pub use cursor::name_at;
 pub use data::Document;
 pub use declaration::{Container, Declaration, Kind, Namespace};
 pub use language::{Language, Reading};
-pub use mentions::{Hazard, Inheritance, Mention, Removal, Role, Usage};
+pub use mentions::{
+    Hazard, IdleImport, Indirect, Inheritance, Mention, Owner, Probe, Probes, Removal, Role, Sort,
+    Usage,
+};
 pub use new_errors::{Verdict, judge};
 use refactor_text::TextRange;
 pub use syntax::{Dialect, Syntax};

@@ -42,6 +42,7 @@ fn plan_symbol(session: &Session, view: &View, request: &Rename) -> Result<Plan>
     let (language, found) = locate_in_language(session, view, &request.symbol)?;
     let new_name = language.identifier(&request.new_name)?;
     let mut symbol = language.symbol(session, view, &request.symbol, found, Aliases::Ignore)?;
+    let new_name = &symbol.complete_name(&request.new_name, new_name)?;
     let extras = Extras { mentions: request.mentions, keep_exports: request.keep_exports };
     plan_with(session, view, &mut *symbol, new_name, &request.decisions, extras)
 }

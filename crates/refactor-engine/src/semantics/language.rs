@@ -441,6 +441,11 @@ pub(crate) trait Symbol {
 
     fn ledger_mut(&mut self) -> &mut Ledger;
 
+    /// The new name with any mark that this sort of symbol needs. `name` is the identifier in `given`.
+    fn complete_name(&self, _given: &str, name: &str) -> Result<String> {
+        Ok(name.to_owned())
+    }
+
     /// Refuses a symbol that cannot have that name, or any other. It may add to the ledger what
     /// only a rename takes along.
     fn prepare_rename(&mut self, new_name: &str) -> Result<()>;

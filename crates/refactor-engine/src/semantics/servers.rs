@@ -119,7 +119,11 @@ impl Servers {
             .into_iter()
             .filter_map(|path| Some((path.clone(), digest(&path)?)))
             .collect();
-        let mut server = Server::new(profile.clone(), &files.root, state_dir, environment.clone());
+        let sources = files.paths(&View::default(), |path| {
+            profile.marks_a_package(path) && !files.is_ignored(path)
+        })?;
+        let environment = profile.with_packages(environment, &sources);
+        let mut server = Server::new(profile.clone(), &files.root, state_dir, environment);
         let markers = files.paths(&View::default(), |path| {
             profile.is_root_marker(path) && !files.is_ignored(path)
         })?;

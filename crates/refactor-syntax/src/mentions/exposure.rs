@@ -5,12 +5,13 @@ use oxc_ast::AstKind;
 use oxc_ast::ast::Expression;
 use oxc_ast_visit::Visit;
 use oxc_span::{GetSpan, Span};
-use refactor_text::whole_words;
+use refactor_text::{TextRange, whole_words};
 use ruff_python_ast::{PySourceType, Stmt};
 use ruff_python_parser::parse_unchecked_source;
 use ruff_text_size::Ranged;
 use tree_sitter::Node;
 
+use super::grammars::{GO_ENCODINGS, field_of};
 use super::python::last_name;
 use crate::{Declaration, Kind, Language};
 
@@ -48,8 +49,8 @@ const SCRIPT_HOOKS: &[&str] = &[
 const PYTHON_MODELS: &[&str] =
     &["BaseModel", "BaseSettings", "Model", "SQLModel", "Schema", "Serializer", "Struct"];
 /// Decorators that register a function under its own name.
-const PYTHON_REGISTRARS: &[&str] = &["fixture", "command", "group", "task", "shared_task", "tool"];
-const GO_ENCODINGS: &[&str] = &["json", "xml", "gob", "yaml", "toml", "bson", "db", "mapstructure"];
+const PYTHON_REGISTRARS: &[&str] =
+    &["fixture", "command", "group", "task", "shared_task", "tool", "filter", "simple_tag"];
 
 impl Language {
     /// Whether the language or its library calls a member of this name, if a value has one.
@@ -65,23 +66,66 @@ impl Language {
         }
     }
 
-    /// Whether this file may encode or decode the type `owner` by the names of its fields.
-    pub fn encodes(self, text: &str, owner: &str) -> bool {
+    /// Whether a test runner finds a function by this name, in the file at `path`.
+    pub fn is_test(self, path: &str, name: &str) -> bool {
+        match self {
+            Self::Python => {
+                name.starts_with("test")
+                    && path.rsplit('/').next().is_some_and(|it| it.contains("test"))
+            }
+            Self::Go => {
+                let rest = ["Test", "Benchmark", "Fuzz", "Example"]
+                    .iter()
+                    .find_map(|it| name.strip_prefix(it));
+                path.ends_with("_test.go")
+                    && rest.is_some_and(|it| !it.starts_with(char::is_lowercase))
+            }
+            _ => false,
+        }
+    }
+
+    /// The encodings in which this file may write or read the type `owner` by the names of its fields.
+    pub fn encodings(self, text: &str, owner: &str) -> Vec<&'static str> {
         if self.is_script() {
             let mut search = Decoding { text, owner, returned: Vec::new(), is_found: false };
             super::script::with_program(self, text, |it| search.visit_program(it));
-            return search.is_found;
+            return search.is_found.then_some("json").into_iter().collect();
         }
-        let tree = (self == Self::Go).then(|| crate::grammars::parse(self, text).ok()).flatten();
-        let is_encoder = |spec: Node| {
-            let path = spec.child_by_field_name("path").and_then(|it| text.get(it.byte_range()));
-            path.unwrap_or_default()
-                .split(['"', '/', '.', '-'])
-                .any(|it| it != "db" && GO_ENCODINGS.contains(&it))
+        let paths = self.imported_packages(text);
+        let is_imported = |name: &&str| {
+            *name != "db" && paths.iter().any(|it| it.split(['/', '.', '-']).any(|it| it == *name))
         };
-        tree.is_some_and(|it| {
-            super::removal::go_imports(it.root_node()).into_iter().any(is_encoder)
-        })
+        GO_ENCODINGS.iter().copied().filter(is_imported).collect()
+    }
+
+    /// The name in a Go file's package clause.
+    pub fn package_name(self, text: &str) -> Option<&str> {
+        let tree = (self == Self::Go).then(|| crate::grammars::parse(self, text).ok())??;
+        let root = tree.root_node();
+        let clause =
+            root.named_children(&mut root.walk()).find(|it| it.kind() == "package_clause")?;
+        text.get(clause.named_child(0)?.byte_range())
+    }
+
+    /// The paths that a Go file imports.
+    pub fn imported_packages(self, text: &str) -> Vec<&str> {
+        let tree = (self == Self::Go).then(|| crate::grammars::parse(self, text).ok()).flatten();
+        let path = |spec: Node| {
+            Some(text.get(spec.child_by_field_name("path")?.byte_range())?.trim_matches('"'))
+        };
+        let imports = tree.iter().flat_map(|it| super::removal::go_imports(it.root_node()));
+        imports.filter_map(path).collect()
+    }
+
+    /// The same as `exposure`, for the Go field that the embedded type at `name` is.
+    pub fn exposure_of_embedded(
+        self,
+        text: &str,
+        name: TextRange,
+        new: Option<&str>,
+        encodings: &[&str],
+    ) -> Option<&'static str> {
+        (self == Self::Go).then(|| of_go_field(text, name, new, encodings)).flatten()
     }
 
     /// What would break outside the program if a declaration were renamed to `new`, or removed.
@@ -90,11 +134,11 @@ impl Language {
         text: &str,
         declaration: &Declaration,
         new: Option<&str>,
-        is_encoded: bool,
+        encodings: &[&str],
     ) -> Option<&'static str> {
         match self {
             Self::Go if declaration.kind == Kind::Field => {
-                of_go_field(text, declaration, new, is_encoded)
+                of_go_field(text, declaration.name_range, new, encodings)
             }
             Self::Go => {
                 let is_directive =
@@ -104,7 +148,7 @@ impl Language {
                     .any(is_directive)
                     .then_some("the linker knows it by its name")
             }
-            _ if self.is_script() && declaration.kind == Kind::Field && is_encoded => {
+            _ if self.is_script() && declaration.kind == Kind::Field && !encodings.is_empty() => {
                 new.and(Some("parsed JSON is taken to be of its type"))
             }
             Self::Python => {
@@ -163,28 +207,30 @@ impl<'a> Visit<'a> for Decoding<'_> {
 
 fn of_go_field(
     text: &str,
-    declaration: &Declaration,
+    name: TextRange,
     new: Option<&str>,
-    is_encoded: bool,
+    encodings: &[&str],
 ) -> Option<&'static str> {
     let tree = crate::grammars::parse(Language::Go, text).ok()?;
-    let name = std::ops::Range::<usize>::from(declaration.name_range);
-    let field = tree.root_node().descendant_for_byte_range(name.start, name.end)?.parent()?;
+    let root = tree.root_node();
+    let field = field_of(root.descendant_for_byte_range(name.start().into(), name.end().into())?)?;
     // What each encoding's tag calls the field: empty for its own name, `-` for left out.
     let tags = |field: Node| {
         let tag = field.child_by_field_name("tag").and_then(|it| text.get(it.byte_range()));
         let pairs = tag.unwrap_or_default().trim_matches('`').split_whitespace();
         let pairs = pairs.filter_map(|it| it.split_once(":\""));
         let known = pairs.filter(|(key, _)| GO_ENCODINGS.contains(key));
-        known.filter_map(|(_, value)| value.split([',', '"']).next()).collect::<Vec<_>>()
+        known.filter_map(|(key, it)| Some((key, it.split([',', '"']).next()?))).collect::<Vec<_>>()
     };
     let (own, siblings) = (tags(field), field.parent()?);
-    let is_encoded =
-        is_encoded || siblings.named_children(&mut siblings.walk()).any(|it| !tags(it).is_empty());
+    let tagged: Vec<_> = siblings.named_children(&mut siblings.walk()).flat_map(tags).collect();
+    let name_in = |key: &str| own.iter().find(|it| it.0 == key).map_or("", |it| it.1);
+    let keys = encodings.iter().copied().chain(tagged.iter().map(|it| it.0));
+    let own: Vec<_> = keys.map(name_in).collect();
     let is_exported = |name: &str| name.starts_with(char::is_uppercase);
-    match (is_exported(&declaration.name), new.is_some_and(is_exported)) {
-        _ if !is_encoded || !own.is_empty() && own.iter().all(|it| *it == "-") => None,
-        (true, true) if own.is_empty() || own.contains(&"") => {
+    match (is_exported(&text[name]), new.is_some_and(is_exported)) {
+        _ if own.iter().all(|it| *it == "-") => None,
+        (true, true) if own.contains(&"") => {
             Some("its struct may be encoded, and no tag gives the field's name there")
         }
         (true, false) => Some("its struct may be encoded, and would lose the field"),

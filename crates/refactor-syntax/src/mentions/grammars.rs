@@ -9,6 +9,9 @@ use crate::{Language, PastLimit};
 
 /// Functions that take a name as a string.
 const REFLECTION: &[&str] = &["MethodByName", "FieldByName", "dlsym", "GetProcAddress"];
+/// The keys of Go's tags under which a field gets its outside name.
+pub(super) const GO_ENCODINGS: &[&str] =
+    &["json", "xml", "gob", "yaml", "toml", "bson", "db", "mapstructure"];
 /// Comments that the Go tools read.
 const DIRECTIVES: &[&str] = &["//export ", "//go:linkname ", "//go:generate "];
 
@@ -41,6 +44,9 @@ pub(super) fn usages(
             () if !is_code && ancestors(node).take(2).any(|it| it.kind() == "import_spec") => {
                 return Some((start, (Usage::Prose, Role::Package)));
             }
+            () if !is_code && is_a_field(text, node, start) => {
+                return Some((start, (Usage::Dynamic, Role::Attribute)));
+            }
             () if !is_code => is_run(text, node, start..end).then_some(Usage::Dynamic)?,
             () if is_member && node.kind() != "type_identifier" => Usage::Member,
             () => Usage::Name,
@@ -54,7 +60,30 @@ pub(super) fn ancestors(node: Node) -> impl Iterator<Item = Node> {
     std::iter::successors(node.parent(), Node::parent)
 }
 
+/// The nodes below `root`, itself included, without the insides of those that `skips` accepts.
+pub(super) fn descendants<'a>(root: Node<'a>, skips: impl Fn(Node) -> bool) -> Vec<Node<'a>> {
+    let (mut found, mut due) = (Vec::new(), vec![root]);
+    while let Some(node) = due.pop() {
+        found.push(node);
+        if !skips(node) {
+            due.extend(node.named_children(&mut node.walk()));
+        }
+    }
+    found
+}
+
+/// The Go field that a type's name is, or that a name declares.
+pub(super) fn field_of(name: Node) -> Option<Node> {
+    let outer = ancestors(name).find(|it| !matches!(it.kind(), "qualified_type" | "generic_type"));
+    outer.filter(|it| it.kind() == "field_declaration")
+}
+
 fn role(node: Node) -> Role {
+    let is_nameless =
+        |it: Node| ["name", "declarator"].iter().all(|name| it.child_by_field_name(name).is_none());
+    if node.kind() == "type_identifier" && field_of(node).is_some_and(is_nameless) {
+        return Role::Embedded;
+    }
     match ancestors(node).take(3).map(|it| it.kind()).collect::<Vec<_>>()[..] {
         ["package_clause", ..] => Role::Package,
         ["method_elem", _, owner] if owner != "type_spec" => Role::Shape,
@@ -62,7 +91,19 @@ fn role(node: Node) -> Role {
     }
 }
 
-/// Whether a word in a comment or a string is read by a tool, a template or reflection.
+/// Whether a word in a string names a field: in a template, or in a tag that is no encoder's.
+fn is_a_field(text: &str, node: Node, word: usize) -> bool {
+    let Some(before) = text.get(node.start_byte()..word) else { return false };
+    let is_in_a_tag = ancestors(node).nth(1).is_some_and(|it| it.kind() == "field_declaration");
+    let pair = before.rsplit_once(":\"").filter(|it| is_in_a_tag && !it.1.contains('"'));
+    let key = pair.and_then(|it| it.0.rsplit(' ').next());
+    key.is_some_and(|it| !GO_ENCODINGS.contains(&it))
+        || node.kind() != "comment"
+            && before.ends_with('.')
+            && before.rfind("{{") > before.rfind("}}")
+}
+
+/// Whether a word in a comment or a string is read by a tool or by reflection.
 fn is_run(text: &str, node: Node, word: std::ops::Range<usize>) -> bool {
     let Some(before) = text.get(node.start_byte()..word.start) else { return false };
     if node.kind() == "comment" {
@@ -70,7 +111,6 @@ fn is_run(text: &str, node: Node, word: std::ops::Range<usize>) -> bool {
     }
     let call = ancestors(node).take(3).find(|it| it.kind() == "call_expression");
     let callee = call.and_then(|it| text.get(it.child_by_field_name("function")?.byte_range()));
-    before.ends_with('.') && before.rfind("{{") > before.rfind("}}")
-        || node.byte_range() == word
-            && callee.is_some_and(|callee| REFLECTION.iter().any(|it| callee.ends_with(it)))
+    node.byte_range() == word
+        && callee.is_some_and(|callee| REFLECTION.iter().any(|it| callee.ends_with(it)))
 }

@@ -2,6 +2,8 @@
 
 mod exposure;
 mod grammars;
+mod imports;
+mod indirect;
 mod inheritance;
 mod python;
 mod removal;
@@ -12,7 +14,10 @@ use std::path::Path;
 
 use refactor_text::{TextRange, is_word_char, range_of, whole_words};
 
+pub use self::imports::IdleImport;
+pub use self::indirect::{Indirect, Owner, Sort};
 pub use self::inheritance::Inheritance;
+pub use self::python::probes::{Probe, Probes};
 pub(crate) use self::removal::presumes_pure;
 pub use self::removal::{Hazard, Removal};
 use crate::normalized::Normalized;
@@ -68,6 +73,16 @@ pub enum Role {
     Shape,
     /// A property that a value may lack.
     Optional,
+    /// It is looked up on a value that no import gives.
+    Attribute,
+    /// A string that is a dictionary's key.
+    Entry,
+    /// The name that an import or a re-export asks a module for.
+    Import,
+    /// A key that its literal gets from another type: after a spread, or by `keyof`.
+    Borrowed,
+    /// A type that is a field without a name.
+    Embedded,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -112,7 +127,36 @@ impl Mention {
     }
 }
 
+impl Mention {
+    /// Where `name` follows a dot inside `{{ .. }}` or `{% .. %}`.
+    pub fn in_template(text: &str, name: &str) -> Vec<Self> {
+        let (mut read, mut is_open) = (0, false);
+        let is_in_a_tag = |word: &TextRange| {
+            let before = &text[read..word.start().into()];
+            let last = |marks: [&str; 2]| marks.iter().filter_map(|it| before.rfind(it)).max();
+            let (opened, closed) = (last(["{{", "{%"]), last(["}}", "%}"]));
+            is_open = opened > closed || is_open && closed.is_none();
+            read = word.start().into();
+            is_open && before.ends_with('.')
+        };
+        let words = whole_words(text, name).filter(is_in_a_tag);
+        words.map(|range| Self { range, usage: Usage::Foreign, role: Role::Attribute }).collect()
+    }
+}
+
 impl Language {
+    /// Code that makes a server resolve the words of `name` that it would not by itself.
+    pub fn probes(self, text: &str, name: &str) -> Probes {
+        if self == Self::Python { python::probes::probes(text, name) } else { Probes::default() }
+    }
+
+    /// For a derived name in a Go example: the type whose method it names, or nothing for an item.
+    pub fn example_owner(self, text: &str, word: TextRange) -> Option<&str> {
+        let before = &text[..word.start().into()];
+        let head = &before[before.trim_end_matches(is_word_char).len()..];
+        Some(head.strip_prefix("Example").filter(|_| self == Self::Go)?.trim_end_matches('_'))
+    }
+
     /// Where `name` is part of `_Class__private`, or of `ExampleType_Method`.
     pub fn derived(self, text: &str, name: &str) -> Vec<TextRange> {
         let is_derived = |start: &usize| {
@@ -217,6 +261,37 @@ mod tests {
             usages(Language::Python, text),
             [Export, Name, Prose, Prose, Dynamic, Member, Key, Prose, Name, Dynamic, Text]
         );
+    }
+
+    #[test]
+    fn an_attribute_is_of_a_value_unless_an_import_leads_to_it() {
+        let roles = |language, text| {
+            let all = Mention::all(Some(language), text, "f").unwrap();
+            all.iter().map(|it| it.role == Role::Attribute).collect::<Vec<_>>()
+        };
+        let python = "import m\nm.n.f, a.f, m.g().f, getattr(m, 'f'), getattr(a, 'f')";
+        assert_eq!(roles(Language::Python, python), [false, true, true, false, true]);
+        let script = "import * as m from 'm'; m.f; a.f; (m as any).f; require('m').f;";
+        assert_eq!(roles(Language::TypeScript, script), [false, true, false, false]);
+    }
+
+    #[test]
+    fn a_doctest_has_comments_and_strings_of_its_own() {
+        let text = "'''\n>>> f(\"f\")  # f\n>>> getattr(a, \"f\")\n'''";
+        assert_eq!(usages(Language::Python, text), [Dynamic, Prose, Prose, Dynamic]);
+    }
+
+    #[test]
+    fn a_template_uses_names_only_in_its_tags() {
+        let text = "a.f {{ a.f|g:b.f }} a.f {% if f and a.f %}";
+        let starts = Mention::in_template(text, "f").into_iter().map(|it| it.range.start().into());
+        assert_eq!(starts.collect::<Vec<u32>>(), [9, 15, 38]);
+    }
+
+    #[test]
+    fn a_go_tag_names_a_sibling_but_not_an_encoded_key() {
+        let text = "package p\ntype T struct { A int `json:\"f\" check:\"same=f\"` }\n";
+        assert_eq!(usages(Language::Go, text), [Prose, Dynamic]);
     }
 
     #[test]

@@ -12,7 +12,7 @@ use ruff_python_parser::parse_unchecked_source;
 use ruff_text_size::Ranged;
 use tree_sitter::Node;
 
-use super::grammars::ancestors;
+use super::grammars::{ancestors, descendants};
 use super::python::last_name;
 use crate::{Declaration, Kind, Language};
 
@@ -96,9 +96,22 @@ pub struct Removal {
     pub filler: Option<&'static str>,
     /// Imports that only it uses, where those are errors.
     pub imports: Vec<TextRange>,
+    /// The string after an attribute, which would otherwise document something else.
+    pub docstring: Option<TextRange>,
 }
 
 impl Language {
+    /// Whether a function's declaration only announces it: a prototype, or one of its overloads.
+    pub fn is_signature(self, text: &str, declaration: &Declaration) -> bool {
+        let head = &text[TextRange::new(declaration.range.start(), declaration.name_range.start())];
+        matches!(declaration.kind, Kind::Function | Kind::Method)
+            && match self {
+                Self::Python => refactor_text::whole_words(head, "overload").next().is_some(),
+                Self::Go => false,
+                _ => declaration.body.is_none(),
+            }
+    }
+
     pub fn removal(self, text: &str, declaration: &Declaration) -> Removal {
         use Language::*;
         let (name, whole): (Range<usize>, Range<usize>) =
@@ -122,8 +135,8 @@ impl Language {
                 let name = root.descendant_for_byte_range(name.start, name.end)?;
                 Some(Removal {
                     hazard: in_grammar(self, text, name, declaration.kind),
-                    filler: None,
                     imports: orphaned_imports(text, root, &whole),
+                    ..Removal::default()
                 })
             }),
             _ => None,
@@ -183,7 +196,13 @@ fn in_python(block: &[Stmt], class: Option<&StmtClassDef>, name: &Range<usize>) 
         }
         () => None,
     };
-    Some(Removal { hazard, filler: (block.len() == 1).then_some("pass"), imports: Vec::new() })
+    let is_a_string =
+        |it: &&Stmt| it.as_expr_stmt().is_some_and(|it| it.value.is_string_literal_expr());
+    let is_attribute = own.is_assign_stmt() || own.is_ann_assign_stmt();
+    let docstring = later.first().filter(|it| is_attribute && is_a_string(it));
+    let filler = (block.len() == 1 + docstring.iter().len()).then_some("pass");
+    let docstring = docstring.map(|it| range_of(it.range().into()));
+    Some(Removal { hazard, filler, docstring, ..Removal::default() })
 }
 
 struct Search<'a> {
@@ -229,18 +248,6 @@ impl<'a> Visit<'a> for Search<'_> {
             self.hazard = Some(Hazard::RunsCode);
         }
     }
-}
-
-/// The nodes below `root`, itself included, without the insides of those that `skips` accepts.
-fn descendants<'a>(root: Node<'a>, skips: impl Fn(Node) -> bool) -> Vec<Node<'a>> {
-    let (mut found, mut due) = (Vec::new(), vec![root]);
-    while let Some(node) = due.pop() {
-        found.push(node);
-        if !skips(node) {
-            due.extend(node.named_children(&mut node.walk()));
-        }
-    }
-    found
 }
 
 fn in_grammar(language: Language, text: &str, name: Node, kind: Kind) -> Option<Hazard> {

@@ -1,13 +1,17 @@
 //! Mentions in JavaScript and TypeScript.
 
+use std::collections::BTreeSet;
+
 use oxc_allocator::Allocator;
 use oxc_ast::AstKind;
 use oxc_ast::ast::{
-    BinaryOperator, BindingPattern, Expression, ObjectPropertyKind, Program, TSType,
+    BinaryOperator, BindingPattern, Expression, ImportDeclarationSpecifier, ObjectPropertyKind,
+    Program, TSType,
 };
 use oxc_ast_visit::Visit;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{GetSpan, Span};
+use refactor_text::whole_words;
 
 use super::{Role, Usage, Usages};
 use crate::Language;
@@ -42,14 +46,31 @@ pub(super) fn with_program<T>(
 }
 
 pub(super) fn usages(language: Language, text: &str, name: &str) -> Option<Usages> {
-    let mut finder = Finder { text, name, usages: Usages::new() };
-    with_program(language, text, |it| finder.visit_program(it)).map(|()| finder.usages)
+    let (usages, imported, members) = Default::default();
+    let mut finder = Finder { text, name, usages, imported, members };
+    with_program(language, text, |it| finder.visit_program(it))?;
+    for (at, root) in finder.members {
+        if !finder.imported.contains(&root) {
+            finder.usages.entry(at).and_modify(|it| it.1 = Role::Attribute);
+        }
+    }
+    Some(finder.usages)
+}
+
+/// Whether the file's names are its own. Those of a script are global, and CommonJS exports values.
+pub(super) fn is_a_module(language: Language, text: &str) -> bool {
+    let has_exports = |it: &Program| it.body.iter().any(|it| it.is_module_declaration());
+    with_program(language, text, has_exports) == Some(true) && !text.contains("declare global")
 }
 
 struct Finder<'a> {
     text: &'a str,
     name: &'a str,
     usages: Usages,
+    /// The names that imports and `require` bind.
+    imported: BTreeSet<&'a str>,
+    /// Where the name is a member, with the variable that its receiver starts from, if any.
+    members: Vec<(usize, &'a str)>,
 }
 
 impl Finder<'_> {
@@ -75,6 +96,43 @@ impl Finder<'_> {
 
     fn note_member(&mut self, key: Span, is_optional: bool) {
         self.note_as(key, Usage::Key, if is_optional { Role::Optional } else { Role::Plain });
+    }
+
+    /// `a.b.name` and `a["name"]`.
+    fn note_receiver(&mut self, mut receiver: &Expression, key: Span) {
+        let written = key.source_text(self.text);
+        if written.trim_matches(['"', '\'']) != self.name {
+            return;
+        }
+        while let Expression::StaticMemberExpression(it) = receiver.get_inner_expression() {
+            receiver = &it.object;
+        }
+        let root = match receiver.get_inner_expression() {
+            Expression::Identifier(it) => it.span.source_text(self.text),
+            Expression::CallExpression(it) if it.callee.is_specific_id("require") => return,
+            Expression::AwaitExpression(_) => return,
+            _ => "",
+        };
+        self.members.push((key.start as usize + (written.len() - self.name.len()) / 2, root));
+    }
+
+    /// The keys of an object literal that must be those of some other type.
+    fn note_borrowed(&mut self, value: &Expression, written_type: Option<Span>) {
+        let Expression::ObjectExpression(object) = value.get_inner_expression() else { return };
+        let is_mapped = written_type
+            .is_some_and(|it| whole_words(it.source_text(self.text), "keyof").next().is_some());
+        for property in object.properties.iter().filter(|_| is_mapped) {
+            self.note_borrowed_key(property);
+        }
+    }
+
+    fn note_borrowed_key(&mut self, property: &ObjectPropertyKind) {
+        if let ObjectPropertyKind::ObjectProperty(it) = property
+            && !it.computed
+        {
+            let usage = if it.shorthand { Usage::Shorthand } else { Usage::Key };
+            self.note_as(it.key.span(), usage, Role::Borrowed);
+        }
     }
 
     fn note_alias(&mut self, original: Span, alias: Span) {
@@ -104,12 +162,29 @@ impl Finder<'_> {
                 }
             }
             AstKind::VariableDeclarator(it) => {
-                if let BindingPattern::ObjectPattern(pattern) = &it.id
-                    && let Some(Expression::CallExpression(call)) = &it.init
-                    && call.callee.is_specific_id("require")
-                {
+                let Some(Expression::CallExpression(call)) = &it.init else { return };
+                if !call.callee.is_specific_id("require") {
+                    return;
+                }
+                self.imported.insert(it.id.span().source_text(self.text));
+                if let BindingPattern::ObjectPattern(pattern) = &it.id {
                     let plain = pattern.properties.iter().filter(|it| it.shorthand);
-                    plain.for_each(|it| self.note(it.span, Usage::Name));
+                    plain.for_each(|it| self.note_as(it.span, Usage::Name, Role::Import));
+                }
+            }
+            AstKind::ImportDeclaration(import) => {
+                for specifier in import.specifiers.iter().flatten() {
+                    self.imported.insert(specifier.local().span.source_text(self.text));
+                    if let ImportDeclarationSpecifier::ImportSpecifier(it) = specifier
+                        && !import.source.value.starts_with("node:")
+                    {
+                        self.note_as(it.imported.span(), Usage::Name, Role::Import);
+                    }
+                }
+            }
+            AstKind::ExportFromDeclaration(export) => {
+                for specifier in &export.specifiers {
+                    self.note_as(specifier.local.span(), Usage::Name, Role::Import);
                 }
             }
             AstKind::ImportSpecifier(it) => self.note_alias(it.imported.span(), it.local.span),
@@ -122,7 +197,22 @@ impl Finder<'_> {
 
     fn note_lookups(&mut self, kind: AstKind) {
         match kind {
-            AstKind::ComputedMemberExpression(it) => self.note(it.expression.span(), Usage::Lookup),
+            AstKind::StaticMemberExpression(it) => self.note_receiver(&it.object, it.property.span),
+            AstKind::ComputedMemberExpression(it) => {
+                self.note(it.expression.span(), Usage::Lookup);
+                if it.expression.is_string_literal() {
+                    self.note_receiver(&it.object, it.expression.span());
+                }
+            }
+            AstKind::VariableDeclarator(it) if let Some(value) = &it.init => {
+                self.note_borrowed(value, it.type_annotation.as_ref().map(|it| it.span))
+            }
+            AstKind::TSSatisfiesExpression(it) => {
+                self.note_borrowed(&it.expression, Some(it.type_annotation.span()))
+            }
+            AstKind::ObjectExpression(it) if it.properties.iter().any(|it| it.is_spread()) => {
+                it.properties.iter().for_each(|it| self.note_borrowed_key(it))
+            }
             AstKind::TSAsExpression(it)
                 if matches!(it.type_annotation, TSType::TSTypeOperatorType(_)) =>
             {

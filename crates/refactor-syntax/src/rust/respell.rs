@@ -1,10 +1,13 @@
 //! Renames that need more than replacing one token.
 
+use std::iter::successors;
+
 use ra_ap_syntax::SyntaxKind::*;
 use ra_ap_syntax::ast::{self, AstNode, HasVisibility};
 use refactor_text::{TextRange, TextSize};
 
 use super::file::RustFile;
+use super::tokens::Token;
 
 /// The end of a `use` path.
 pub struct ImportShape {
@@ -28,13 +31,19 @@ impl RustFile {
         })
     }
 
-    /// The whole of `field: value`, if the name at `offset` is one side and `other` is the other.
-    pub fn field_pair_at(&self, offset: TextSize, other: &str) -> Option<TextRange> {
+    /// The whole of `field: ref value` and its `ref `, if the name at `offset` is one side and `other`
+    /// is the other.
+    pub fn field_pair_at(&self, offset: TextSize, other: &str) -> Option<(TextRange, &str)> {
         let token = self.token_at(offset)?;
-        let partner = token
-            .next_if(COLON)
-            .and_then(|it| it.next())
-            .or_else(|| token.previous_if(COLON)?.previous())?;
+        let is_plain = |it: &Token| !matches!(it.kind(), REF_KW | MUT_KW);
+        let (colon, partner) = match token.next_if(COLON) {
+            Some(colon) => (colon, successors(colon.next(), |it| it.next()).find(is_plain)?),
+            None => {
+                let before = successors(token.previous(), |it| it.previous()).find(is_plain);
+                before.filter(|it| it.kind() == COLON).and_then(|it| Some((it, it.previous()?)))?
+            }
+        };
+        let modifiers = TextRange::new(colon.next()?.start(), token.start().max(partner.start()));
         let pair = token.range().cover(partner.range());
         let is_pair = |(node, range, layer): &(
             ra_ap_syntax::SyntaxNode,
@@ -47,6 +56,6 @@ impl RustFile {
         };
         let is_plain = partner.text() == other && !self.text()[pair].contains('/');
         (is_plain && self.layers(token).len() == 1 && self.ancestors(token).iter().any(is_pair))
-            .then_some(pair)
+            .then(|| (pair, &self.text()[modifiers]))
     }
 }

@@ -1,7 +1,7 @@
 //! What makes two declarations one symbol, though no use leads to both: overriding, implementing,
 //! and the server's own rename.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use refactor_lsp::Profile;
@@ -25,7 +25,7 @@ impl Uses {
         sources.extend(self.files_that_may_mix(session, view, profile)?);
         sources.sort_by(|a, b| a.path.cmp(&b.path));
         sources.dedup_by(|a, b| a.path == b.path);
-        let (mut probed, mut edits) = (view.clone(), Vec::new());
+        let (mut probed, mut edits) = (view.clone(), HashMap::new());
         let (mut classes, mut questions) = (Vec::new(), Vec::new());
         for source in sources {
             let found = source.language.map(|it| it.inheritances(&source.text, &self.name));
@@ -45,16 +45,11 @@ impl Uses {
                 }));
             }
             probed.set(source.path.clone(), Some(shown));
-            edits.push((source.path.clone(), probes));
+            edits.insert(source.path.clone(), probes);
         }
         let mut answers = session.definitions(&probed, &questions)?.into_iter();
         for (members, count) in classes {
-            let target = |found: Found| {
-                let probes = edits.iter().find(
-                    |(path, _)| matches!(&found, Found::Inside(source, _) if source.path == *path),
-                );
-                self.target(session, found, probes.map_or(&EditSet::default(), |it| &it.1))
-            };
+            let target = |found: Found| self.probed_target(session, found, &edits);
             let bases: Vec<_> = answers.by_ref().take(count).flatten().map(target).collect();
             for id in members.into_iter().chain(bases.iter().filter_map(Target::token)) {
                 self.tokens[id].inherits.extend(bases.iter().cloned());
@@ -160,7 +155,10 @@ impl Uses {
                     None => Half::Whole,
                 };
                 let (files, at) = (session.files(), edit.range.start());
-                match self.tokens.iter_mut().find(|it| touched(it)) {
+                let earlier = self
+                    .tokens
+                    .partition_point(|it| (&it.source.path, it.range.end()) < (&source.path, at));
+                match self.tokens.get_mut(earlier).filter(|it| touched(it)) {
                     Some(token) => token.claim = Some(half),
                     // An installed package, whose member the symbol overrides.
                     None if !files.is_tracked(&source.path)

@@ -7,9 +7,12 @@ mod dependents;
 mod exposure;
 mod links;
 mod names;
+mod owners;
+mod probes;
 pub(super) mod relocate;
 mod rename;
 mod search;
+mod symbols;
 mod tokens;
 mod uses;
 mod verdicts;
@@ -68,6 +71,11 @@ pub(super) trait Specifics: Sync {
     /// Refuses a new name that the language treats in a way of its own.
     fn require_renamable(&self, _uses: &Uses, _new_name: &str) -> Result<()> {
         Ok(())
+    }
+
+    /// Whether code in `user` is certain not to mean what `declarer` declares.
+    fn is_apart(&self, _: &Session, _: &View, _declarer: &Source, _user: &Source) -> Result<bool> {
+        Ok(false)
     }
 
     /// A change of meaning by a rename that neither definitions nor errors would show.
@@ -150,7 +158,8 @@ impl Language for Generic {
         candidates: Vec<Candidate>,
         _: Aliases,
     ) -> Result<Box<dyn Symbol + 'a>> {
-        let uses = Uses::of(session, view, given, &candidates)?;
+        let mut uses = Uses::of(session, view, given, &candidates)?;
+        uses.rule_out(session, view, self.specifics)?;
         Ok(Box::new(rename::GenericSymbol { session, view, specifics: self.specifics, uses }))
     }
 
@@ -191,6 +200,7 @@ impl Language for Generic {
         Ok(Box::new(delete::GenericDeletion::new(
             session,
             view,
+            self.specifics,
             source.clone(),
             declaration.clone(),
         )))

@@ -116,6 +116,7 @@ pub(super) fn bindings(
             .implements
             .retain(|it| it.token().is_some_and(|it| is_expected[it] && is_expected[id]));
     }
+    uses.takes_strings = symbol.is_renamed();
     uses.judge();
     let rival = |token: &Token| {
         let mut others =

@@ -28,7 +28,20 @@ impl Symbol for GenericSymbol<'_> {
         &mut self.uses.ledger
     }
 
+    fn complete_name(&self, given: &str, name: &str) -> Result<String> {
+        let anchor = &self.uses.tokens[self.uses.anchor];
+        let is_private = anchor.source.text[..anchor.range.start().into()].ends_with('#');
+        if given.starts_with('#') && !is_private {
+            let message = format!("a rename cannot make `{}` private", self.uses.name);
+            let hint = text!["leave out the `#`, or change each use with ", Command::Edit];
+            return Err(Error::new(ErrorKind::Unsupported, message, hint).at([anchor.site()]));
+        }
+        Ok(name.to_owned())
+    }
+
     fn prepare_rename(&mut self, _: &str) -> Result<()> {
+        self.uses.takes_strings = true;
+        self.uses.judge();
         require_own(&self.uses)
     }
 

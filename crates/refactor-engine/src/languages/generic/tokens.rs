@@ -25,6 +25,8 @@ pub(crate) struct Token {
     pub targets: Vec<Target>,
     /// Whether its meaning rests on a guess, the server's or the caller's.
     pub is_guessed: bool,
+    /// Whether it is certain, without the server, to be declared outside the workspace.
+    pub is_ruled_out: bool,
     /// For a member: what it overrides.
     pub inherits: Vec<Target>,
     /// For a method: the same method of the interfaces or types that happen to fit its own.
@@ -94,6 +96,18 @@ impl Token {
         self.declaration.is_some() || self.role == Role::Shape
     }
 
+    /// Whether its meaning is open, and may matter.
+    pub fn is_unanswered(&self) -> bool {
+        self.targets.is_empty() && !matches!(self.usage, Usage::Prose | Usage::Text)
+    }
+
+    pub fn is_a_whole_string(&self) -> bool {
+        let text = &self.source.text;
+        matches!(self.usage, Usage::Text | Usage::Lookup)
+            && text[..self.range.start().into()].ends_with(['"', '\''])
+            && text[self.range.end().into()..].starts_with(['"', '\''])
+    }
+
     pub fn is_unknown_to_servers(&self) -> bool {
         matches!(self.usage, Usage::Prose | Usage::Dynamic | Usage::Derived | Usage::Foreign)
     }
@@ -117,6 +131,7 @@ pub(crate) fn all(
     let is_read = |path: &Path| {
         profile.language_id(path).is_some()
             || (profile.foreign_lead(path).is_some()
+                || profile.is_template(path)
                 || path.extension().is_none() && is_script(path))
                 && path.metadata().is_ok_and(|it| it.len() <= crate::workspace::MAX_FILE_BYTES)
     };
@@ -130,12 +145,18 @@ pub(crate) fn all(
     }
     let mut tokens = Vec::new();
     for source in sources {
-        let (mentions, declarations) = match profile.language_id(&source.path) {
+        let (mentions, mut declarations) = match profile.language_id(&source.path) {
             Some(_) => (super::search::mentions(&source, name)?, source.declarations()?),
             None => (foreign_mentions(profile, &source, name)?, Vec::new()),
         };
+        declarations.sort_by_key(|it| it.range.start());
+        let (mut later, mut open) = (declarations.iter().peekable(), Vec::new());
         for Mention { range, usage, role } in mentions {
-            let around = declarations.iter().filter(|it| it.range.contains_range(range));
+            open.extend(std::iter::from_fn(|| {
+                later.next_if(|it| it.range.start() <= range.start())
+            }));
+            open.retain(|it| range.start() < it.range.end());
+            let around = open.iter().copied().filter(|it| it.range.contains_range(range));
             let (named, others): (Vec<_>, Vec<_>) =
                 around.partition(|it| it.name_range.contains_range(range));
             tokens.push(Token {
@@ -147,6 +168,7 @@ pub(crate) fn all(
                 within: others.into_iter().min_by_key(|it| it.range.len()).cloned(),
                 targets: Vec::new(),
                 is_guessed: false,
+                is_ruled_out: false,
                 inherits: Vec::new(),
                 implements: Vec::new(),
                 claim: None,
@@ -168,7 +190,12 @@ fn foreign_mentions(profile: &Profile, source: &Source, name: &str) -> Result<Ve
     let foreign = |range| Mention { range, usage: Usage::Foreign, role: Role::Plain };
     if let Some(lead) = profile.foreign_lead(&source.path) {
         let is_led = |it: &TextRange| source.text[..it.start().into()].ends_with(lead);
-        return Ok(whole_words(&source.text, name).filter(is_led).map(foreign).collect());
+        let role = if lead == "." { Role::Attribute } else { Role::Plain };
+        let words = whole_words(&source.text, name).filter(is_led);
+        return Ok(words.map(|it| Mention { role, ..foreign(it) }).collect());
+    }
+    if profile.is_template(&source.path) {
+        return Ok(Mention::in_template(&source.text, name));
     }
     let mut languages =
         profile.extensions().map(|it| Language::of_path(&Path::new("a").with_extension(it)));

@@ -3,12 +3,17 @@
 //! Each file that holds the name is opened, and each token is asked for its definition. The server's
 //! own rename is a claim on top of that: it knows of overrides and interfaces.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
+
 use refactor_lsp::Profile;
 use refactor_syntax::{Kind, Role, Usage};
 use refactor_text::{EditSet, TextRange, TextSize, whole_words};
 
+use super::owners::Reach;
+use super::symbols::Symbols;
 use super::tokens::{self, Target, Token};
-use super::verdicts::{self, Symbols};
+use super::{Specifics, verdicts};
 use crate::api::report::CheckName;
 use crate::api::{Error, ErrorKind, Result, text};
 use crate::semantics::{
@@ -25,6 +30,10 @@ pub(crate) struct Uses {
     pub start: usize,
     /// Where the symbol is declared, or what it overrides, if that is not in a token of the workspace.
     pub origin: Option<Target>,
+    /// Whether the symbol's name in a string that is run or looked up counts as settled. Only a
+    /// rename knows what to write there.
+    pub(super) takes_strings: bool,
+    reach: Reach,
 }
 
 impl std::ops::Deref for Uses {
@@ -88,6 +97,8 @@ impl Uses {
             symbols: Symbols::default(),
             start: 0,
             origin: None,
+            takes_strings: false,
+            reach: Reach::default(),
         };
         let start = candidate.source.location(candidate.range.end() - TextSize::new(1));
         ledger.start = ledger.token_at(&start).ok_or_else(|| {
@@ -107,23 +118,58 @@ impl Uses {
                 .collect();
             session.open_in_server(language, &sources)?;
             ledger.ask(session, view, &profile)?;
+            ledger.probe(session, view, &profile)?;
             ledger.link_bases(session, view, &profile, sources)?;
             ledger.link_implementations(session, view, &profile)?;
             ledger.take_claims(session, view)?;
             ledger.judge();
-            ledger.link_parameters(session, view).map(|()| Outcome::Passed)
+            ledger.link_parameters(session, view)?;
+            ledger.reach = ledger.find_reach(session, view)?;
+            ledger.judge();
+            Ok(Outcome::Passed)
         })?;
         Ok(ledger)
     }
 
+    /// Settles the unresolved tokens in files that cannot see the declaration.
+    pub(super) fn rule_out(
+        &mut self,
+        session: &Session,
+        view: &View,
+        specifics: &dyn Specifics,
+    ) -> Result<()> {
+        let (declarer, mut files) = (self.tokens[self.anchor].source.clone(), HashMap::new());
+        for (token, verdict) in self.tokens.iter_mut().zip(&self.ledger.verdicts) {
+            if matches!(verdict, Verdict::Unresolved(_)) {
+                let is_apart = match files.get(&token.source.path) {
+                    Some(known) => *known,
+                    None => specifics.is_apart(session, view, &declarer, &token.source)?,
+                };
+                files.insert(token.source.path.clone(), is_apart);
+                token.is_ruled_out = is_apart;
+            }
+        }
+        self.judge();
+        Ok(())
+    }
+
     pub fn judge(&mut self) {
         self.symbols = Symbols::of(&self.tokens, self.start);
-        (self.ledger.verdicts, self.origin) = verdicts::judge(&self.tokens, &self.symbols);
+        (self.ledger.verdicts, self.origin) =
+            verdicts::judge(&self.tokens, &self.symbols, self.reach);
+        for (token, verdict) in self.tokens.iter().zip(&mut self.ledger.verdicts) {
+            if token.usage == Usage::Dynamic && verdict.is_ours() && !self.takes_strings {
+                *verdict = Verdict::Unresolved("it is in a string that is run or looked up".into());
+            }
+        }
         let (tokens, ids) = (&self.tokens, 0..self.tokens.len());
         let is_open = |id: &usize| {
-            matches!(self.verdicts[*id], Verdict::Unresolved(_)) && tokens[*id].is_declaration()
+            matches!(self.verdicts[*id], Verdict::Unresolved(_))
+                && (tokens[*id].is_declaration()
+                    || matches!(tokens[*id].role, Role::Import | Role::Borrowed))
         };
-        let open: Vec<_> = ids.clone().filter(is_open).collect();
+        let open = ids.clone().rev().filter(is_open).map(|id| (self.symbols.key(id), id));
+        let open: HashMap<_, _> = open.collect();
         let occurrence = |id: usize| Occurrence {
             source: tokens[id].source.clone(),
             range: tokens[id].range,
@@ -132,10 +178,8 @@ impl Uses {
             is_code: tokens[id].usage != Usage::Prose,
             is_optional: false,
             is_decided: false,
-            follows: open
-                .iter()
-                .copied()
-                .find(|it| self.verdicts[id] == Verdict::Other && self.symbols.are_one(*it, id)),
+            follows: (open.get(&self.symbols.key(id)).copied())
+                .filter(|it| self.verdicts[id] == Verdict::Other && !tokens[*it].has_halves()),
         };
         let occurrences = ids.clone().map(occurrence).collect();
         let plainest = ids.filter(|id| self.verdicts[*id].is_ours()).min_by_key(|id| {
@@ -175,9 +219,38 @@ impl Uses {
             .map(|(token, _)| token)
     }
 
+    /// Asks once for the tokens that share a binding.
     fn ask(&mut self, session: &Session, view: &View, profile: &Profile) -> Result<()> {
-        let asked: Vec<_> =
-            (0..self.tokens.len()).filter(|id| !self.tokens[*id].is_unknown_to_servers()).collect();
+        let mut leaders = HashMap::new();
+        for file in self.tokens.chunk_by(|a, b| a.source.path == b.source.path) {
+            let source = &file[0].source;
+            let Some(language) = source.language.filter(|_| file.len() > 1) else { continue };
+            let shared = language.one_binding(&source.text, &self.name).into_iter();
+            let mut ids = shared
+                .filter_map(|at| self.token_at(&source.location(at)))
+                .filter(|id| self.tokens[*id].usage == Usage::Name);
+            if let Some(leader) = ids.next() {
+                leaders.extend(ids.map(|id| (id, leader)));
+            }
+        }
+        let known = (0..self.tokens.len()).filter(|id| !self.tokens[*id].is_unknown_to_servers());
+        let (mut followers, first): (Vec<_>, Vec<_>) =
+            known.partition(|id| leaders.contains_key(id));
+        self.ask_about(session, view, profile, first)?;
+        for id in &followers {
+            self.tokens[*id].targets = self.tokens[leaders[id]].targets.clone();
+        }
+        followers.retain(|id| self.tokens[*id].targets.is_empty());
+        self.ask_about(session, view, profile, followers)
+    }
+
+    fn ask_about(
+        &mut self,
+        session: &Session,
+        view: &View,
+        profile: &Profile,
+        asked: Vec<usize>,
+    ) -> Result<()> {
         let questions: Vec<_> = asked.iter().map(|id| self.tokens[*id].question()).collect();
         if questions.is_empty() {
             return Ok(());
@@ -197,6 +270,20 @@ impl Uses {
             self.tokens[id].is_guessed = is_guessed;
         }
         Ok(())
+    }
+
+    /// `probes` are what the server was shown in each file, besides its text.
+    pub(super) fn probed_target(
+        &self,
+        session: &Session,
+        found: Found,
+        probes: &HashMap<PathBuf, EditSet>,
+    ) -> Target {
+        let inserted = match &found {
+            Found::Inside(source, _) => probes.get(&source.path),
+            Found::Outside(..) => None,
+        };
+        self.target(session, found, inserted.unwrap_or(&EditSet::default()))
     }
 
     /// A server may give the name's own range, or one around it with quotes or a keyword.
@@ -223,7 +310,7 @@ impl Uses {
 }
 
 /// Whether the line at which a place starts holds `name`.
-fn spells(found: &Found, name: &str) -> bool {
+pub(super) fn spells(found: &Found, name: &str) -> bool {
     let holds = |line: Option<&str>| line.is_some_and(|it| whole_words(it, name).next().is_some());
     match found {
         Found::Inside(source, range) => holds(source.text[*range].lines().next()),

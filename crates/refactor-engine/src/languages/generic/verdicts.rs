@@ -1,115 +1,27 @@
-//! From each token's definitions to symbols.
+//! What each token is that the server's answers do not tie to the symbol.
 
-use refactor_syntax::{Kind, Role, Usage};
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
 
-use super::tokens::{Half, Target, Token};
+use refactor_syntax::{Declaration, Kind, Role, Usage};
+use refactor_text::TextRange;
+
+use super::owners::Reach;
+use super::symbols::{Symbols, token_ids};
+use super::tokens::{Target, Token};
 use crate::semantics::Verdict;
-
-/// Sets of names that are one symbol. Each token has two places here, since shorthand is two names:
-/// the second is its property's.
-#[derive(Default)]
-pub(crate) struct Symbols {
-    parents: Vec<usize>,
-    anchor: usize,
-}
-
-impl Symbols {
-    pub fn of(tokens: &[Token], anchor: usize) -> Self {
-        let mut symbols = Self { parents: (0..2 * tokens.len()).collect(), anchor: 2 * anchor };
-        let those = |fits: fn(&Token) -> bool| {
-            (0..tokens.len()).filter(|id| fits(&tokens[*id])).collect::<Vec<_>>()
-        };
-        let declaring = those(|it| it.declaration.is_some());
-        let aliases = those(|it| it.role == Role::Alias);
-        for (id, token) in tokens.iter().enumerate() {
-            if !token.has_halves() {
-                symbols.join(2 * id, 2 * id + 1);
-            }
-            // A member may also be a library's, for some types of its receiver.
-            let is_mixed = token.usage != Usage::Name
-                && !token.has_halves()
-                && token.targets.iter().any(Target::is_out_of_reach);
-            if id == anchor || !token.is_guessed && !is_mixed {
-                for other in token_ids(&token.targets).filter(|it| *it != id) {
-                    let half = usize::from(means_a_property(token, &tokens[other]));
-                    symbols.join(2 * id + half, 2 * other + half);
-                }
-            }
-            let twins = declaring.iter().copied().filter(|it| are_twins(token, &tokens[*it]));
-            for other in token_ids(&token.inherits).chain(token_ids(&token.implements)) {
-                symbols.join(2 * id + 1, 2 * other + 1);
-            }
-            for other in twins.chain(alias_of(token, tokens, &aliases)) {
-                symbols.join(2 * id, 2 * other);
-            }
-            if matches!(token.claim, Some(Half::Whole | Half::Variable)) {
-                symbols.join(2 * id, 2 * anchor);
-            }
-            if matches!(token.claim, Some(Half::Whole | Half::Property)) {
-                symbols.join(2 * id + 1, 2 * anchor);
-            }
-        }
-        symbols
-    }
-
-    fn root(&self, mut place: usize) -> usize {
-        while self.parents[place] != place {
-            place = self.parents[place];
-        }
-        place
-    }
-
-    fn join(&mut self, a: usize, b: usize) {
-        let (a, b) = (self.root(a), self.root(b));
-        self.parents[a.max(b)] = a.min(b);
-    }
-
-    pub fn are_one(&self, a: usize, b: usize) -> bool {
-        self.root(2 * a) == self.root(2 * b)
-    }
-
-    /// How much of a token is the symbol that was asked for.
-    pub fn our_half(&self, id: usize) -> Option<Half> {
-        match [2 * id, 2 * id + 1].map(|it| self.root(it) == self.root(self.anchor)) {
-            [true, true] => Some(Half::Whole),
-            [true, false] => Some(Half::Variable),
-            [false, true] => Some(Half::Property),
-            [false, false] => None,
-        }
-    }
-}
-
-fn token_ids(targets: &[Target]) -> impl Iterator<Item = usize> {
-    targets.iter().filter_map(Target::token)
-}
 
 fn is_in_a_macro(token: &Token) -> bool {
     token.within.as_ref().is_some_and(|it| it.kind == Kind::Macro)
 }
 
-fn means_a_property(token: &Token, target: &Token) -> bool {
-    match token.usage {
-        Usage::Name | Usage::Export => false,
-        Usage::Shorthand => !matches!(target.usage, Usage::Name | Usage::Pattern),
-        _ => true,
-    }
+fn is_in_a_header(token: &Token) -> bool {
+    token.source.language.is_none_or(|it| it.is_header(&token.source.path))
 }
 
-/// Servers look through an alias, so its uses are those that lead to the same place.
-fn alias_of(token: &Token, tokens: &[Token], aliases: &[usize]) -> Option<usize> {
-    let fits = |id: &usize| {
-        let targets = &tokens[*id].targets;
-        !targets.is_empty()
-            && targets.iter().all(|it| it.token().is_none() && token.targets.contains(it))
-    };
-    let is_beside = |id: &usize| tokens[*id].source.path == token.source.path;
-    let is_an_item =
-        |it: &Target| matches!(it, Target::Elsewhere(location) if location.offset > 0.into());
-    let mut fitting = aliases.iter().copied().filter(fits);
-    match fitting.clone().find(is_beside) {
-        Some(own) => Some(own).filter(|_| token.usage != Usage::Member),
-        None => fitting.next().filter(|_| token.targets.iter().all(is_an_item)),
-    }
+fn unresolved(reason: &str) -> Verdict {
+    Verdict::Unresolved(reason.into())
 }
 
 /// What kind of member of a type these tokens are, if they are one.
@@ -128,60 +40,161 @@ pub(crate) fn member_kind(ours: &[&Token]) -> Option<Kind> {
     ours.iter().any(is_member).then_some(Kind::Field)
 }
 
-/// What is known of the symbol as a whole.
+/// The files that hold some tokens.
+#[derive(Default)]
+struct Sight<'a> {
+    files: HashSet<&'a Path>,
+    has_a_header: bool,
+}
+
+impl<'a> Sight<'a> {
+    fn of(tokens: impl Iterator<Item = &'a Token>) -> Self {
+        let mut sight = Self::default();
+        for token in tokens {
+            sight.files.insert(&token.source.path);
+            sight.has_a_header |= is_in_a_header(token);
+        }
+        sight
+    }
+
+    /// Whether one of them may be included together with `token`.
+    fn meets(&self, token: &Token) -> bool {
+        self.has_a_header
+            || self.files.contains(&*token.source.path)
+            || is_in_a_header(token) && !self.files.is_empty()
+    }
+}
+
+/// What is known of the symbol as a whole. It is worked out once, so that a verdict costs the same
+/// however many tokens there are.
 struct Subject<'a> {
     tokens: &'a [Token],
     symbols: &'a Symbols,
+    reach: Reach,
     ours: Vec<&'a Token>,
+    declarations: Vec<(&'a Token, &'a Declaration)>,
+    /// The items that its tokens stand in, by file. `None` is the top of the file.
+    items: HashMap<&'a Path, HashSet<Option<TextRange>>>,
+    roles: Vec<Role>,
     member: Option<Kind>,
     is_local: bool,
+    /// Whether it stands as a name outside every item, as a loop's variable may without a declaration.
+    is_global: bool,
+    /// The files in which the name has a meaning outside every item.
+    providers: HashSet<&'a Path>,
+    /// The files with a borrowed key that name the member's type.
+    near_its_type: HashSet<&'a Path>,
+    declared: Sight<'a>,
+    rivals: OnceCell<Sight<'a>>,
 }
 
 /// A verdict for each token, and the symbol's declaration if that is no token.
-pub(super) fn judge(tokens: &[Token], symbols: &Symbols) -> (Vec<Verdict>, Option<Target>) {
-    let ours = (0..tokens.len()).filter(|id| symbols.our_half(*id).is_some());
-    let ours: Vec<_> = ours.map(|id| &tokens[id]).collect();
-    let member = member_kind(&ours);
-    let is_local = member.is_none() && ours.iter().all(|it| it.declaration.is_none());
-    let subject = Subject { tokens, symbols, ours, member, is_local };
+pub(super) fn judge(
+    tokens: &[Token],
+    symbols: &Symbols,
+    reach: Reach,
+) -> (Vec<Verdict>, Option<Target>) {
+    let subject = Subject::of(tokens, symbols, reach);
     ((0..tokens.len()).map(|id| subject.verdict(id)).collect(), subject.origin())
 }
 
-impl Subject<'_> {
+impl<'a> Subject<'a> {
+    fn of(tokens: &'a [Token], symbols: &'a Symbols, reach: Reach) -> Self {
+        let ours = (0..tokens.len()).filter(|id| symbols.our_half(*id).is_some());
+        let ours: Vec<_> = ours.map(|id| &tokens[id]).collect();
+        let declarations: Vec<_> =
+            ours.iter().filter_map(|it| Some((*it, it.declaration.as_ref()?))).collect();
+        let (mut items, mut roles) = (HashMap::<_, HashSet<_>>::new(), Vec::new());
+        for token in &ours {
+            let item = token.within.as_ref().map(|it| it.range);
+            items.entry(&*token.source.path).or_default().insert(item);
+            roles.extend(Some(token.role).filter(|it| !roles.contains(it)));
+        }
+        let is_global = |it: &Token| it.within.is_none() && it.usage == Usage::Name;
+        let providers = tokens.iter().filter(|it| is_global(it) && !it.targets.is_empty());
+        let types: BTreeSet<_> =
+            declarations.iter().filter_map(|it| Some(&it.1.parent()?.name)).collect();
+        let near_its_type = tokens
+            .chunk_by(|a, b| a.source.path == b.source.path)
+            .filter_map(|file| Some(&file.iter().find(|it| it.role == Role::Borrowed)?.source))
+            .filter(|source| types.iter().any(|it| super::search::holds(source, it)));
+        let member = member_kind(&ours);
+        Self {
+            is_local: member.is_none() && declarations.is_empty(),
+            is_global: ours.iter().any(|it| is_global(it)),
+            providers: providers.map(|it| &*it.source.path).collect(),
+            near_its_type: near_its_type.map(|it| &*it.path).collect(),
+            declared: Sight::of(declarations.iter().map(|it| it.0)),
+            rivals: OnceCell::new(),
+            tokens,
+            symbols,
+            reach,
+            ours,
+            declarations,
+            items,
+            roles,
+            member,
+        }
+    }
+
     fn is_ours(&self, id: usize) -> bool {
         self.symbols.our_half(id).is_some()
     }
 
     fn has(&self, role: Role) -> bool {
-        self.ours.iter().any(|it| it.role == role)
+        self.roles.contains(&role)
+    }
+
+    fn is_a(&self, kinds: &[Kind]) -> bool {
+        self.declarations.first().is_some_and(|it| kinds.contains(&it.1.kind))
     }
 
     /// Whether the symbol can be seen from there. A local can only in its own item, or in a macro.
     fn reaches(&self, token: &Token) -> bool {
-        let item = |it: &Token| it.within.as_ref().map(|it| it.range);
-        let is_near = |it: &&Token| {
-            it.source.path == token.source.path
-                && (is_in_a_macro(token)
-                    || item(it).is_none_or(|it| it.contains_range(token.range)))
-        };
-        !self.is_local || self.ours.iter().any(is_near)
+        let holds = |it: &Option<TextRange>| it.is_none_or(|it| it.contains_range(token.range));
+        !self.is_local
+            || (self.items.get(&*token.source.path))
+                .is_some_and(|items| is_in_a_macro(token) || items.iter().any(holds))
     }
 
     fn verdict(&self, id: usize) -> Verdict {
         let token = &self.tokens[id];
-        let unresolved = |reason: &str| Verdict::Unresolved(reason.into());
         let is_member = self.member.is_some();
         let is_generated = |it: &Target| matches!(it, Target::Generated(_));
         let declares_a_member =
             token.role == Role::Shape || member_kind(&[token]).is_some() && token.is_declaration();
+        let stays_in_its_file = |it: &Target| match it {
+            Target::Token(id) => self.tokens[*id].source.path == token.source.path,
+            Target::Elsewhere(location) => location.path == token.source.path,
+            _ => false,
+        };
+        let is_no_other_key = |it: &Target| {
+            it.token().is_some_and(|it| it == id || self.tokens[it].usage == Usage::Name)
+        };
         match token.usage {
             _ if self.is_ours(id) => Verdict::This,
+            _ if token.is_ruled_out => Verdict::Other,
             _ if token.is_guessed && token.usage.is_code() => self.on_a_guess(token),
             _ if is_member
                 && declares_a_member
                 && (token.role == Role::Shape || self.has(Role::Shape)) =>
             {
                 unresolved("one type may stand in for the other, by the name of this member alone")
+            }
+            _ if token.role == Role::Import
+                && !is_member
+                && !self.is_local
+                && token.targets.iter().all(stays_in_its_file) =>
+            {
+                unresolved("the server cannot find the module that it comes from")
+            }
+            _ if token.role == Role::Borrowed
+                && is_member
+                && token.targets.iter().all(is_no_other_key)
+                && (self.items.contains_key(&*token.source.path)
+                    || self.near_its_type.contains(&*token.source.path)) =>
+            {
+                unresolved("its literal takes keys from another type, by a spread or `keyof`")
             }
             // Its own variable is all that the server knows of it.
             Usage::Pattern if token.targets.iter().all(|it| it.token() == Some(id)) => {
@@ -200,27 +213,47 @@ impl Subject<'_> {
                 "it leads to a file that git ignores, which may be made from this symbol",
             ),
             _ if !token.targets.is_empty() => Verdict::Other,
+            _ => self.without_an_answer(token),
+        }
+    }
+
+    fn without_an_answer(&self, token: &Token) -> Verdict {
+        let (is_member, is_parameter) = (self.member.is_some(), self.has(Role::Parameter));
+        let is_an_attribute = is_member
+            || self.has(Role::Embedded)
+            || self.reach.is_an_attribute
+            || self.reach.is_looked_up && token.usage == Usage::Lookup;
+        match token.usage {
+            Usage::Text | Usage::Lookup if self.reach.is_a_string && token.is_a_whole_string() => {
+                unresolved("it is a string, and so are the keys of this member's type")
+            }
+            Usage::Text if self.reach.is_a_key && token.role == Role::Entry => {
+                unresolved("it is a key, which may be passed on as an argument's name")
+            }
             Usage::Prose | Usage::Text => Verdict::Prose,
+            Usage::Member if token.role == Role::Attribute && !is_an_attribute => Verdict::Other,
+            _ if token.role == Role::Attribute && !is_an_attribute => Verdict::Prose,
             Usage::Export if self.is_local || is_member => Verdict::Other,
             Usage::Export => self.on_an_export(token),
-            Usage::Key if is_member || self.has(Role::Parameter) => {
+            Usage::Key if is_member || is_parameter => {
                 unresolved("the server cannot tell what takes this argument")
             }
             Usage::Key => Verdict::Other,
+            // A string that lists a function's parameters.
+            Usage::Name if token.role == Role::Argument && !is_parameter => Verdict::Prose,
             Usage::Name | Usage::Shorthand | Usage::Pattern if self.reaches(token) => {
                 unresolved("the server resolves nothing there")
             }
-            // The variable of a loop at the top of a module has no declaration, but is no local.
-            Usage::Dynamic
-                if self.ours.iter().any(|it| it.within.is_none() && it.usage == Usage::Name) =>
-            {
+            Usage::Dynamic if self.is_global => {
                 unresolved("it is in a string that is run or looked up")
             }
             _ if self.is_local => Verdict::Other,
             Usage::Dynamic | Usage::Lookup => {
                 unresolved("it is in a string that is run or looked up")
             }
-            Usage::Derived => unresolved("this longer name may be made from it"),
+            Usage::Derived => self
+                .on_an_example(token)
+                .unwrap_or_else(|| unresolved("this longer name may be made from it")),
             Usage::Foreign => unresolved("no server reads this file"),
             _ => unresolved("the server cannot tell the type of its receiver"),
         }
@@ -228,46 +261,45 @@ impl Subject<'_> {
 
     /// The string means what the name means in the rest of its file. If that is silent, a star import may bring it.
     fn on_an_export(&self, token: &Token) -> Verdict {
-        let is_beside = |it: &Token| it.source.path == token.source.path;
-        let is_declared_here = |it: &Token| {
-            is_beside(it)
-                && it.usage == Usage::Name
-                && it.within.is_none()
-                && !it.targets.is_empty()
-        };
-        match () {
-            () if self.ours.iter().any(|it| is_beside(it)) => Verdict::This,
-            () if self.tokens.iter().any(is_declared_here) => Verdict::Other,
-            () => Verdict::Unresolved("a star import may bring it here".into()),
+        match &*token.source.path {
+            path if self.items.contains_key(path) => Verdict::This,
+            path if self.providers.contains(path) => Verdict::Other,
+            _ => unresolved("a star import may bring it here"),
         }
+    }
+
+    /// `ExampleType_Method` names what its own folder declares.
+    fn on_an_example(&self, token: &Token) -> Option<Verdict> {
+        let owner = token.source.language?.example_owner(&token.source.text, token.range)?;
+        let is_named = |(declared, declaration): &(&Token, &Declaration)| {
+            declared.source.path.parent() == token.source.path.parent()
+                && declaration.parent().map_or("", |it| &it.name) == owner
+        };
+        Some(if self.declarations.iter().any(is_named) { Verdict::This } else { Verdict::Other })
     }
 
     /// In a macro, a template or code that is left out. A guess will do if the name has no other meaning.
     fn on_a_guess(&self, token: &Token) -> Verdict {
-        let is_a_macro = self
-            .ours
-            .iter()
-            .any(|it| it.declaration.as_ref().is_some_and(|it| it.kind == Kind::Macro));
         if !self.reaches(token)
-            || token.usage == Usage::Member && self.member.is_none() && !is_a_macro
+            || token.usage == Usage::Member && self.member.is_none() && !self.is_a(&[Kind::Macro])
         {
             return Verdict::Other;
         }
-        let is_header =
-            |it: &Token| it.source.language.is_none_or(|own| own.is_header(&it.source.path));
-        let is_in_sight = |it: &Token| {
-            self.reaches(it)
-                && (it.source.path == token.source.path || is_header(it) || is_header(token))
-        };
-        let is_rival = |(id, it): (usize, &Token)| {
-            !self.is_ours(id) && (it.is_resolved() || it.declaration.is_some()) && is_in_sight(it)
-        };
-        let is_in_its_function = self.is_local && !is_in_a_macro(token) && token.targets.is_empty();
-        let is_likely = is_in_its_function || token_ids(&token.targets).any(|it| self.is_ours(it));
-        if is_likely && !self.tokens.iter().enumerate().any(is_rival) {
+        let rivals = self.rivals.get_or_init(|| {
+            let others = self.tokens.iter().enumerate().filter(|it| !self.is_ours(it.0));
+            let known =
+                others.map(|it| it.1).filter(|it| it.is_resolved() || it.declaration.is_some());
+            Sight::of(known.filter(|it| self.reaches(it)))
+        });
+        let is_a_type =
+            self.is_a(&[Kind::Struct, Kind::Class, Kind::Enum, Kind::Union, Kind::Type]);
+        let is_in_sight = self.is_local || is_a_type && self.declared.meets(token);
+        let is_likely = is_in_sight && !is_in_a_macro(token) && token.targets.is_empty()
+            || token_ids(&token.targets).any(|it| self.is_ours(it));
+        if is_likely && !rivals.meets(token) {
             return Verdict::This;
         }
-        Verdict::Unresolved("it is in a macro, a template or code that is not compiled here".into())
+        unresolved("it is in a macro, a template or code that is not compiled here")
     }
 
     fn origin(&self) -> Option<Target> {
@@ -288,20 +320,4 @@ impl Subject<'_> {
         });
         origin.cloned()
     }
-}
-
-/// Two declarations of one name in one scope: for other platforms, or a getter and its setter.
-fn are_twins(a: &Token, b: &Token) -> bool {
-    let (Some(first), Some(second), Some(language)) =
-        (&a.declaration, &b.declaration, a.source.language)
-    else {
-        return false;
-    };
-    let stem = |it: &Token| it.source.path.with_extension("");
-    let is_stub = |it: &Token| it.source.path.extension().is_some_and(|it| it == "pyi");
-    let same_scope = a.source.path == b.source.path
-        || (is_stub(a) || is_stub(b)) && stem(a) == stem(b)
-        || language.shares_a_scope_per_folder() && a.source.path.parent() == b.source.path.parent();
-    let is_overload = language.overloads() && matches!(first.kind, Kind::Function | Kind::Method);
-    same_scope && first.containers == second.containers && first.kind == second.kind && !is_overload
 }

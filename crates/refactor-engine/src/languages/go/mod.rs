@@ -1,17 +1,19 @@
 //! What is particular to Go.
 
 mod effects;
+mod exports;
 mod modules;
+mod published;
 mod signature;
 
 use refactor_text::{Position, TextRange, TextSize};
 
-use super::generic::Specifics;
 use super::generic::relocate::ModuleSystem;
+use super::generic::{Specifics, Uses};
 use crate::api::Result;
 use crate::operations::signature::Grammar;
-use crate::semantics::{CallEffect, OnDisk};
-use crate::workspace::Source;
+use crate::semantics::{CallEffect, OnDisk, Session};
+use crate::workspace::{Source, View};
 
 pub(super) struct Go;
 
@@ -38,5 +40,19 @@ impl Specifics for Go {
 
     fn hovered_type(&self, hover: &str) -> Option<String> {
         effects::hovered_type(hover)
+    }
+
+    fn require_renamable(&self, uses: &Uses, new_name: &str) -> Result<()> {
+        exports::require_visible(uses, new_name)
+    }
+
+    fn is_apart(
+        &self,
+        session: &Session,
+        view: &View,
+        declarer: &Source,
+        user: &Source,
+    ) -> Result<bool> {
+        published::uses_a_published_copy(session, view, declarer, user)
     }
 }

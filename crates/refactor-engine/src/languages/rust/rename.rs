@@ -29,6 +29,13 @@ impl Symbol for RustSymbol<'_> {
         &mut self.uses.ledger
     }
 
+    fn complete_name(&self, _: &str, name: &str) -> Result<String> {
+        if !self.uses.name().starts_with('\'') || name.starts_with('\'') {
+            return Ok(name.to_owned());
+        }
+        valid_name(&format!("'{name}")).map(str::to_owned)
+    }
+
     fn prepare_rename(&mut self, new_name: &str) -> Result<()> {
         let Self { session, view, uses } = self;
         if uses.name().starts_with('\'') != new_name.starts_with('\'') {
@@ -213,11 +220,11 @@ fn respelling(ledger: &Uses, id: usize, new_name: &str) -> Result<Option<Respell
                 }
             }
         }
-        _ if let Some(pair) = file
+        _ if let Some((pair, modifiers)) = file
             .field_pair_at(offset, &new)
             .filter(|_| entry.occurrence.place == refactor_syntax::rust::Place::Code) =>
         {
-            with(in_source(pair), "", "")
+            with(in_source(pair), modifiers, "")
         }
         _ => with(entry.range, "", ""),
     })

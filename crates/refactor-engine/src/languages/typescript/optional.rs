@@ -4,13 +4,13 @@
 
 use std::collections::BTreeSet;
 
-use refactor_syntax::{Role, Usage};
+use refactor_syntax::{Kind, Role, Usage};
 use refactor_text::{Edit, EditSet};
 
 use crate::api::report::Site;
 use crate::api::request::Risk;
 use crate::api::{Error, ErrorKind, Result};
-use crate::languages::generic::{member_kind, tokens_of};
+use crate::languages::generic::{Token, member_kind, tokens_of};
 use crate::semantics::{ChangedSymbol, Language, Proposed, Session};
 
 const PROBE: &str = "no value is of this type";
@@ -32,7 +32,17 @@ pub(super) fn lost_match(
     let ours: BTreeSet<_> = ledger.ours().map(|(_, it)| it.location()).collect();
     let (own, others): (Vec<_>, Vec<_>) =
         tokens.iter().partition(|it| ours.contains(&it.location()));
-    let optional: Vec<_> = tokens.iter().filter(|it| it.role == Role::Optional).collect();
+    // `Partial<T>` makes any property optional, and a spread hides one that is in excess.
+    let has_other_keys = others.iter().any(|it| matches!(it.usage, Usage::Key | Usage::Shorthand));
+    let is_a_property = |token: &Token| {
+        let field = token.declaration.as_ref().filter(|it| it.kind == Kind::Field);
+        field.and_then(|it| it.parent()).is_some_and(|it| it.kind != Kind::Class)
+            && ours.contains(&token.location())
+    };
+    let optional: Vec<_> = tokens
+        .iter()
+        .filter(|it| it.role == Role::Optional || has_other_keys && is_a_property(it))
+        .collect();
     let is_split =
         others.iter().any(|it| it.usage != Usage::Prose) || own.iter().any(|it| it.has_halves());
     if optional.is_empty() || member_kind(&own).is_none() || !is_split {
@@ -63,7 +73,7 @@ pub(super) fn lost_match(
     let sites: Vec<_> = hits.map(|it| Site { text: String::new(), ..it.site() }).collect();
     let Some(first) = sites.first() else { return Ok(None) };
     let message = format!(
-        "at {}:{}, a value meets a type in which `{}` is optional, and only one of the two would be renamed",
+        "at {}:{}, a value meets a type in which `{}` may be left out, and only one of the two would be renamed",
         first.path, first.line, ledger.name
     );
     Ok(Some(

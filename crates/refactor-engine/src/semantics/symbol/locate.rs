@@ -285,13 +285,17 @@ fn in_file(
         found.retain(|it| it.declaration.is_some() || !has_declarations);
         return Ok(found);
     };
-    let (there, mut elsewhere): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| {
+    let (mut there, mut elsewhere): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| {
         let (start, end) = (source.site(it.range.start()), source.site(it.range.end()));
         start.line == line
             && place.column.is_none_or(|column| {
                 (start.column..end.column.max(start.column + 1)).contains(&column)
             })
     });
+    let is_an_item = |it: &Candidate| it.declaration.as_ref().is_some_and(|it| !it.kind.is_local());
+    if there.iter().any(is_an_item) {
+        there.retain(is_an_item);
+    }
     if !there.is_empty() {
         return Ok(there);
     }

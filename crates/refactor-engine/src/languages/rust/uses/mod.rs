@@ -6,7 +6,7 @@
 
 mod claims;
 mod consumed;
-
+mod corrections;
 mod entries;
 mod evidence;
 mod expansion;
@@ -141,6 +141,8 @@ impl Uses {
         require_known(&entries[anchor], evidence.is_answered(anchor), &modules)?;
         let verdicts::Judgement { mut verdicts, foreign_origin, stand_ins } =
             verdicts::judge(&inquiry, &evidence, &wanted, anchor, &subject);
+        corrections::order_macros(&entries, &evidence, &mut verdicts);
+        corrections::follow_quoted_paths(&inquiry, &subject, &mut verdicts);
         rules::apply(&inquiry, &subject, &mut verdicts)?;
         for id in claimed.into_iter().filter(|&id| entries[id].is_prose()) {
             let reason = "the server lists it as a use, in text that is generated or no code of this workspace";

@@ -15,6 +15,10 @@ use crate::semantics::Verdict;
 /// Macros whose arguments are code for some other crate.
 const QUOTING: [&str; 4] = ["quote", "quote_spanned", "parse_quote", "parse_quote_spanned"];
 
+pub(super) fn is_quoted(entry: &Entry) -> bool {
+    entry.occurrence.argument_of.as_deref().is_some_and(|name| QUOTING.contains(&name))
+}
+
 pub(super) fn apply(inquiry: &Inquiry, subject: &Subject, verdicts: &mut [Verdict]) -> Result<()> {
     let mut open: Vec<_> =
         (0..verdicts.len()).filter(|&id| verdicts[id] == Verdict::Unanswered).collect();
@@ -58,7 +62,7 @@ impl Rules<'_> {
             {
                 Verdict::Unresolved(self.reason())
             }
-            Some(_) if self.is_quoted() || entry.in_macro_body() => Verdict::Other,
+            Some(_) if is_quoted(entry) || entry.in_macro_body() => Verdict::Other,
             _ if occurrence.in_string
                 && occurrence.place != Place::Attribute
                 && !entry.tree()?.is_in_format_string(entry.offset_in_tree()) =>
@@ -85,10 +89,6 @@ impl Rules<'_> {
         })
     }
 
-    fn is_quoted(&self) -> bool {
-        self.entry.occurrence.argument_of.as_deref().is_some_and(|name| QUOTING.contains(&name))
-    }
-
     fn others(&self) -> impl Iterator<Item = (&Entry, &Verdict)> {
         self.inquiry
             .entries
@@ -100,7 +100,7 @@ impl Rules<'_> {
     /// The symbol is private, and the entry is not inside its module.
     fn is_out_of_sight(&self) -> Result<bool> {
         let Inquiry { modules, .. } = self.inquiry;
-        if self.is_quoted() {
+        if is_quoted(self.entry) {
             let exports_nothing = self
                 .subject
                 .homes

@@ -1,12 +1,19 @@
 //! Mentions in Python.
 
-use refactor_text::{TextRange, line_start};
+mod imports;
+pub(super) mod owners;
+pub(super) mod probes;
+
+use refactor_text::{TextRange, is_word_char, line_start};
 use ruff_python_ast::token::{Token, TokenKind};
 use ruff_python_ast::visitor::{self, Visitor};
-use ruff_python_ast::{Alias, Expr, Keyword, Parameter, PatternKeyword, PySourceType, Stmt};
+use ruff_python_ast::{
+    Alias, Expr, ExprCall, Keyword, Parameter, PatternKeyword, PySourceType, Stmt,
+};
 use ruff_python_parser::parse_unchecked_source;
 use ruff_text_size::Ranged;
 
+use self::imports::Imports;
 use super::{Role, Usage, Usages};
 
 /// Names beside which a string is an attribute's name, or a path to one.
@@ -30,7 +37,7 @@ const REFLECTION: &[&str] = &[
     "__match_args__",
 ];
 /// Names beside which any word of a string may be a variable.
-const EVALUATION: &[&str] = &["eval", "exec", "locals", "parametrize"];
+const EVALUATION: &[&str] = &["eval", "exec", "locals"];
 
 pub(super) fn usages(text: &str, name: &str, words: &[TextRange]) -> Usages {
     let parsed = parse_unchecked_source(text, PySourceType::Python);
@@ -41,24 +48,31 @@ pub(super) fn usages(text: &str, name: &str, words: &[TextRange]) -> Usages {
         let usage = match token.kind() {
             TokenKind::String => in_string(text, *word, tokens, at)?,
             TokenKind::FStringMiddle | TokenKind::TStringMiddle => return None,
-            _ if &text[token.range()] == name => Usage::Name,
+            _ if &text[token.range()] == name => (Usage::Name, Role::Plain),
             _ => return None,
         };
-        Some((word.start().into(), (usage, Role::Plain)))
+        Some((word.start().into(), usage))
     };
     let usages = words.iter().filter_map(usage).collect();
-    let mut finder = Finder { text, name, usages, keys: Vec::new(), spreads: false };
+    let (imports, keys, strings) = (Imports::of(parsed.suite()), Vec::new(), Vec::new());
+    let mut finder =
+        Finder { text, name, usages, imports, keys, strings, spreads: false, computes: false };
     finder.visit_body(parsed.suite());
     // With `f(**options)` in sight, a dictionary's key may be the name of an argument.
+    let usage = if finder.spreads { Usage::Key } else { Usage::Text };
     for key in std::mem::take(&mut finder.keys) {
-        if finder.spreads {
-            finder.note_string(key, Usage::Key);
+        finder.note_string(key, usage, Role::Entry);
+    }
+    // With `getattr(it, name)` in sight, any other string may be that name.
+    for string in std::mem::take(&mut finder.strings) {
+        if finder.computes {
+            finder.note_string(string, Usage::Lookup, Role::Attribute);
         }
     }
     finder.usages
 }
 
-fn in_string(text: &str, word: TextRange, tokens: &[Token], at: usize) -> Option<Usage> {
+fn in_string(text: &str, word: TextRange, tokens: &[Token], at: usize) -> Option<(Usage, Role)> {
     let (name, own) = (&text[word], &text[tokens[at].range()]);
     let goes_on = |it: &&Token| it.kind() != TokenKind::Newline;
     let is_beside = |names: &[&str]| {
@@ -67,18 +81,32 @@ fn in_string(text: &str, word: TextRange, tokens: &[Token], at: usize) -> Option
         statement.any(|it| names.contains(&&text[it.range()]))
     };
     let content = own.trim_matches(['"', '\'']);
-    let path = content.strip_suffix(name).filter(|it| !it.ends_with(refactor_text::is_word_char));
-    let is_entry_point = path.and_then(|it| it.strip_suffix(':')).is_some_and(|module| {
-        module.ends_with(refactor_text::is_word_char) && !module.contains(':')
-    });
+    let path = content.strip_suffix(name).filter(|it| !it.ends_with(is_word_char));
+    let is_entry_point = path
+        .and_then(|it| it.strip_suffix(':'))
+        .is_some_and(|module| module.ends_with(is_word_char) && !module.contains(':'));
     let line = text[line_start(text, word.start()).into()..].trim_start();
     // `"{0.name}".format(it)`
     let before = text.get(usize::from(tokens[at].start())..word.start().into()).unwrap_or_default();
     let is_in_a_field = before.ends_with('.') && before.rfind('{') > before.rfind(['}', '\n']);
     let rest = &text[word.end().into()..];
-    Some(match () {
+    // Even without a call beside it, `"app.views.index"` is there to be imported.
+    let is_a_path = is_dotted(content)
+        && before.ends_with('.')
+        && (before.matches('.').count() > 1 || is_beside(REFLECTION));
+    // What an example prints may hold the name of a class or a field.
+    let is_printed = || {
+        let paragraph = before.rsplit("\n\n").next().unwrap_or_default();
+        paragraph.contains(">>> ") && rest.starts_with(['(', '=', ':'])
+    };
+    let usage = match () {
         () if content == name && is_beside(&["__all__"]) => Usage::Export,
         () if line.starts_with(">>> ") || line.starts_with("... ") => {
+            let code = &line[4..];
+            let at = usize::from(word.start()).saturating_sub(text.len() - code.len());
+            if is_prose_in_example(code.lines().next().unwrap_or_default(), at) {
+                return None;
+            }
             if rest.starts_with('=') && !rest.starts_with("==") {
                 Usage::Key
             } else {
@@ -90,11 +118,58 @@ fn in_string(text: &str, word: TextRange, tokens: &[Token], at: usize) -> Option
         {
             Usage::Dynamic
         }
-        () if is_entry_point || is_in_a_field => Usage::Dynamic,
+        () if is_in_a_field => return Some((Usage::Dynamic, Role::Attribute)),
+        () if is_entry_point || is_a_path || is_printed() => Usage::Dynamic,
+        () if is_beside(&["parametrize"]) => return Some((Usage::Name, Role::Argument)),
         () if is_beside(EVALUATION) => Usage::Name,
         () if !own.contains('\n') => Usage::Text,
         () => return None,
-    })
+    };
+    Some((usage, Role::Plain))
+}
+
+/// Whether a word of a doctest's line is in a comment, or in a string that nothing looks up.
+fn is_prose_in_example(line: &str, at: usize) -> bool {
+    let parsed = parse_unchecked_source(line, PySourceType::Python);
+    let tokens = parsed.tokens();
+    let is_run = |it: &Token| [REFLECTION, EVALUATION].concat().contains(&&line[it.range()]);
+    match tokens.iter().find(|it| usize::from(it.end()) > at).map(Token::kind) {
+        Some(TokenKind::Comment) => true,
+        Some(TokenKind::String) => !tokens.iter().any(is_run),
+        _ => false,
+    }
+}
+
+fn is_dotted(text: &str) -> bool {
+    let is_a_name =
+        |it: &str| it.starts_with(|c: char| !c.is_numeric()) && it.chars().all(is_word_char);
+    text.contains('.') && text.split('.').all(is_a_name)
+}
+
+/// The object and the attribute's name in `getattr(a, "b")`, `patch.object(a, "b")` and the like.
+fn looked_up(call: &ExprCall) -> Option<(&Expr, &Expr)> {
+    let looks_up = matches!(
+        last_name(&call.func),
+        "getattr" | "hasattr" | "setattr" | "delattr" | "object" | "spy"
+    );
+    match &call.arguments.args[..] {
+        [owner, key, ..]
+            if looks_up && !owner.is_string_literal_expr() && !owner.is_starred_expr() =>
+        {
+            Some((owner, key))
+        }
+        _ => None,
+    }
+}
+
+/// `getattr(a, name)` or `globals()[name]`.
+fn is_computed_lookup(expression: &Expr) -> bool {
+    let key = match expression {
+        Expr::Call(call) => looked_up(call).map(|it| it.1),
+        Expr::Subscript(it) if last_name(&it.value) == "globals" => Some(&*it.slice),
+        _ => None,
+    };
+    key.is_some_and(|it| !it.is_string_literal_expr())
 }
 
 /// The last name of a path such as `typing.Protocol[T]`, or of a decorator such as `app.route("/")`.
@@ -115,7 +190,11 @@ struct Finder<'a> {
     usages: Usages,
     /// Expressions that are used as a dictionary's key.
     keys: Vec<&'a Expr>,
+    /// The string literals that spell the name.
+    strings: Vec<&'a Expr>,
+    imports: Imports<'a>,
     spreads: bool,
+    computes: bool,
 }
 
 impl Finder<'_> {
@@ -125,10 +204,20 @@ impl Finder<'_> {
         }
     }
 
-    fn note_string(&mut self, string: &Expr, usage: Usage) {
-        let is_name = string.as_string_literal_expr().is_some_and(|it| it.value == *self.name);
-        let inside = self.usages.range_mut(std::ops::Range::<usize>::from(string.range()));
-        inside.filter(|(_, it)| is_name && it.0 == Usage::Text).for_each(|(_, it)| it.0 = usage);
+    /// Tells more of a string that is the name, if nothing is known of it yet.
+    fn note_string(&mut self, string: &Expr, usage: Usage, role: Role) {
+        self.revise(string, Usage::Text, (usage, role));
+    }
+
+    fn revise(&mut self, string: &Expr, from: Usage, to: (Usage, Role)) {
+        if string.as_string_literal_expr().is_some_and(|it| it.value == *self.name) {
+            let inside = self.usages.range_mut(std::ops::Range::<usize>::from(string.range()));
+            inside.filter(|(_, it)| **it == (from, Role::Plain)).for_each(|(_, it)| *it = to);
+        }
+    }
+
+    fn role_on(&self, receiver: &Expr) -> Role {
+        if self.imports.lead_to(receiver) { Role::Plain } else { Role::Attribute }
     }
 }
 
@@ -149,14 +238,26 @@ impl<'a> Visitor<'a> for Finder<'a> {
     }
 
     fn visit_expr(&mut self, expression: &'a Expr) {
+        self.computes |= is_computed_lookup(expression);
         match expression {
-            Expr::Attribute(it) => self.note(&it.attr, Usage::Member, Role::Plain),
+            Expr::Attribute(it) if it.attr.as_str() == self.name => {
+                self.note(&it.attr, Usage::Member, self.role_on(&it.value))
+            }
+            Expr::StringLiteral(it) if it.value == *self.name => self.strings.push(expression),
+            Expr::Compare(it) if it.ops.iter().any(|it| it.is_in() || it.is_not_in()) => {
+                self.keys.push(&it.left)
+            }
+            Expr::Call(it) if let Some((owner, key)) = looked_up(it) => {
+                let known = (Usage::Dynamic, self.role_on(owner));
+                self.revise(key, Usage::Dynamic, known);
+                self.revise(key, Usage::Text, known);
+            }
             Expr::Dict(it) => self.keys.extend(it.iter_keys().flatten()),
             Expr::Subscript(it) => match last_name(&it.value) {
                 "Literal" => {}
                 // An enum's member.
                 owner if owner.starts_with(char::is_uppercase) => {
-                    self.note_string(&it.slice, Usage::Lookup)
+                    self.note_string(&it.slice, Usage::Lookup, Role::Plain)
                 }
                 _ => self.keys.push(&it.slice),
             },
@@ -177,7 +278,7 @@ impl<'a> Visitor<'a> for Finder<'a> {
     }
 
     fn visit_pattern_keyword(&mut self, keyword: &'a PatternKeyword) {
-        self.note(&keyword.attr, Usage::Member, Role::Plain);
+        self.note(&keyword.attr, Usage::Member, Role::Attribute);
         visitor::walk_pattern_keyword(self, keyword);
     }
 
