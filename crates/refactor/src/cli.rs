@@ -48,7 +48,7 @@ pub struct Flags {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     #[command(flatten)]
-    Request(Request),
+    Request(Box<Request>),
     /// Run a command, then list the files it changed and tell the servers
     #[command(after_help = "Example:\n  refactor exec -- cargo fmt")]
     Exec {

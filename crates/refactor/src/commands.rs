@@ -46,6 +46,7 @@ pub fn run(Cli { command, flags }: Cli, started: Instant) -> ExitCode {
             return served.unwrap_or_else(|error| terminal::show(&outcome::failed(error), false));
         }
         Command::Request(request) => folder.and_then(|folder| {
+            let request = *request;
             let client = client(&folder)?;
             let call = call(request, &flags, folder, environment.clone(), &budget)?;
             // Not before now: while stdin is being read, Ctrl-C should simply end the process.
