@@ -138,8 +138,10 @@ fn setup_is_undone_exactly_in_the_project_and_for_the_user() {
     {
         project.environment.insert(variable.into(), project.path(folder).into());
     }
-    // `doctor` runs rustup, which would write under the new home.
-    project.environment.insert("RUSTUP_HOME".into(), project.aside("rustup").into());
+    // `doctor` runs rustup and gopls, which would write under the new home.
+    for variable in ["RUSTUP_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"] {
+        project.environment.insert(variable.into(), project.aside(variable).into());
+    }
     let before = project.tree();
     for host in ["claude-code", "codex", "gemini", "cursor"] {
         for scope in [&[][..], &["--user"]] {

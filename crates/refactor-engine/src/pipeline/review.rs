@@ -17,7 +17,7 @@ pub fn is_reviewed(path: &Path) -> bool {
 
 pub(super) fn needs_server(review: &Review, settings: &Settings) -> bool {
     let Review::Made { before } = review else { return false };
-    let mut profiles = settings.profiles().into_iter();
+    let mut profiles = settings.profiles();
     profiles.any(|it| before.iter().any(|(path, _)| it.language_id(path).is_some()))
 }
 
