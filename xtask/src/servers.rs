@@ -22,7 +22,11 @@ type Installer = fn(&Path) -> Result<()>;
 pub fn test() -> Result<()> {
     ensure(&cargo::build_refactor(&["test", "--workspace", "--no-run"])?)?;
     second_python(&local_folder()?)?;
+    // Some tests run `go` themselves, and a new machine's PATH lacks the folder it was put in.
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let path = std::env::split_paths(&path).chain([local_folder()?.join("bin")]);
     let tests = cargo::command()
+        .env("PATH", std::env::join_paths(path)?)
         .args(["test", "--workspace", "--test", "live", "--", "--ignored", "languages::"])
         .status()?;
     ensure!(tests.success(), "some tests failed");
