@@ -33,6 +33,16 @@ pub fn may_be_tracked(path: &Path) -> bool {
     is_listed(&real) || real != path && is_listed(path)
 }
 
+/// Makes `git` answer for the repository around `folder`, without running its file monitor.
+/// Call it before adding the subcommand.
+pub fn confine<'a>(git: &'a mut Command, folder: &Path) -> &'a mut Command {
+    // Inside a git hook these may name another repository or index.
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+        git.env_remove(name);
+    }
+    git.args(["-c", "core.fsmonitor=false"]).current_dir(folder)
+}
+
 fn lists(folder: &Path, pathspec: &str) -> bool {
     top(folder).is_some()
         && ask(folder, &["ls-files", "--", pathspec]).is_none_or(|listed| !listed.is_empty())
@@ -40,11 +50,7 @@ fn lists(folder: &Path, pathspec: &str) -> bool {
 
 fn ask(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
     let mut git = Command::new("git");
-    git.args(["-c", "core.fsmonitor=false"]).args(arguments).current_dir(folder);
-    // Inside a git hook these may name another repository or index.
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_LITERAL_PATHSPECS"] {
-        git.env_remove(name);
-    }
+    confine(&mut git, folder).env_remove("GIT_LITERAL_PATHSPECS").args(arguments);
     let output = run(&mut git, b"", &Budget::new(ANSWER_LIMIT)).ok()?;
     output.status.success().then_some(output.stdout)
 }

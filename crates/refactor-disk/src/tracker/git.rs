@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use refactor_process::Budget;
+use refactor_process::{Budget, work_tree};
 
 /// The files that are tracked, or untracked and not ignored. `None` if git cannot say.
 pub(super) fn unignored(root: &Path, budget: &Budget) -> Option<BTreeSet<PathBuf>> {
@@ -37,12 +37,8 @@ pub(super) fn left_out(root: &Path, word: &str, budget: &Budget) -> Option<Vec<P
 
 fn run(root: &Path, arguments: &[&str], budget: &Budget) -> Option<Output> {
     let mut git = Command::new("git");
-    // A daemon that a git hook started has inherited these.
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
-        git.env_remove(name);
-    }
-    git.current_dir(root).env("GIT_NO_LAZY_FETCH", "1").env("GIT_OPTIONAL_LOCKS", "0");
-    git.args(["-c", "core.fsmonitor=false", "-c", "grep.fullName=false"]).args(arguments);
+    work_tree::confine(&mut git, root).env("GIT_NO_LAZY_FETCH", "1").env("GIT_OPTIONAL_LOCKS", "0");
+    git.args(["-c", "grep.fullName=false"]).args(arguments);
     refactor_process::run(&mut git, b"", budget).ok()
 }
 

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use refactor_engine::{Error, ErrorKind, find_root};
-use refactor_process::{Budget, Environment, RunError};
+use refactor_process::{Budget, Environment, RunError, work_tree};
 
 /// The folder in which a call acts, for a server that was started in `home`.
 pub fn select(
@@ -47,7 +47,7 @@ fn work_trees(
     budget: &Budget,
 ) -> Result<Vec<PathBuf>, Error> {
     let mut git = environment.command("git");
-    git.args(["worktree", "list", "--porcelain"]).current_dir(own).env_remove("GIT_DIR");
+    work_tree::confine(&mut git, own).args(["worktree", "list", "--porcelain"]);
     let why = match refactor_process::run(&mut git, b"", budget) {
         Ok(output) if output.status.success() => {
             let lines = output.stdout.split(|byte| *byte == b'\n');

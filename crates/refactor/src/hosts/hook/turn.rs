@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use refactor_engine::is_reviewed;
-use refactor_process::{Budget, Environment};
+use refactor_process::{Budget, Environment, work_tree};
 use refactor_text::Digest;
 use serde::{Deserialize, Serialize};
 
@@ -198,8 +198,7 @@ impl<'a> Turn<'a> {
     fn git(&self, arguments: &[&str]) -> io::Result<Option<Vec<u8>>> {
         let mut git = self.environment.command("git");
         // A lock on the index would make the agent's own git commands fail.
-        git.arg("--no-optional-locks").args(arguments).current_dir(&self.record.top);
-        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+        work_tree::confine(&mut git, &self.record.top).arg("--no-optional-locks").args(arguments);
         let output = refactor_process::run(&mut git, b"", self.budget).map_err(io::Error::other)?;
         Ok(output.status.success().then_some(output.stdout))
     }
