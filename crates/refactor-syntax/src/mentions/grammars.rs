@@ -5,6 +5,7 @@ use tree_sitter::Node;
 
 use super::{Role, Usage, Usages};
 use crate::lexer::{Class, Family, Lexer};
+pub(super) use crate::tree::ancestors;
 use crate::{Language, PastLimit};
 
 /// Functions that take a name as a string.
@@ -54,10 +55,6 @@ pub(super) fn usages(
         Some((start, (usage, role(node))))
     };
     Ok(words.iter().filter_map(usage).collect())
-}
-
-pub(super) fn ancestors(node: Node) -> impl Iterator<Item = Node> {
-    std::iter::successors(node.parent(), Node::parent)
 }
 
 /// The nodes below `root`, itself included, without the insides of those that `skips` accepts.

@@ -1,8 +1,10 @@
 //! One kind of syntax tree for every programming language. The parse gate has exacter parsers.
 
 pub(crate) mod names;
+mod nodes;
 
 pub use names::{is_name, names_in};
+pub use nodes::{ancestors, children, range};
 pub use tree_sitter::{Node, Tree};
 
 use crate::parse::require_size;

@@ -51,7 +51,7 @@ fn alias(occurrence: &Occurrence, new: &str) -> Option<Edit> {
         tree.root_node().descendant_for_byte_range(range.start().into(), range.end().into())?;
     let ends_a_path =
         |it: &Node| it.kind() == "scoped_identifier" && it.end_byte() == name.end_byte();
-    let holder = std::iter::successors(name.parent(), Node::parent).find(|it| !ends_a_path(it))?;
+    let holder = tree::ancestors(name).find(|it| !ends_a_path(it))?;
     let item = match holder.kind() {
         _ if occurrence.declaration.is_some() => holder,
         "use_declaration" | "use_list" => std::iter::successors(Some(holder), Node::parent)

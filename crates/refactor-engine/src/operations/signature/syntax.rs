@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use refactor_syntax::lists::{List, ListParts};
 use refactor_syntax::tree::{self, Node, Tree};
+pub(crate) use refactor_syntax::tree::{ancestors, children, range};
 use refactor_text::{TextRange, range_of};
 
 use crate::api::Result;
@@ -217,15 +218,6 @@ impl File {
     }
 }
 
-pub(crate) fn range(node: Node) -> TextRange {
-    range_of(node.byte_range())
-}
-
-/// The named children, without comments.
-pub(crate) fn children(node: Node<'_>) -> Vec<Node<'_>> {
-    node.named_children(&mut node.walk()).filter(|it| !it.is_extra()).collect()
-}
-
 /// The node and all named ones in it, in order.
 pub(crate) fn descendants(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let mut open = vec![node];
@@ -234,10 +226,6 @@ pub(crate) fn descendants(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
         open.extend(children(next).into_iter().rev());
         Some(next)
     })
-}
-
-pub(crate) fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    std::iter::successors(node.parent(), Node::parent)
 }
 
 pub(crate) fn field<'a>(node: Node<'a>, name: &str) -> Option<Node<'a>> {

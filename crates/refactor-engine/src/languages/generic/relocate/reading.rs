@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 
 use refactor_syntax::NameRole;
 use refactor_syntax::tree::{self, Node, Tree};
-use refactor_text::{TextRange, line_start, range_of};
+pub(crate) use refactor_syntax::tree::{ancestors, children, range};
+use refactor_text::{TextRange, line_start};
 
 use super::layout::whole_lines;
 use super::module::{Import, Item, Use};
@@ -36,25 +37,12 @@ pub(crate) fn parse(source: &Source) -> Result<Tree> {
     })
 }
 
-pub(crate) fn range(node: Node) -> TextRange {
-    range_of(node.byte_range())
-}
-
 pub(crate) fn text<'a>(source: &'a Source, node: Node) -> &'a str {
     source.text.get(node.byte_range()).unwrap_or_default()
 }
 
-/// Its named children, without comments.
-pub(crate) fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk()).filter(|it| !it.is_extra()).collect()
-}
-
 pub(crate) fn has_token(node: Node, token: &str) -> bool {
     node.children(&mut node.walk()).any(|it| it.kind() == token)
-}
-
-pub(crate) fn ancestors(node: Node) -> impl Iterator<Item = Node> {
-    std::iter::successors(node.parent(), Node::parent)
 }
 
 /// Whether `node` lies in that field of `outer`.
