@@ -1,4 +1,6 @@
-//! Each server's settings: the built-in ones from `profiles/`, and the user's overrides.
+//! What is particular to each server, and the built-in profiles from `profiles/`.
+
+pub(crate) mod overrides;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -46,7 +48,7 @@ pub struct Profile {
     pub unbuilt_message: Option<String>,
     /// The commands of code actions that do nothing but send an edit to the client.
     pub(crate) editing_commands: Vec<String>,
-    pub checker: Option<Checker>,
+    pub checker: Option<crate::Checker>,
     pub tests: Option<crate::Tests>,
     /// The first that is the project's, and is installed, is used.
     pub formatters: Vec<crate::Formatter>,
@@ -120,53 +122,6 @@ pub enum Diagnostics {
     Pull,
     Push,
     Tsserver,
-}
-
-/// The language's own checker, for `--verify compile`.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Checker {
-    /// The first that is installed is run.
-    pub commands: Vec<Vec<String>>,
-    pub driver: Driver,
-    /// Whether it checks the files that are added to its command, even those that it would exclude.
-    pub takes_files: bool,
-    /// The variable with the folders in which it looks for modules.
-    pub module_path: Option<String>,
-    /// It runs in the nearest folder that has one of these.
-    pub markers: Vec<String>,
-    /// Folders of installed packages.
-    pub installed: Vec<String>,
-    /// Whether an error keeps it from checking the rest.
-    pub stops_early: bool,
-}
-
-/// How a checker is run and read.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Driver {
-    /// It prints one message a line.
-    #[default]
-    Command,
-    /// The marker is a compilation database, which holds such commands.
-    Database,
-    Go,
-    Tsc,
-}
-
-/// One `[servers.NAME]` table of the user's settings.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Overrides {
-    command: Option<Vec<String>>,
-    extensions: Option<Vec<String>>,
-    language_id: Option<String>,
-    root_markers: Option<Vec<String>>,
-    loading: Option<Vec<String>>,
-    diagnostics: Option<Diagnostics>,
-    checker: Option<Vec<String>>,
-    /// Each key replaces the profile's.
-    settings: serde_json::Map<String, Value>,
 }
 
 /// The source of a standard library that the server cannot work without.
@@ -257,68 +212,6 @@ impl Profile {
             texts.map(|text| toml::from_str(text).expect("the built-in profiles are valid"))
         });
         &*ALL
-    }
-
-    /// The built-in profile of this name with the user's changes, or the user's own. `None` if the
-    /// user's own lacks its command or its extensions.
-    pub fn customised(name: &str, overrides: &Overrides) -> Option<Self> {
-        let Overrides {
-            command,
-            extensions,
-            language_id,
-            root_markers,
-            loading,
-            diagnostics,
-            checker,
-            settings,
-        } = overrides.clone();
-        let own = || {
-            let program = command.as_ref()?.first().filter(|_| extensions.is_some())?.clone();
-            let build_variables = vec!["PATH".into(), "HOME".into()];
-            Some(Self {
-                name: name.into(),
-                program,
-                build_variables,
-                project_files: root_markers.clone().unwrap_or_default(),
-                ..Self::default()
-            })
-        };
-        let mut profile =
-            Self::built_in().iter().find(|it| it.name == name).cloned().or_else(own)?;
-        if let Some(extensions) = extensions {
-            let known = std::mem::take(&mut profile.languages);
-            profile.languages.extend(
-                extensions.iter().map(|it| it.trim_start_matches(['*', '.'])).map(|it| {
-                    (
-                        it.to_owned(),
-                        language_id
-                            .as_ref()
-                            .or(known.get(it))
-                            .map_or(name, String::as_str)
-                            .to_owned(),
-                    )
-                }),
-            );
-        }
-        profile.is_configured = !settings.is_empty();
-        settings.into_iter().for_each(|(key, value)| profile.settings[key] = value);
-        if let Some(command) = checker {
-            let usual =
-                profile.checker.filter(|it| it.driver != Driver::Database).unwrap_or_default();
-            profile.checker = Some(Checker {
-                commands: vec![command],
-                driver: Driver::Command,
-                takes_files: false,
-                ..usual
-            });
-        }
-        Some(Self {
-            command,
-            root_markers: root_markers.unwrap_or(profile.root_markers),
-            loading: loading.unwrap_or(profile.loading),
-            diagnostics: diagnostics.unwrap_or(profile.diagnostics),
-            ..profile
-        })
     }
 
     pub fn is_root_marker(&self, path: &Path) -> bool {

@@ -1,8 +1,40 @@
-//! A language's test runner and formatters, as its profile gives them.
+//! A language's checker, test runner and formatters, as its profile gives them.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+
+/// The language's own checker, for `--verify compile`.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Checker {
+    /// The first that is installed is run.
+    pub commands: Vec<Vec<String>>,
+    pub driver: Driver,
+    /// Whether it checks the files that are added to its command, even those that it would exclude.
+    pub takes_files: bool,
+    /// The variable with the folders in which it looks for modules.
+    pub module_path: Option<String>,
+    /// It runs in the nearest folder that has one of these.
+    pub markers: Vec<String>,
+    /// Folders of installed packages.
+    pub installed: Vec<String>,
+    /// Whether an error keeps it from checking the rest.
+    pub stops_early: bool,
+}
+
+/// How a checker is run and read.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Driver {
+    /// It prints one message a line.
+    #[default]
+    Command,
+    /// The marker is a compilation database, which holds such commands.
+    Database,
+    Go,
+    Tsc,
+}
 
 /// For `--verify tests`.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]

@@ -8,6 +8,7 @@ pub(crate) mod handles;
 mod language;
 mod ledger;
 mod names;
+mod operation_facts;
 mod placeholders;
 mod queries;
 mod servers;
@@ -23,12 +24,12 @@ pub(crate) use diagnostics::{
     Compiled, Compiler, Configuration, Diagnose, Diagnostics, Finding, Scope,
 };
 pub(crate) use effects::{CallEffect, Effect, header_at};
-pub(crate) use language::{
-    ActionReview, Aliases, Deletion, Exposure, KeptExports, Language, Moved, OnDisk, Respelling,
-    Symbol, unsupported,
-};
+pub(crate) use language::{Aliases, Language, Moved, OnDisk, unsupported};
 pub(crate) use ledger::{Ledger, Occurrence, Verdict, site_id};
 pub(crate) use names::{Binding, Bindings, ChangedSymbol, Clash, Name, Problem, Proposed, Support};
+pub(crate) use operation_facts::{
+    ActionReview, Deletion, Exposure, KeptExports, Respelling, Symbol,
+};
 pub(crate) use queries::{Found, Proposal, Question};
 pub(crate) use session::Session;
 pub(crate) use state::State;
