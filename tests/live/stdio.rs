@@ -17,6 +17,7 @@ use crate::project::{Project, binary};
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     crate::trials![
         a_terminal_gets_progress_and_colour,
+        timings_count_the_questions_only_on_demand,
         a_closed_pipe_is_no_failure,
         an_argument_that_is_not_utf8_is_a_usage_error,
         exec_passes_signals_to_its_command,
@@ -58,6 +59,18 @@ fn a_terminal_gets_progress_and_colour() {
     assert!(plain.contains("+pub fn estimate") && !plain.contains(GREEN), "{plain:?}");
     let piped = Running::start(&mut dry_run(""), b"").finish().exited(0);
     assert!(piped.stderr.is_empty() && !piped.stdout.contains('\x1b'), "{piped}");
+}
+
+fn timings_count_the_questions_only_on_demand() {
+    let project = Project::with_callers(3);
+    project.use_server("honest", "utf-8");
+    let report = project.run(&["refs", "weigh", "--timings", "--json"]).exited(0).json();
+    let mut steps = report["timings"].as_array().unwrap().iter();
+    let asked = steps.find(|it| it["name"] == "ask textDocument/declaration").unwrap();
+    // The declaration and its three calls.
+    assert_eq!([&asked["depth"], &asked["count"]], [1, 4]);
+    project.run(&["rename", "weigh", "estimate", "-n", "--timings"]).said(" ms  check bindings");
+    assert!(project.run(&["refs", "weigh", "--json"]).json().get("timings").is_none());
 }
 
 fn a_closed_pipe_is_no_failure() {

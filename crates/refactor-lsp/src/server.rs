@@ -134,7 +134,7 @@ impl Server {
     /// Sends the pending changes, then waits briefly for notifications.
     pub(crate) fn listen(&mut self, budget: &Budget) -> Result<(), LspError> {
         let mut session = self.take_session(budget)?;
-        self.send_changes(&session);
+        self.send_changes(&session, budget);
         let waited = session.wait_until_ready(budget).and_then(|_| session.idle(budget));
         self.session = Some(session);
         waited
@@ -157,7 +157,7 @@ impl Server {
         if self.session.is_some() {
             let mut session = self.take_session(budget)?;
             let changed = self.documents.unsent();
-            self.send_changes(&session);
+            self.send_changes(&session, budget);
             self.warm_up(&mut session, &changed);
             self.session = Some(session);
         }
@@ -220,7 +220,7 @@ impl Server {
     fn synchronize(&mut self, session: &mut Session, budget: &Budget) -> Result<(), LspError> {
         let mut backoff = Backoff::default();
         loop {
-            self.send_changes(session);
+            self.send_changes(session, budget);
             let paths = self.documents.unconfirmed();
             let Some(method) =
                 self.profile.methods.file_text.as_ref().filter(|_| !paths.is_empty())
@@ -247,8 +247,11 @@ impl Server {
         }
     }
 
-    fn send_changes(&mut self, session: &Session) {
-        for (method, params) in self.documents.take_changes(&self.profile) {
+    fn send_changes(&mut self, session: &Session, budget: &Budget) {
+        let changes = self.documents.take_changes(&self.profile);
+        // Each makes the server analyse the code again, which the next question waits for.
+        let _step = (!changes.is_empty()).then(|| budget.step("send changed texts"));
+        for (method, params) in changes {
             session.connection.notify(method, params);
             self.edited_since_rebuild = true;
         }
@@ -297,6 +300,7 @@ impl Server {
 
     fn launch(&mut self, budget: &Budget) -> Result<Session, LspError> {
         let Self { profile, root, state_dir, .. } = &*self;
+        let _step = budget.step("start the server");
         // Found anew each time, since a changed toolchain is one reason to be here.
         let installation = Installation::find(profile, root, &self.environment, budget)?;
         std::fs::create_dir_all(state_dir).map_err(|error| LspError::Io {
@@ -340,7 +344,7 @@ impl Server {
         self.installation = Some(installation);
         (self.project_changed, self.has_diagnosed) = (false, false);
         self.documents.replay();
-        self.send_changes(&session);
+        self.send_changes(&session, budget);
         Ok(session)
     }
 

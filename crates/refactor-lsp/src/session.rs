@@ -103,7 +103,7 @@ impl Session {
 
     /// Waits until the server is not loading, and returns the epoch of that status.
     pub fn wait_until_ready(&mut self, budget: &Budget) -> Result<u64, LspError> {
-        let mut reported = String::new();
+        let (mut reported, mut step) = (String::new(), None);
         loop {
             let process_state = self.connection.process_state.lock();
             if process_state.ready {
@@ -112,6 +112,7 @@ impl Session {
             let task =
                 process_state.current_task().map(|task| format!(": {task}")).unwrap_or_default();
             drop(process_state);
+            step.get_or_insert_with(|| budget.step("load the project"));
             let message = format!("{} is loading{task}", self.server);
             if message != reported {
                 budget.progress(&message);
@@ -130,6 +131,8 @@ impl Session {
     ) -> Result<Vec<Answer>, LspError> {
         let mut answers = vec![None; params.len()];
         let (mut backoff, start) = (Backoff::default(), Instant::now());
+        self.wait_until_ready(budget)?;
+        let _step = budget.steps(&format!("ask {method}"), params.len());
         while answers.iter().any(Option::is_none) {
             self.pause(&mut backoff, budget)?;
             let epoch = self.wait_until_ready(budget)?;

@@ -3,6 +3,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 
+use crate::timings::{Step, Timing, Timings};
+
 /// Why a wait ended early.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Stopped {
@@ -24,6 +26,9 @@ pub struct Budget {
     deadline: Instant,
     cancelled: Arc<AtomicBool>,
     progress: Arc<dyn Fn(&str) + Send + Sync>,
+    timings: Timings,
+    /// From then on, the caller is told of each step.
+    slow_from: Instant,
 }
 
 impl Budget {
@@ -33,6 +38,8 @@ impl Budget {
     pub const QUEUED: &str = "waiting for another";
     /// A shorter wait for a mutex is not worth a message.
     const QUIET_WAIT: Duration = Duration::from_secs(3);
+    /// A request that ends sooner shows none of its steps.
+    const MOMENT: Duration = Duration::from_millis(500);
     /// Keeps the deadline within what an `Instant` can hold.
     const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
 
@@ -42,6 +49,8 @@ impl Budget {
             deadline: Instant::now() + limit.min(Self::MAX_DURATION),
             cancelled: Arc::default(),
             progress: Arc::new(|_| {}),
+            timings: Timings::default(),
+            slow_from: Instant::now() + Self::MOMENT,
         }
     }
 
@@ -86,7 +95,13 @@ impl Budget {
         self.deadline.saturating_duration_since(Instant::now())
     }
 
+    /// Every wait calls this, so it also tells the caller of a slow request what is going on.
     pub fn check(&self) -> Result<(), Stopped> {
+        if Instant::now() >= self.slow_from
+            && let Some(step) = self.timings.take_untold()
+        {
+            (self.progress)(&step);
+        }
         if self.is_cancelled() {
             Err(Stopped::Cancelled)
         } else if self.remaining().is_zero() {
@@ -135,7 +150,23 @@ impl Budget {
 
     /// Tells the caller what is being waited for.
     pub fn progress(&self, message: &str) {
+        // This says more than the step's name would.
+        self.timings.take_untold();
         (self.progress)(message);
+    }
+
+    /// Times one step of the request, on this thread.
+    pub fn step(&self, name: &str) -> Step {
+        self.timings.start(name, 1)
+    }
+
+    /// The same for a step that does `count` things at once.
+    pub fn steps(&self, name: &str, count: usize) -> Step {
+        self.timings.start(name, count)
+    }
+
+    pub fn timings(&self) -> Vec<Timing> {
+        self.timings.list()
     }
 }
 
@@ -149,6 +180,19 @@ mod tests {
         assert_eq!(budget.check(), Ok(()));
         budget.limited_to(Duration::MAX).cancel();
         assert_eq!(budget.sleep(Duration::MAX), Err(Stopped::Cancelled));
+    }
+
+    #[test]
+    fn only_a_slow_request_tells_its_steps() {
+        let (sender, told) = std::sync::mpsc::channel();
+        let mut budget = Budget::new(Duration::MAX)
+            .with_progress(move |message| sender.send(message.to_owned()).unwrap());
+        for (name, wait) in [("early", Budget::MAX_DURATION), ("late", Duration::ZERO)] {
+            budget.slow_from = Instant::now() + wait;
+            let _step = budget.step(name);
+            budget.check().and(budget.check()).unwrap();
+        }
+        assert_eq!(Vec::from_iter(told.try_iter()), ["late"]);
     }
 
     #[test]

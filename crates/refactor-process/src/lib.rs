@@ -5,8 +5,10 @@
 mod budget;
 mod environment;
 mod group;
+mod timings;
 pub mod work_tree;
 
 pub use budget::{Budget, RequestId, Stopped};
 pub use environment::Environment;
 pub use group::{Group, RunError, run, run_with_limit};
+pub use timings::{Step, Timing};

@@ -1,5 +1,6 @@
 //! What every request answers with. Its JSON form is public and only ever gains fields.
 
+pub use refactor_process::Timing;
 use serde::{Deserialize, Serialize};
 
 pub use super::site::Site;
@@ -72,6 +73,8 @@ pub struct Report {
     pub shadow_bytes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<Tool>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timings: Option<Vec<Timing>>,
 }
 
 impl Report {
@@ -195,6 +198,13 @@ pub enum CheckName {
     Analyzer,
     Compile,
     Tests,
+}
+
+/// The name that JSON uses.
+impl std::fmt::Display for CheckName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// Ordered from best to worst.

@@ -46,7 +46,10 @@ impl<'a> Compilation<'a> {
     pub fn start<'s>(&'s self, threads: &'s Threads<'s, '_>, task: &Task) -> Option<Started> {
         let (compiler, after) =
             (self.compilers.first().filter(|it| it.obstacle().is_none())?, self.proposed.after);
-        Background::start(threads, task.budget, move |budget| compiler.run(after, budget))
+        Background::start(threads, task.budget, move |budget| {
+            let _step = budget.step("compile, beside the server's checks");
+            compiler.run(after, budget)
+        })
     }
 
     pub fn check(&self, task: &Task, mut started: Option<Started>) -> Result<Outcome> {

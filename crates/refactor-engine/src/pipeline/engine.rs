@@ -81,7 +81,8 @@ impl Engine {
         {
             self.state.cache(budget).iter().for_each(|cache| cache.servers.forget_answers());
         }
-        let report = task.report.into_inner();
+        let mut report = task.report.into_inner();
+        report.timings = call.options.timings.then(|| budget.timings());
         if let Some(symbols) = &report.symbols {
             let _ = handles::remember(&self.state.store, symbols);
         }

@@ -144,9 +144,12 @@ fn write(task: &Task, accept: impl Fn(&Plan) -> Result<()>) -> Result<()> {
     let lock = Lock::acquire(&task.state.root, task.budget)?;
     task.report.borrow_mut().warnings.extend(recover(task.state, &lock)?);
     let (session, disk) = (task.session()?, View::default());
-    let mut proposal =
-        session.with_resync(|| dispatch::propose(&session, &disk, &task.call.request))?;
+    let mut proposal = session.with_resync(|| {
+        let _step = task.budget.step("plan");
+        dispatch::propose(&session, &disk, &task.call.request)
+    })?;
     if is_formatted(task, &proposal) {
+        let _step = task.budget.step("format");
         proposal.format(&session, &disk)?;
     }
     let plan = proposal.finished();
@@ -200,6 +203,7 @@ fn keep(task: &Task, plan: &Plan) -> Result<String> {
 }
 
 fn commit(task: &Task, lock: &Lock, checked: &CheckedPlan, read_set: ReadSet) -> Result<String> {
+    let _step = task.budget.step("write");
     // Held so that no query reads a tree that is half written.
     let session = task.session()?;
     read_set.confirm(&session)?;

@@ -30,6 +30,7 @@ pub(crate) struct Session<'a> {
 impl<'a> Task<'a> {
     /// Waits for the cache and brings it up to date.
     pub fn session(&'a self) -> Result<Session<'a>> {
+        let _step = self.budget.step("look for changes");
         let mut cache = self.state.cache(self.budget)?;
         cache.configure(&self.settings);
         if self.state.is_resident() {

@@ -141,7 +141,7 @@ impl<'a> Task<'a> {
 
     /// Runs a check and records how it went. One that runs several times reads as its worst run.
     pub fn check(&self, name: CheckName, run: impl FnOnce() -> Result<Outcome>) -> Result<()> {
-        let start = Instant::now();
+        let (start, _step) = (Instant::now(), self.budget.step(&format!("check {name}")));
         let outcome = run().map(|outcome| match outcome {
             Outcome::Passed if let Some(trouble) = self.server_trouble(name) => {
                 Outcome::Partial(trouble)

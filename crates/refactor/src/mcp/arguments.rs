@@ -75,6 +75,7 @@ fn or_defaults(options: Options, defaults: &Options) -> Options {
         timeout: options.timeout.or(defaults.timeout),
         format: options.format || defaults.format && !options.no_format,
         no_format: options.no_format || defaults.no_format && !options.format,
+        timings: defaults.timings,
     }
 }
 

@@ -6,7 +6,7 @@ mod query;
 #[cfg(test)]
 mod tests;
 
-use refactor_engine::report::{Report, Site, Status, Warning};
+use refactor_engine::report::{Report, Site, Status, Timing, Warning};
 use refactor_engine::{Error, ErrorKind};
 
 pub use self::change::{file, json_name};
@@ -49,6 +49,10 @@ pub fn text_with(report: &Report, colour: Colour, apply: fn(&str) -> String) -> 
     }
     if let Some(error) = &report.error {
         refusal(&mut remarks, report.status, error);
+    }
+    for Timing { name, depth, ms, count } in report.timings.iter().flatten() {
+        let count = if *count == 1 { String::new() } else { format!(" ({count})") };
+        remarks.push(format!("{ms:>7} ms  {}{name}{count}", "  ".repeat(*depth)));
     }
     Text { result: result.0, remarks: remarks.0 }
 }

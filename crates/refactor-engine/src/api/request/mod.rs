@@ -88,6 +88,9 @@ pub struct Options {
     /// Do not run the project's formatter
     #[arg(long, global = true)]
     pub no_format: bool,
+    /// Say where the time went, and how much the server was asked
+    #[arg(long, global = true)]
+    pub timings: bool,
 }
 
 impl Options {
