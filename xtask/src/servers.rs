@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::cargo;
 use crate::setup::{announce_and_run, output_of, privileged_apt_get};
 
-const TY: &str = "ty==1.5.0";
+pub const TY: &str = "ty==1.5.0";
 const BASEDPYRIGHT: &str = "basedpyright==1.40.2";
 const TYPESCRIPT: [&str; 2] = ["typescript-language-server@5.3.0", "typescript@5.9.3"];
 const GOPLS: &str = "0.20.0";

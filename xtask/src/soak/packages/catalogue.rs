@@ -169,7 +169,13 @@ impl Package {
                     "tests",
                 ];
                 let totals = lines(&words, &|it| it.split(" in ").next())?.pop();
-                vec![totals.context("pytest printed nothing")?]
+                let ty = tool(".venv/bin/ty");
+                let words = [&ty, "check", "--output-format=concise", "--python", &python];
+                let mut rules = lines(&words, &|it| it.split_once("error[")?.1.split(']').next())?;
+                rules.sort();
+                let counted =
+                    rules.chunk_by(PartialEq::eq).map(|it| format!("{} {}", it.len(), it[0]));
+                [totals.context("pytest printed nothing")?].into_iter().chain(counted).collect()
             }
             Self::Immer => type_errors()?,
             Self::Zod => {
@@ -210,7 +216,7 @@ impl Package {
 fn python(folder: &Path, name: &str, version: &str) -> Result<PathBuf> {
     require(folder, &["python3", "-m", "venv", ".venv"])?;
     let pip = folder.join(".venv/bin/pip").display().to_string();
-    require(folder, &[&pip, "install", "pytest==8.3.5", "pyyaml==6.0.2"])?;
+    require(folder, &[&pip, "install", "pytest==8.3.5", "pyyaml==6.0.2", crate::servers::TY])?;
     let (source_only, pinned) = (format!("--no-binary={name}"), format!("{name}=={version}"));
     require(folder, &[&pip, "download", "--no-deps", &source_only, &pinned])?;
     require(folder, &["tar", "xzf", &archive(folder, "gz")?])?;

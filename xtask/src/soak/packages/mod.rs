@@ -9,6 +9,7 @@ mod picks;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 pub use catalogue::Package;
@@ -65,7 +66,7 @@ pub fn soak(package: Package, binary: &Path, options: &Options) -> Result<()> {
     let files = original.0.keys().map(String::as_str).filter(|it| package.is_picked_from(it));
     let picker =
         Picker { workspace: &workspace, package, files: files.collect(), seed: options.seed };
-    let Tally { applied, outcomes } = apply(&picker, options.operation, options.count)?;
+    let Tally { applied, outcomes, mut times } = apply(&picker, options.operation, options.count)?;
     let (mut verdict, mut broken) = (package.verdict(&folder, &workspace.root)?, Vec::new());
     for (command, diff) in applied.iter().rev() {
         workspace.ask(&["undo"])?;
@@ -82,7 +83,9 @@ pub fn soak(package: Package, binary: &Path, options: &Options) -> Result<()> {
     for (category, counts) in outcomes {
         println!("{package:?}, {category}: {} picks, {counts:?}", counts.values().sum::<usize>());
     }
-    println!("{package:?}: {} broken", broken.len());
+    times.sort();
+    let median = times.get(times.len() / 2).copied().unwrap_or_default();
+    println!("{package:?}: {} broken, median {median:.0?} without the compiler", broken.len());
     ensure!(broken.is_empty(), "broken: {broken:?}");
     Ok(())
 }
@@ -93,6 +96,8 @@ struct Tally {
     applied: Vec<(String, String)>,
     /// By category, then by `applied` or the kind of refusal.
     outcomes: BTreeMap<String, BTreeMap<String, usize>>,
+    /// What each change took, less its `compile` check.
+    times: Vec<Duration>,
 }
 
 fn apply(picker: &Picker, operation: Operation, count: usize) -> Result<Tally> {
@@ -110,10 +115,15 @@ fn apply(picker: &Picker, operation: Operation, count: usize) -> Result<Tally> {
         let report = picker.workspace.ask(&Vec::from_iter(arguments.iter().map(String::as_str)))?;
         let outcome =
             report["error"]["kind"].as_str().or(report["status"].as_str()).unwrap_or("no report");
-        eprintln!("  #{draw} {command}: {outcome} in {:.1?}", start.elapsed());
+        let time = start.elapsed();
+        eprintln!("  #{draw} {command}: {outcome} in {time:.1?}");
         match outcome {
             "applied" => {
-                tally.applied.push((command, report["diff"].as_str().unwrap_or_default().into()))
+                let mut checks = report["checks"].as_array().into_iter().flatten();
+                let compile =
+                    checks.find(|it| it["name"] == "compile").and_then(|it| it["ms"].as_u64());
+                tally.times.push(time.saturating_sub(Duration::from_millis(compile.unwrap_or(0))));
+                tally.applied.push((command, report["diff"].as_str().unwrap_or_default().into()));
             }
             "in-use" => {}
             _ => eprint!("{}", tool::describe(&report)),
