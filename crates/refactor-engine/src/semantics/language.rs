@@ -16,7 +16,7 @@ use super::cache::Cache;
 use super::diagnostics::{Compiler, Configuration, Diagnostics, Scope};
 use super::effects::{CallEffect, Effect};
 use super::names::{Bindings, ChangedSymbol, Clash, Name, Proposed};
-use super::operation_facts::{ActionReview, Deletion, Symbol};
+use super::operation_facts::{ActionReview, Deletion, MissingName, Symbol};
 use super::queries::{Found, Question};
 use super::session::Session;
 use super::symbol::{self, Candidate, SymbolPath};
@@ -188,6 +188,17 @@ pub(crate) trait Language: Send {
         source: &Arc<Source>,
         declaration: &Declaration,
     ) -> Result<Box<dyn Deletion + 'a>>;
+
+    /// The plan, with imports of the `missing` names and without those that it leaves idle.
+    fn mend_imports(
+        &self,
+        _session: &Session,
+        _view: &View,
+        plan: Plan,
+        _missing: &[MissingName],
+    ) -> Result<Plan> {
+        Ok(plan)
+    }
 
     // What names mean, for the `bindings` check.
 

@@ -28,7 +28,7 @@ pub(crate) use language::{Aliases, Language, Moved, OnDisk, unsupported};
 pub(crate) use ledger::{Ledger, Occurrence, Verdict, site_id};
 pub(crate) use names::{Binding, Bindings, ChangedSymbol, Clash, Name, Problem, Proposed, Support};
 pub(crate) use operation_facts::{
-    ActionReview, Deletion, Exposure, KeptExports, Respelling, Symbol,
+    ActionReview, Deletion, Exposure, KeptExports, MissingName, Respelling, Symbol,
 };
 pub(crate) use queries::{Found, Proposal, Question};
 pub(crate) use session::Session;

@@ -12,6 +12,16 @@ use crate::api::report::Site;
 use crate::api::{Error, ErrorKind, Result, text};
 use crate::workspace::{Draft, Plan, Source};
 
+/// A name that a plan writes into a file that has no import of it.
+pub(crate) struct MissingName {
+    pub path: PathBuf,
+    pub name: String,
+    /// The file that declares it, if one is known to.
+    pub declarer: Option<PathBuf>,
+    /// Files whose import of it may be copied, if they agree.
+    pub examples: Vec<PathBuf>,
+}
+
 /// What a rename does otherwise, so that outside users keep the old name.
 #[derive(Default)]
 pub(crate) struct KeptExports {

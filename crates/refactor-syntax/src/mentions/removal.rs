@@ -94,8 +94,6 @@ pub struct Removal {
     pub hazard: Option<Hazard>,
     /// What must take its place, in a block that may not be empty.
     pub filler: Option<&'static str>,
-    /// Imports that only it uses, where those are errors.
-    pub imports: Vec<TextRange>,
     /// The string after an attribute, which would otherwise document something else.
     pub docstring: Option<TextRange>,
 }
@@ -135,7 +133,6 @@ impl Language {
                 let name = root.descendant_for_byte_range(name.start, name.end)?;
                 Some(Removal {
                     hazard: in_grammar(self, text, name, declaration.kind),
-                    imports: orphaned_imports(text, root, &whole),
                     ..Removal::default()
                 })
             }),
@@ -202,7 +199,7 @@ fn in_python(block: &[Stmt], class: Option<&StmtClassDef>, name: &Range<usize>) 
     let docstring = later.first().filter(|it| is_attribute && is_a_string(it));
     let filler = (block.len() == 1 + docstring.iter().len()).then_some("pass");
     let docstring = docstring.map(|it| range_of(it.range().into()));
-    Some(Removal { hazard, filler, docstring, ..Removal::default() })
+    Some(Removal { hazard, filler, docstring })
 }
 
 struct Search<'a> {
@@ -290,32 +287,4 @@ fn in_grammar(language: Language, text: &str, name: Node, kind: Kind) -> Option<
 pub(super) fn go_imports(root: Node) -> Vec<Node> {
     let is_code = |it: Node| it != root && !it.kind().starts_with("import_");
     descendants(root, is_code).into_iter().filter(|it| it.kind() == "import_spec").collect()
-}
-
-fn orphaned_imports(text: &str, root: Node, removed: &Range<usize>) -> Vec<TextRange> {
-    let imports = go_imports(root);
-    if imports.is_empty() {
-        return Vec::new();
-    }
-    let written = |it: Node| text.get(it.byte_range()).unwrap_or_default();
-    let qualifiers: Vec<_> = descendants(root, |_| false)
-        .into_iter()
-        .filter(|it| matches!(it.kind(), "selector_expression" | "qualified_type"))
-        .filter_map(|it| it.named_child(0))
-        .collect();
-    let is_orphaned = |import: &Node| {
-        let path = import.child_by_field_name("path").map_or("", written).trim_matches('"');
-        let is_version =
-            |it: &&str| it.strip_prefix('v').is_some_and(|it| it.parse::<u32>().is_ok());
-        let usual = path.rsplit(['/', '.', '-']).find(|it| !is_version(it));
-        let name = import.child_by_field_name("name").map(written).or(usual);
-        let mut uses = qualifiers.iter().filter(|it| Some(written(**it)) == name).peekable();
-        uses.peek().is_some() && uses.all(|it| removed.contains(&it.start_byte()))
-    };
-    let whole = |import: &Node| {
-        let declaration = ancestors(*import).find(|it| it.kind() == "import_declaration");
-        let is_emptied = |it: &Node| go_imports(*it).iter().all(is_orphaned);
-        range_of(declaration.filter(is_emptied).unwrap_or(*import).byte_range())
-    };
-    imports.iter().filter(|it| is_orphaned(it)).map(whole).collect()
 }

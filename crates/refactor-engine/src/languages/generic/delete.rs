@@ -139,16 +139,14 @@ impl Deletion for GenericDeletion<'_> {
             let (removal, whole) = (removal.unwrap_or_default(), whole_range(source, declaration));
             removal.hazard.map(|it| allow(session, source, declaration, it)).transpose()?;
             remove(source, removal.docstring.map_or(whole, |it| it.cover(whole)), removal.filler);
-            removal.imports.into_iter().for_each(|it| remove(source, it, None));
         }
         self.imports.iter().for_each(|(source, it)| remove(source, it.range, it.filler));
         for (source, ranges) in ranges.into_values() {
             draft.edit_all(&source, removals(&source.text, ranges));
         }
-        Ok(Plan {
-            affected: self.affected.clone(),
-            ..draft.finish(session.files(), self.view, summary)?
-        })
+        let plan = draft.finish(session.files(), self.view, summary)?;
+        let plan = Plan { affected: self.affected.clone(), ..plan };
+        session.require_language(&self.source)?.mend_imports(session, self.view, plan, &[])
     }
 }
 

@@ -32,7 +32,8 @@ use crate::api::{Error, ErrorKind, Result};
 use crate::operations::signature::{self, Grammar};
 use crate::semantics::{
     Aliases, Bindings, CallEffect, Candidate, ChangedSymbol, Compiler, Deletion, Diagnostics,
-    Found, Language, Moved, Name, OnDisk, Proposed, Question, Scope, Session, Symbol, mentioned,
+    Found, Language, MissingName, Moved, Name, OnDisk, Proposed, Question, Scope, Session, Symbol,
+    mentioned,
 };
 use crate::workspace::{Location, Plan, Source, View};
 
@@ -215,6 +216,17 @@ impl Language for Generic {
     ) -> Result<Plan> {
         let system = self.specifics.modules().ok_or_else(|| Moved::unsupported(&self.profile))?;
         relocate::plan(&relocate::Project::new(session, view, self, system)?, request, moved)
+    }
+
+    fn mend_imports(
+        &self,
+        session: &Session,
+        view: &View,
+        plan: Plan,
+        missing: &[MissingName],
+    ) -> Result<Plan> {
+        let Some(system) = self.specifics.modules() else { return Ok(plan) };
+        relocate::mend_imports(&relocate::Project::new(session, view, self, system)?, plan, missing)
     }
 
     fn plan_module_rename(

@@ -1,10 +1,8 @@
 //! What a language tells the shared planner: how its functions are read, and how they are written.
 
-use std::rc::Rc;
-
 use refactor_syntax::tree::{self, Node};
 use refactor_syntax::{Language, NameRole};
-use refactor_text::{Edit, Piece, TextRange, TextSize, is_word_char, range_of, size_of};
+use refactor_text::{Piece, TextRange, TextSize, is_word_char, range_of, size_of};
 
 use super::asked::{Described, Notation, input};
 use super::syntax::{Class, File, Form, Function, Use, descendants, field};
@@ -49,23 +47,6 @@ pub(crate) struct Field<'a> {
     pub written_type: Option<&'a str>,
     pub default: Option<(&'a str, Form)>,
     pub is_optional: bool,
-}
-
-/// A name that new text uses, and that its file lacks.
-pub(crate) struct Wanted {
-    pub name: String,
-    /// The file that declares it, if one is known to.
-    pub declarer: Option<Rc<File>>,
-    /// Files whose import of it may be copied, if they agree.
-    pub examples: Vec<Rc<File>>,
-}
-
-/// One changed file, and the others as they are afterwards.
-pub(crate) struct Imports<'a> {
-    pub before: &'a File,
-    pub after: &'a File,
-    pub wanted: Vec<Wanted>,
-    pub open: &'a dyn Fn(&std::path::Path) -> Result<Option<Rc<File>>>,
 }
 
 pub(crate) trait Grammar: Sync {
@@ -163,9 +144,6 @@ pub(crate) trait Grammar: Sync {
     fn qualifier(&self, _file: &File, _declarer: &File) -> Option<String> {
         None
     }
-
-    /// Edits to `imports.after` that import what is wanted. What it cannot find is left to the checks.
-    fn imports(&self, imports: &Imports) -> Result<Vec<Edit>>;
 }
 
 impl Rules {

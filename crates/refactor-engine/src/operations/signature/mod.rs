@@ -26,7 +26,7 @@ mod writer;
 
 pub(crate) use asked::{Asked, Described, Notation};
 pub(crate) use change::{Change, Slot, no_value, point_out_recursion};
-pub(crate) use grammar::{Field, Grammar, Imports, Parts, Rules, Wanted};
+pub(crate) use grammar::{Field, Grammar, Parts, Rules};
 pub(crate) use planner::plan;
 pub(crate) use refusals::{by_hand, explain_unclear, in_use, name_taken, unsupported_flag};
 pub(crate) use rewrites::{Rewrites, joined, parenthesized};

@@ -1,7 +1,7 @@
 //! Gathers the rewrites, and imports the names that they bring into each file.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -9,12 +9,13 @@ use refactor_syntax::NameRole;
 use refactor_syntax::lists::{List, ListEntry};
 use refactor_text::{Piece, Rewrite, TextRange, whole_words};
 
-use super::grammar::{Fragment, Imports, Wanted};
+use super::grammar::Fragment;
 use super::rewrites::Rewrites;
 use super::syntax::File;
 use super::uses::{Reader, is_type};
 use crate::api::Result;
-use crate::workspace::{Draft, Plan, Sequence, Source};
+use crate::semantics::MissingName;
+use crate::workspace::{Plan, Source};
 
 pub(super) struct Writer<'a> {
     reader: &'a Reader<'a>,
@@ -140,12 +141,12 @@ impl<'a> Writer<'a> {
     }
 
     /// `None` if the file has the name already.
-    fn wanted(
+    fn missing(
         &self,
         before: &Arc<Source>,
         after: &Arc<Source>,
         (name, has_dot): &(String, bool),
-    ) -> Result<Option<Wanted>> {
+    ) -> Result<Option<MissingName>> {
         let reader = self.reader;
         let binds = |it: &NameRole| {
             matches!(it, NameRole::Declaration | NameRole::Import | NameRole::Local)
@@ -167,46 +168,26 @@ impl<'a> Writer<'a> {
             }
             false => Vec::new(),
         };
-        let examples =
-            holders.iter().filter_map(|it| reader.file(it).transpose()).collect::<Result<_>>()?;
-        Ok(Some(Wanted { name: name.clone(), declarer, examples }))
+        Ok(Some(MissingName {
+            path: after.path.clone(),
+            name: name.clone(),
+            declarer: declarer.map(|it| it.source.path.clone()),
+            examples: holders.iter().map(|it| it.path.clone()).collect(),
+        }))
     }
 
     pub fn finish(mut self, summary: String) -> Result<Plan> {
-        let Reader { session, view, grammar, .. } = *self.reader;
+        let Reader { session, view, language, .. } = *self.reader;
         let rewrites = std::mem::replace(&mut self.rewrites, Rewrites::new());
-        let (plan, _) = rewrites.finish(session.files(), view, summary.clone())?;
-        let (changed, mut draft, mut edited) = (plan.applied_to(view), Draft::default(), false);
-        let open = |path: &Path| {
-            let source = session.files().get(&changed, path)?;
-            Ok(source.map(|it| self.reader.file(&it)).transpose()?.flatten())
-        };
+        let (plan, _) = rewrites.finish(session.files(), view, summary)?;
+        let mut missing = Vec::new();
         for (old, new) in
             plan.changes.iter().filter_map(|it| it.before.as_ref().zip(it.after.as_ref()))
         {
-            let (Some(before), Some(after)) = (self.reader.file(old)?, File::parse(new)?) else {
-                continue;
-            };
-            let written = self.written.get(&old.path).into_iter().flatten();
-            let mut wanted: Vec<_> = written
-                .filter_map(|it| self.wanted(old, new, it).transpose())
-                .collect::<Result<_>>()?;
-            wanted.dedup_by(|a, b| a.name == b.name);
-            let edits = grammar.imports(&Imports {
-                before: &before,
-                after: &after,
-                wanted,
-                open: &open,
-            })?;
-            edited |= !edits.is_empty();
-            draft.edit_all(new, edits);
+            for name in self.written.get(&old.path).into_iter().flatten() {
+                missing.extend(self.missing(old, new, name)?);
+            }
         }
-        if !edited {
-            return Ok(plan);
-        }
-        let mut steps = Sequence::new(view);
-        steps.push(plan);
-        steps.push(draft.finish(session.files(), &changed, String::new())?);
-        Ok(steps.finish(summary))
+        language.mend_imports(session, view, plan, &missing)
     }
 }

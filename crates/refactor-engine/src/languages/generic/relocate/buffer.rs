@@ -85,6 +85,10 @@ impl Buffer {
         Ok(at + lead + TextSize::of(&text))
     }
 
+    pub fn is_edited(&self) -> bool {
+        !self.rounds.is_empty()
+    }
+
     /// Where a place of the first text is now.
     pub fn map(&self, offset: TextSize) -> TextSize {
         self.rounds.iter().fold(offset, |offset, round| round.map(offset))

@@ -45,6 +45,8 @@ impl Changes {
     }
 }
 
+type ImportTest<'a> = dyn Fn(&Module, &Import, &Entry) -> Result<bool> + 'a;
+
 /// The files being edited, by their old paths.
 pub(super) struct Editor<'a> {
     pub before: &'a Project<'a>,
@@ -114,7 +116,7 @@ impl<'a> Editor<'a> {
         Ok(())
     }
 
-    fn add(&mut self, path: &Path, wanted: &Wanted, near: Option<TextSize>) -> Result<()> {
+    pub fn add(&mut self, path: &Path, wanted: &Wanted, near: Option<TextSize>) -> Result<()> {
         let module = self.read(path)?;
         let at = near.map(|it| self.buffers[path].map(it));
         let near = at.and_then(|at| module.imports.iter().find(|it| it.range.contains(at)));
@@ -164,23 +166,33 @@ impl<'a> Editor<'a> {
         let paths = self.buffers.keys().filter(|it| self.before.paths.contains(*it));
         for path in Vec::from_iter(paths.cloned()) {
             let old = self.before.module(&path)?;
-            let served = serving(&old);
-            loop {
-                let module = self.read(&path)?;
-                let serves = serving(&module);
-                let is_idle = |(import, entry): &(&Import, &Entry)| {
-                    let own = identity(import, entry);
-                    let is_passed_on = import.place == Place::Top
-                        && (module.lists(&entry.local)
-                            || entry.is_aliased && entry.what == What::Name(entry.local.clone())
-                            || kept.contains(&(old.key.clone(), entry.local.clone())));
-                    served.contains(&own) && !serves.contains(&own) && !is_passed_on
-                };
-                let Some(idle) = module.entries().find(is_idle) else { break };
-                self.edit(&path, vec![removal(&module, idle)])?;
-            }
+            self.remove_idle_imports_of(&old, &|_, import, entry| {
+                Ok(import.place == Place::Top
+                    && kept.contains(&(old.key.clone(), entry.local.clone())))
+            })?;
         }
         Ok(())
+    }
+
+    /// The same for one file, which was `old`.
+    pub fn remove_idle_imports_of(&mut self, old: &Module, is_kept: &ImportTest) -> Result<()> {
+        let (path, mut served) = (&old.source.path, serving(old));
+        loop {
+            let module = self.read(path)?;
+            let serves = serving(&module);
+            let is_idle = |(import, entry): &(&Import, &Entry)| {
+                let own = identity(import, entry);
+                let is_exported = import.place == Place::Top
+                    && (module.lists(&entry.local)
+                        || entry.is_aliased && entry.what == What::Name(entry.local.clone()));
+                served.contains(&own) && !serves.contains(&own) && !is_exported
+            };
+            let Some((import, entry)) = module.entries().find(is_idle) else { return Ok(()) };
+            match is_kept(&module, import, entry)? {
+                true => _ = served.remove(&identity(import, entry)),
+                false => self.edit(path, vec![removal(&module, (import, entry))])?,
+            }
+        }
     }
 
     /// `removed` is a file that goes.

@@ -15,6 +15,7 @@ mod changes;
 mod declarations;
 mod exports;
 mod files;
+mod imports;
 pub(crate) mod layout;
 mod loading;
 mod module;
@@ -27,6 +28,7 @@ mod users;
 use std::path::{Path, PathBuf};
 
 pub(super) use exports::keep as keep_exports;
+pub(super) use imports::mend as mend_imports;
 pub(crate) use module::{Entry, ExportList, Import, Item, Module, Place, Use, Wanted, What};
 pub(crate) use project::{Example, Linking, ModuleSystem, Project};
 

@@ -75,6 +75,16 @@ pub(crate) trait ModuleSystem: Sync {
         near: Option<&Import>,
     ) -> Vec<Edit>;
 
+    /// The standard library's import of `name`.
+    fn standard(&self, _name: &str) -> Option<Wanted> {
+        None
+    }
+
+    /// Whether an import leaves the file the kind of file that it is.
+    fn takes_imports(&self, _module: &Module) -> bool {
+        true
+    }
+
     /// Edits that a file needs once its imports have changed.
     fn tidy(&self, _module: &Module) -> Vec<Edit> {
         Vec::new()

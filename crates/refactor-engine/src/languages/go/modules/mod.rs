@@ -16,6 +16,11 @@ use crate::languages::generic::relocate::{
 };
 use crate::workspace::Source;
 
+/// The standard packages that are imported without an example in the workspace.
+const STANDARD_LIBRARY: &str = "bufio bytes context database/sql encoding/json errors fmt io io/fs log \
+    log/slog maps math net net/http net/url os path/filepath regexp slices sort strconv strings sync \
+    testing time";
+
 pub(super) struct Modules;
 
 impl ModuleSystem for Modules {
@@ -106,6 +111,11 @@ impl ModuleSystem for Modules {
             }
             None => insert_lines(text, module.header, &format!("import {spec}\n"), (1, 1)).0,
         }]
+    }
+
+    fn standard(&self, name: &str) -> Option<Wanted> {
+        let path = STANDARD_LIBRARY.split(' ').find(|it| it.rsplit('/').next() == Some(name))?;
+        Some(Wanted::new(path.into(), What::Module))
     }
 
     /// gofmt sorts each run of imports.

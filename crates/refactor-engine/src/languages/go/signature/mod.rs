@@ -1,15 +1,12 @@
 //! Go's functions and calls, for `signature`.
 
-mod imports;
-
 use refactor_syntax::Language;
 use refactor_syntax::tree::Node;
-use refactor_text::{Edit, Piece, TextRange, range_of};
+use refactor_text::{Piece, TextRange, range_of};
 
-use crate::api::Result;
 use crate::operations::signature::{
-    Argument, Call, Field, File, Function, Given, Grammar, Imports, Parameter, Parts, Passing,
-    Receiver, Rules, Use, Value, ancestors, children, descendants, field, holder, joined, range,
+    Argument, Call, Field, File, Function, Given, Grammar, Parameter, Parts, Passing, Receiver,
+    Rules, Use, Value, ancestors, children, descendants, field, holder, joined, range,
 };
 
 pub(super) struct Signatures;
@@ -227,10 +224,6 @@ impl Grammar for Signatures {
             Some((it.source.path.parent()?.to_owned(), it.text(name).to_owned()))
         };
         package(declarer).filter(|it| Some(it) != package(file).as_ref()).map(|it| it.1)
-    }
-
-    fn imports(&self, imports: &Imports) -> Result<Vec<Edit>> {
-        Ok(imports::edits(imports))
     }
 }
 

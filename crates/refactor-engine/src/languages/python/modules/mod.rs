@@ -81,6 +81,10 @@ impl ModuleSystem for Modules {
         write::add(project, module, wanted, near)
     }
 
+    fn standard(&self, name: &str) -> Option<Wanted> {
+        write::standard(name)
+    }
+
     fn new_file(&self, _: &Project, _: &Path, origin: &Module) -> Result<String> {
         licence(&origin.source)
     }

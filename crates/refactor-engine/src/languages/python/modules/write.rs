@@ -25,6 +25,23 @@ pub(super) fn is_standard(package: &str) -> bool {
     STANDARD_LIBRARY.split(' ').any(|it| it == package)
 }
 
+/// Names that are as good as never imported from another module.
+const STANDARD_NAMES: &[(&str, &[&str])] = &[
+    ("dataclasses", &["dataclass"]),
+    ("pathlib", &["Path"]),
+    (
+        "typing",
+        &["Any", "Optional", "Union", "Literal", "Callable", "Iterable", "Mapping", "Sequence"],
+    ),
+];
+
+pub(super) fn standard(name: &str) -> Option<Wanted> {
+    match STANDARD_NAMES.iter().find(|it| it.1.contains(&name)) {
+        Some((module, _)) => Some(Wanted::new((*module).into(), What::Name(name.into()))),
+        None => is_standard(name).then(|| Wanted::new(name.into(), What::Module)),
+    }
+}
+
 pub(super) fn add(
     project: &Project,
     module: &Module,

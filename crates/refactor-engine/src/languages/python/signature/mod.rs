@@ -1,17 +1,15 @@
 //! Python's functions and calls, for `signature`.
 
 mod declarations;
-mod imports;
 mod uses;
 
 use refactor_syntax::Language;
 use refactor_syntax::tree::Node;
-use refactor_text::{Edit, Piece, TextRange, indentation, is_word_char, range_of};
+use refactor_text::{Piece, TextRange, indentation, is_word_char, range_of};
 
-use crate::api::Result;
 use crate::operations::signature::{
-    Class, Field, File, Form, Function, Grammar, Imports, Parts, Rules, Use, ancestors, children,
-    field, joined, parenthesized, range,
+    Class, Field, File, Form, Function, Grammar, Parts, Rules, Use, ancestors, children, field,
+    joined, parenthesized, range,
 };
 
 pub(super) struct Signatures;
@@ -170,10 +168,6 @@ impl Grammar for Signatures {
             [vec![Piece::Text(name + "=")], value.unwrap_or_default()].concat()
         });
         [written_type, parenthesized(joined(fields), true)].concat()
-    }
-
-    fn imports(&self, imports: &Imports) -> Result<Vec<Edit>> {
-        imports::edits(imports)
     }
 }
 

@@ -108,6 +108,11 @@ impl ModuleSystem for Modules {
         )]
     }
 
+    /// An import would make a script or a CommonJS file a module.
+    fn takes_imports(&self, module: &Module) -> bool {
+        self.require_alike(module, module).is_ok()
+    }
+
     fn new_file(&self, _: &Project, _: &Path, origin: &Module) -> Result<String> {
         let directives = &origin.source.text[..origin.header.into()];
         let directives = directives.lines().filter(|it| it.starts_with(['"', '\'']));

@@ -1,17 +1,15 @@
 //! The functions and calls of TypeScript and JavaScript, for `signature`.
 
 mod declarations;
-mod imports;
 mod uses;
 
 use refactor_syntax::Language;
 use refactor_syntax::tree::Node;
-use refactor_text::{Edit, Piece, TextRange, indentation, is_word_char, range_of};
+use refactor_text::{Piece, TextRange, indentation, is_word_char, range_of};
 
-use crate::api::Result;
 use crate::operations::signature::{
-    Class, Field, File, Function, Grammar, Imports, Parts, Rules, Use, ancestors, children,
-    descendants, field, joined, range,
+    Class, Field, File, Function, Grammar, Parts, Rules, Use, ancestors, children, descendants,
+    field, joined, range,
 };
 
 pub(super) struct Signatures;
@@ -169,9 +167,5 @@ impl Grammar for Signatures {
 
     fn fields_have_defaults(&self) -> bool {
         false
-    }
-
-    fn imports(&self, imports: &Imports) -> Result<Vec<Edit>> {
-        Ok(imports::edits(imports))
     }
 }
