@@ -12,6 +12,8 @@ use crate::setup::{announce_and_run, output_of, privileged_apt_get};
 pub const TY: &str = "ty==1.5.0";
 const BASEDPYRIGHT: &str = "basedpyright==1.40.2";
 const TYPESCRIPT: [&str; 2] = ["typescript-language-server@5.3.0", "typescript@5.9.3"];
+const TYPESCRIPT_7: &str = "typescript@7.1.2";
+const HOSTS: [&str; 2] = ["@openai/codex@0.177.3", "@google/gemini-cli@0.72.0"];
 const GOPLS: &str = "0.20.0";
 const CLANGD: &str = "clangd-19";
 
@@ -22,12 +24,17 @@ type Installer = fn(&Path) -> Result<()>;
 pub fn test() -> Result<()> {
     ensure(&cargo::build_refactor(&["test", "--workspace", "--no-run"])?)?;
     second_python(&local_folder()?)?;
+    second_typescript(&local_folder()?)?;
+    let hosts = prefix(&local_folder()?, "hosts");
+    if !hosts.join("bin/gemini").exists() {
+        install_with_npm(&hosts, &HOSTS);
+    }
     // Some tests run `go` themselves, and a new machine's PATH lacks the folder it was put in.
     let path = std::env::var_os("PATH").unwrap_or_default();
     let path = std::env::split_paths(&path).chain([local_folder()?.join("bin")]);
     let tests = cargo::command()
         .env("PATH", std::env::join_paths(path)?)
-        .args(["test", "--workspace", "--test", "live", "--", "--ignored", "languages::"])
+        .args(["test", "--workspace", "--test", "live", "--", "--ignored"])
         .status()?;
     ensure!(tests.success(), "some tests failed");
     Ok(())
@@ -101,13 +108,25 @@ fn second_python(local: &Path) -> Result<()> {
 
 fn typescript(local: &Path) -> Result<()> {
     let prefix = prefix(local, "typescript");
-    announce_and_run(
-        &[&["npm", "install", "--global", "--prefix", &prefix.to_string_lossy()][..], &TYPESCRIPT]
-            .concat(),
-    );
+    install_with_npm(&prefix, &TYPESCRIPT);
     ["typescript-language-server", "tsc"]
         .iter()
         .try_for_each(|program| link(local, &prefix, program))
+}
+
+/// Only the tests need it, as `tsc7`.
+fn second_typescript(local: &Path) -> Result<()> {
+    let (prefix, link) = (prefix(local, "typescript-7"), local.join("bin/tsc7"));
+    if !link.exists() {
+        install_with_npm(&prefix, &[TYPESCRIPT_7]);
+        std::os::unix::fs::symlink(prefix.join("bin/tsc"), link)?;
+    }
+    Ok(())
+}
+
+fn install_with_npm(prefix: &Path, packages: &[&str]) {
+    let install = ["npm", "install", "--global", "--ignore-scripts", "--prefix"];
+    announce_and_run(&[&install[..], &[&*prefix.to_string_lossy()], packages].concat());
 }
 
 /// From conda-forge if micromamba is here, and else built by the Go that is.

@@ -11,6 +11,7 @@ use lsp_server::{Message, Notification, Request, RequestId, Response, ResponseEr
 use refactor_process::{Budget, Group};
 use serde_json::Value;
 
+use crate::copied_tree::CopiedTree;
 use crate::log::Log;
 use crate::status::{ProcessState, Shared};
 use crate::{LspError, Profile, frame, handshake};
@@ -41,10 +42,16 @@ pub(crate) struct Connection {
     events: Receiver<Event>,
     log: Log,
     last_id: i32,
+    copy: Option<CopiedTree>,
 }
 
 impl Connection {
-    pub fn spawn(command: &mut Command, profile: &Profile, log: PathBuf) -> io::Result<Self> {
+    pub fn spawn(
+        command: &mut Command,
+        profile: &Profile,
+        log: PathBuf,
+        copy: Option<CopiedTree>,
+    ) -> io::Result<Self> {
         let mut group = Group::spawn(
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()),
         )?;
@@ -66,6 +73,7 @@ impl Connection {
             status_method: profile.methods.status.clone(),
             loading: profile.loading.clone(),
             settings: profile.settings.clone(),
+            copy: copy.clone(),
         };
         std::thread::spawn(move || write_all(to_write, stdin));
         std::thread::spawn(move || reader.run(stdout));
@@ -78,15 +86,18 @@ impl Connection {
             events,
             log,
             last_id: 0,
+            copy,
         })
     }
 
-    pub fn notify(&self, method: &str, params: Value) {
+    pub fn notify(&self, method: &str, mut params: Value) {
+        self.copy.iter().for_each(|it| it.to_server(&mut params));
         // A server that is gone shows in `receive`.
         let _ = self.outgoing.send(Notification { method: method.into(), params }.into());
     }
 
-    pub fn request(&mut self, method: &str, params: Value) -> RequestId {
+    pub fn request(&mut self, method: &str, mut params: Value) -> RequestId {
+        self.copy.iter().for_each(|it| it.to_server(&mut params));
         self.last_id = self.last_id.wrapping_add(1);
         let _ = self
             .outgoing
@@ -163,6 +174,7 @@ struct Reader {
     status_method: Option<String>,
     loading: Vec<String>,
     settings: Value,
+    copy: Option<CopiedTree>,
 }
 
 impl Reader {
@@ -170,7 +182,7 @@ impl Reader {
         let mut input = BufReader::with_capacity(64 << 10, stdout);
         let violation = loop {
             match frame::read(&mut input) {
-                Ok(Some(body)) => match serde_json::from_slice(&body) {
+                Ok(Some(body)) => match self.parse(&body) {
                     Ok(message) => self.handle(message),
                     Err(_) => {
                         break Some(format!(
@@ -187,6 +199,13 @@ impl Reader {
         };
         self.process_state.lock().pid = None;
         let _ = self.events.send(Event::Ended(violation));
+    }
+
+    fn parse(&self, body: &[u8]) -> serde_json::Result<Message> {
+        let Some(copy) = &self.copy else { return serde_json::from_slice(body) };
+        let mut message = serde_json::from_slice(body)?;
+        copy.to_client(&mut message);
+        serde_json::from_value(message)
     }
 
     fn handle(&self, message: Message) {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{Profile, uri};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Documents {
     wanted: BTreeMap<PathBuf, Option<Arc<str>>>,
     /// What this process has been sent: a document's text, or `None` for a deleted file.

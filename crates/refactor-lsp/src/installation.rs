@@ -85,6 +85,11 @@ impl Profile {
         found.filter(|it| it.exists()).collect()
     }
 
+    /// The variables that name an environment of installed packages.
+    pub fn package_variables(&self) -> impl Iterator<Item = &str> {
+        self.package_folders.iter().filter_map(|it| Some(it.strip_prefix('$')?.split_once('/')?.0))
+    }
+
     /// The caller's environment, with the `PATH` on which this language's tools are looked for.
     pub fn environment(&self, root: &Path, environment: &Environment) -> Environment {
         Search::new(self, root, environment, &Budget::new(PROBE_LIMIT)).environment

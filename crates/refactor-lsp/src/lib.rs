@@ -7,6 +7,7 @@
 
 mod actions;
 mod connection;
+mod copied_tree;
 mod diagnostics;
 mod documents;
 mod error;

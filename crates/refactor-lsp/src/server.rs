@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 pub use self::caching::CacheKey;
 use crate::connection::{Answer, Connection};
+use crate::copied_tree::CopiedTree;
 use crate::documents::Documents;
 use crate::profile::Diagnostics;
 use crate::session::{Backoff, HangLimits, Session};
@@ -37,6 +38,7 @@ pub struct Server {
     project_changed: bool,
     edited_since_rebuild: bool,
     cache_key: Option<CacheKey>,
+    copy: Option<CopiedTree>,
 }
 
 impl Server {
@@ -59,7 +61,30 @@ impl Server {
             project_changed: false,
             edited_since_rebuild: false,
             cache_key: None,
+            copy: None,
         }
+    }
+
+    /// Another server with the same documents, which reads the copy of each path below `top`. It
+    /// takes and gives real paths.
+    pub fn in_copy(&self, top: &Path, environment: Environment) -> Self {
+        let state_dir = self.state_dir.join("copy");
+        Self {
+            documents: self.documents.clone(),
+            folders: self.folders.clone(),
+            copy: Some(CopiedTree { top: top.to_owned(), root: self.root.clone() }),
+            ..Self::new(self.profile.clone(), &self.root, &state_dir, environment)
+        }
+    }
+
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    /// Whether U+2028 and U+2029 end a line for it, as they do not in the protocol. Valid after
+    /// [`start`](Self::start).
+    pub fn counts_separators(&self) -> bool {
+        self.diagnostics == Diagnostics::Tsserver
     }
 
     /// Makes sure that a live process is initialized. It does not wait for the project to load.
@@ -308,15 +333,14 @@ impl Server {
             error,
         })?;
         let log = self.log();
-        let connection = Connection::spawn(
-            &mut installation.server_command(profile, root, state_dir),
-            profile,
-            log,
-        )
-        .map_err(|error| LspError::Io {
-            action: format!("run `{}`", installation.command.join(" ")),
-            error,
-        })?;
+        let mut command = installation.server_command(profile, root, state_dir);
+        if let Some(copy) = &self.copy {
+            command.current_dir(copy.copy_of(root));
+        }
+        let connection =
+            Connection::spawn(&mut command, profile, log, self.copy.clone()).map_err(|error| {
+                LspError::Io { action: format!("run `{}`", installation.command.join(" ")), error }
+            })?;
         self.monitor.watch(connection.process_state.clone());
 
         let mut session = Session::new(connection, profile.program.clone(), self.hang_limits);

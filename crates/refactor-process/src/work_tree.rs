@@ -1,12 +1,26 @@
 //! What git says about the work tree around a folder.
 
-use std::path::Path;
-use std::process::Command;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 use std::time::Duration;
 
-use crate::{Budget, run};
+use crate::{Budget, RunError, run};
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(20);
+/// Inside a git hook the first five may name another repository. The others change what a pattern means.
+const IGNORED_VARIABLES: [&str; 9] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+];
 
 /// The top of the work tree that holds `path`.
 pub fn top(path: &Path) -> Option<&Path> {
@@ -33,14 +47,64 @@ pub fn may_be_tracked(path: &Path) -> bool {
     is_listed(&real) || real != path && is_listed(path)
 }
 
-/// Makes `git` answer for the repository around `folder`, without running its file monitor.
-/// Call it before adding the subcommand.
-pub fn confine<'a>(git: &'a mut Command, folder: &Path) -> &'a mut Command {
-    // Inside a git hook these may name another repository or index.
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+/// The checked-in submodules at or below `folder`, and theirs. `None` if git cannot say.
+pub fn submodules(folder: &Path, budget: &Budget) -> Option<Vec<PathBuf>> {
+    let (mut found, mut due) = (Vec::new(), Vec::from_iter(top(folder).map(Path::to_owned)));
+    while let Some(top) = due.pop() {
+        if !top.join(".gitmodules").is_file() {
+            continue;
+        }
+        let query = ["config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$"];
+        let output = search(&top, &query, budget)?;
+        let values = entries(&output).filter_map(|it| it.splitn(2, |it| *it == b'\n').nth(1));
+        for module in values.flat_map(|it| top.join(path(it)).canonicalize()) {
+            if module != top && module.starts_with(&top) && module.starts_with(folder) {
+                due.extend(module.join(".git").exists().then(|| module.clone()));
+                found.push(module);
+            }
+        }
+    }
+    Some(found)
+}
+
+/// The files below `folder` that match one of `patterns` and that git does not ignore.
+pub fn files(folder: &Path, patterns: &[&str], budget: &Budget) -> Option<Vec<PathBuf>> {
+    let list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"];
+    let output = git(folder, &[&list, patterns].concat(), budget).ok()?;
+    output.status.success().then(|| entries(&output).map(path).collect())
+}
+
+/// The files below `folder` that hold `word`. `more` are further arguments of `git grep`.
+pub fn holders(folder: &Path, word: &str, more: &[&str], budget: &Budget) -> Option<Vec<PathBuf>> {
+    let grep = ["-c", "grep.fullName=false", "-c", "submodule.recurse=false", "grep", "--no-color"];
+    let grep = [&grep[..], &["-z", "-l", "-w", "-F", "-e", word], more].concat();
+    Some(entries(&search(folder, &grep, budget)?).map(path).collect())
+}
+
+/// The one place where git is started. It answers for the repository around `folder`, runs no file
+/// monitor, fetches nothing, and takes no lock that would make the user's own git commands fail.
+pub fn git(folder: &Path, arguments: &[&str], budget: &Budget) -> Result<Output, RunError> {
+    let mut git = Command::new("git");
+    for name in IGNORED_VARIABLES {
         git.env_remove(name);
     }
-    git.args(["-c", "core.fsmonitor=false"]).current_dir(folder)
+    git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_OPTIONAL_LOCKS", "0").current_dir(folder);
+    run(git.args(["-c", "core.fsmonitor=false"]).args(arguments), b"", budget)
+}
+
+/// The parts of the output of a command that was given `-z`.
+pub fn entries(output: &Output) -> impl Iterator<Item = &[u8]> {
+    output.stdout.split(|byte| *byte == 0).filter(|entry| !entry.is_empty())
+}
+
+pub fn path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+/// For a command that exits 1 if it finds nothing, and only complains of what it cannot read.
+fn search(folder: &Path, arguments: &[&str], budget: &Budget) -> Option<Output> {
+    let output = git(folder, arguments, budget).ok()?;
+    (matches!(output.status.code(), Some(0 | 1)) && output.stderr.is_empty()).then_some(output)
 }
 
 fn lists(folder: &Path, pathspec: &str) -> bool {
@@ -49,9 +113,7 @@ fn lists(folder: &Path, pathspec: &str) -> bool {
 }
 
 fn ask(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
-    let mut git = Command::new("git");
-    confine(&mut git, folder).env_remove("GIT_LITERAL_PATHSPECS").args(arguments);
-    let output = run(&mut git, b"", &Budget::new(ANSWER_LIMIT)).ok()?;
+    let output = git(folder, arguments, &Budget::new(ANSWER_LIMIT)).ok()?;
     output.status.success().then_some(output.stdout)
 }
 

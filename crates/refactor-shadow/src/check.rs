@@ -6,11 +6,15 @@ use std::path::{Path, PathBuf};
 use refactor_process::Budget;
 
 use crate::cargo::{Config, Findings, Runner, Workspace, check_workspace, report_failure};
+use crate::dependents::{Packages, outside_dependents};
 use crate::error::Result;
 use crate::folder::Folder;
 use crate::mirror::{FolderCache, Mirror, add_missing_inputs};
 use crate::paths::{PathMap, is_rust, parent};
 use crate::{Job, Verdict};
+
+/// Each costs a build of its own.
+const MOST_DEPENDENT_WORKSPACES: usize = 8;
 
 pub fn verdict(
     folder: &Folder,
@@ -19,13 +23,18 @@ pub fn verdict(
     job: &Job,
     budget: &Budget,
 ) -> Result<Verdict> {
-    let patches = Config::read(root, job.environment).patches();
+    let outside = outside_dependents(root, budget);
+    let mut patches = Config::read(root, job.environment).patches();
+    patches.extend(outside.iter().flatten().cloned());
     // The loop repeats only after adding a missing input, and the budget bounds it.
     loop {
         budget.progress("updating the shadow copy");
         let mirror = Mirror::update(folder, cache, root, job, &patches, budget)?;
         let mut findings = check_workspaces(folder, root, job, budget, &mirror)?;
         if !add_missing_inputs(folder, root, &mirror, &findings.error_texts)? {
+            if outside.is_none() {
+                findings.gaps.insert("git cannot list the repository's other workspaces".into());
+            }
             for unmet in job.conditions.iter().filter(|it| !findings.met.contains(it)) {
                 let file = unmet.path.strip_prefix(root).unwrap_or(&unmet.path).display();
                 findings.gaps.insert(format!("{file} was not compiled under cfg({})", unmet.cfg));
@@ -105,5 +114,50 @@ fn check_workspaces(
             }
         }
     }
+    if mirror.manifests.iter().any(|it| !done.contains(it)) {
+        let packages = Packages::read(&mirror.manifests);
+        let dependents = packages.dependents(|it| nearest.contains(&it.join("Cargo.toml")));
+        let manifests = dependents.iter().map(|it| it.join("Cargo.toml"));
+        let runners = manifests.map(|it| Runner::new(folder, root, job, budget, &it));
+        check_dependents(runners, mirror, done, &mut findings)?;
+    }
     Ok(findings)
+}
+
+/// One that cargo cannot build at all makes the verdict partial, since it may never be built here.
+fn check_dependents<'a>(
+    runners: impl Iterator<Item = Runner<'a>>,
+    mirror: &Mirror,
+    mut done: BTreeSet<PathBuf>,
+    findings: &mut Findings,
+) -> Result<()> {
+    let mut left = MOST_DEPENDENT_WORKSPACES;
+    for runner in runners {
+        if !done.insert(runner.manifest.clone()) {
+            continue;
+        }
+        if left == 0 {
+            findings.gaps.insert("more workspaces depend on the change than were checked".into());
+            break;
+        }
+        left -= 1;
+        let failures = findings.without_failures(|findings| {
+            let workspace = match Workspace::load(&runner, mirror)? {
+                Ok(workspace) => workspace,
+                Err(stderr) => {
+                    report_failure(&runner, &stderr, false, findings);
+                    return Ok(());
+                }
+            };
+            done.insert(workspace.manifest.clone());
+            done.extend(workspace.members.iter().map(|member| member.dir.join("Cargo.toml")));
+            let Runner { folder, root, job, budget, .. } = runner;
+            let runner = Runner::new(folder, root, job, budget, &workspace.manifest);
+            check_workspace(&runner, mirror, &workspace, None, findings)
+        })?;
+        let name = runner.shown(&runner.manifest);
+        let gap = |cause: &String| format!("{name} was not checked: {cause}");
+        findings.gaps.extend(failures.first().map(gap));
+    }
+    Ok(())
 }

@@ -22,6 +22,14 @@ pub struct Job<'a> {
     pub environment: &'a Environment,
 }
 
+impl<'a> Job<'a> {
+    /// The tree as it is.
+    pub fn unchanged(environment: &'a Environment) -> Self {
+        let (overlay, changed, feature_sets, args, doc_tests, conditions) = Default::default();
+        Self { overlay, changed, feature_sets, args, doc_tests, conditions, environment }
+    }
+}
+
 /// A `cfg` under which changed code stands. That code is checked only if it holds in some run.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Condition {

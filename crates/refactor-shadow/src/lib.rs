@@ -7,6 +7,7 @@
 
 mod cargo;
 mod check;
+mod dependents;
 mod error;
 mod folder;
 mod job;
@@ -16,6 +17,7 @@ mod shadow;
 mod tree;
 mod verdict;
 
+pub use dependents::outside_dependents;
 pub use error::ShadowError;
 pub use job::{Condition, FeatureSet, Job};
 pub use shadow::Shadow;

@@ -7,7 +7,6 @@ use refactor_process::Budget;
 
 use crate::folder::{self, Folder};
 use crate::mirror::{FolderCache, Mirror};
-use crate::paths::PathMap;
 use crate::{Job, ShadowError, ShadowTree, TestOutput, Verdict, cargo, check};
 
 /// The shadow of one root: a copy of its sources, and a build of its own.
@@ -46,9 +45,14 @@ impl Shadow {
         budget: &Budget,
         work: impl FnOnce(&mut ShadowTree) -> T,
     ) -> Result<T, ShadowError> {
+        Ok(work(&mut self.copy(job, budget)?))
+    }
+
+    /// Updates the copy with the job's overlay. Nothing else can use it until the result is dropped.
+    pub fn copy(&self, job: &Job, budget: &Budget) -> Result<ShadowTree, ShadowError> {
         let (root, folder, mut cache) = self.lock(budget)?;
         Mirror::update(&folder, &mut cache, &root, job, &[], budget)?;
-        Ok(work(&mut ShadowTree::new(PathMap::new(folder.dir()), &root)))
+        Ok(ShadowTree::new(folder, &root))
     }
 
     /// Waits for exclusive use of the shadow, and also returns the canonical root.

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use crate::folder::Folder;
 use crate::paths::PathMap;
 
 /// The real tree with a job's overlay on top, for as long as this lives.
@@ -11,11 +12,13 @@ pub struct ShadowTree {
     path_map: PathMap,
     root: PathBuf,
     linked: Vec<PathBuf>,
+    _lock: Folder,
 }
 
 impl ShadowTree {
-    pub(crate) fn new(path_map: PathMap, root: &Path) -> Self {
-        Self { path_map, root: root.to_owned(), linked: Vec::new() }
+    pub(crate) fn new(folder: Folder, root: &Path) -> Self {
+        let path_map = PathMap::new(folder.dir());
+        Self { path_map, root: root.to_owned(), linked: Vec::new(), _lock: folder }
     }
 
     pub fn path_of(&self, real: &Path) -> PathBuf {
@@ -44,6 +47,21 @@ impl ShadowTree {
         Ok(())
     }
 
+    /// Gives the copy its own text of a file among linked packages, and says whether it is one.
+    pub fn replace_linked(&self, real: &Path, text: &str) -> std::io::Result<bool> {
+        let is_linked = |it: &&Path| self.linked.contains(&self.path_of(it));
+        let Some(installed) = real.ancestors().skip(1).find(is_linked) else { return Ok(false) };
+        let below = Vec::from_iter(real.ancestors().take_while(|it| *it != installed));
+        // From the top down, so that nothing is ever changed through a link.
+        for path in below.into_iter().rev().filter(|it| self.path_of(it).is_symlink()) {
+            fs::remove_file(self.path_of(path))?;
+            if path != real {
+                self.link_entries(path, installed)?;
+            }
+        }
+        fs::write(self.path_of(real), text).and(Ok(true))
+    }
+
     fn link_entries(&self, folder: &Path, installed: &Path) -> std::io::Result<()> {
         fs::create_dir_all(self.path_of(folder))?;
         for entry in fs::read_dir(folder)?.flatten() {
@@ -52,6 +70,10 @@ impl ShadowTree {
             match name.as_encoded_bytes() {
                 [b'.', ..] => {}
                 [b'@', ..] if folder == installed => self.link_entries(&path, installed)?,
+                // As `lib64` leads to `lib`, whose copy may come to differ.
+                _ if target != path && target.parent() == Some(folder) && !is_hidden(&target) => {
+                    symlink(self.path_of(&target), self.path_of(&path))?
+                }
                 _ if target.starts_with(&self.root)
                     && self.path_of(&target).is_dir()
                     && !target.starts_with(installed) =>
@@ -63,6 +85,10 @@ impl ShadowTree {
         }
         Ok(())
     }
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."))
 }
 
 impl Drop for ShadowTree {

@@ -8,9 +8,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
-use refactor_process::Budget;
-
-use super::git;
+use refactor_process::{Budget, work_tree};
 
 const LISTING_LIMIT: Duration = Duration::from_secs(60);
 
@@ -26,7 +24,9 @@ pub(super) struct IgnoreRules {
 impl IgnoreRules {
     pub fn exclude(&self, root: &Path, path: &Path) -> bool {
         let git_counts_it = || {
-            let list = || git::unignored(root, &Budget::new(LISTING_LIMIT));
+            let list = || {
+                work_tree::files(root, &[], &Budget::new(LISTING_LIMIT)).map(BTreeSet::from_iter)
+            };
             let Some(files) = self.unignored.get_or_init(list) else { return false };
             // A folder counts if a file in it does.
             files.range(path.to_owned()..).next().is_some_and(|it| it.starts_with(path))
@@ -63,7 +63,7 @@ impl IgnoreRules {
 }
 
 fn outer_rules(root: &Path) -> Vec<Gitignore> {
-    let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists()) else {
+    let Some(top) = work_tree::top(root) else {
         return Vec::new();
     };
     let above = root.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
@@ -75,8 +75,7 @@ fn outer_rules(root: &Path) -> Vec<Gitignore> {
 
 /// Whether the work tree is, or once was, a sparse checkout.
 pub(super) fn may_be_sparse(root: &Path) -> bool {
-    let top = root.ancestors().find(|folder| folder.join(".git").exists());
-    top.is_some_and(|top| git_folder(top).join("info/sparse-checkout").exists())
+    work_tree::top(root).is_some_and(|top| git_folder(top).join("info/sparse-checkout").exists())
 }
 
 /// In a linked work tree, `.git` is a file that leads to it.

@@ -1,6 +1,8 @@
 //! The `compile` check: the compiler must report no error that it did not report before, and must
 //! really see the change.
 
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::thread::Scope as Threads;
 
 use super::background::Background;
@@ -27,10 +29,17 @@ impl<'a> Compilation<'a> {
 
     pub fn of<'t: 'a>(session: &Session<'t>, proposed: Proposed<'a>) -> Result<Self> {
         let plan = proposed.plan;
-        let mut languages: Vec<_> = session
-            .languages()
-            .filter(|own| plan.sources().any(|it| own.is_compiled_from(&it.path)))
-            .collect();
+        let paths = BTreeSet::from_iter(plan.sources().map(|it| it.path.as_path()));
+        let is_input = |path: &&Path| !session.languages().any(|it| it.is_compiled_from(path));
+        let inputs: Vec<_> = paths.iter().copied().filter(is_input).collect();
+        let mut languages = Vec::new();
+        for own in session.languages() {
+            if paths.iter().any(|it| own.is_compiled_from(it))
+                || own.may_include(session, &inputs)?
+            {
+                languages.push(own);
+            }
+        }
         if languages.is_empty() {
             languages.push(session.default_language());
         }

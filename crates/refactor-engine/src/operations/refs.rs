@@ -1,7 +1,6 @@
 //! `refs`: the ledger, as a list.
 
 use crate::api::Result;
-use crate::api::report::WarningKind;
 use crate::api::request::Refs;
 use crate::semantics::{Aliases, Session, locate_in_language};
 use crate::workspace::View;
@@ -12,6 +11,7 @@ pub(crate) fn run(session: &Session, request: &Refs) -> Result<()> {
         let callers = session.with_resync(|| {
             let (language, found) = locate_in_language(session, &view, given)?;
             let symbol = language.symbol(session, &view, given, found, Aliases::Follow)?;
+            session.unread(symbol.ledger())?.into_iter().for_each(|it| _ = it.warn(session));
             super::callers::tree(session, language, symbol.ledger(), depth)
         })?;
         session.task.report.borrow_mut().callers = Some(callers);
@@ -21,7 +21,7 @@ pub(crate) fn run(session: &Session, request: &Refs) -> Result<()> {
         let (language, found) = locate_in_language(session, &view, given)?;
         let symbol = language.symbol(session, &view, given, found, Aliases::Follow)?;
         if let Some(unread) = session.unread(symbol.ledger())? {
-            session.task.warn(WarningKind::Unread, unread.message, Vec::new());
+            unread.warn(session);
         }
         Ok(symbol.ledger().references())
     })?;

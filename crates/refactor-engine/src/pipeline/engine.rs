@@ -122,7 +122,8 @@ impl Engine {
     }
 
     pub fn shadow_bytes(&self) -> Option<u64> {
-        self.state.shadow.size()
+        let sizes = [self.state.shadow.size(), self.state.servers_shadow().size()];
+        sizes.into_iter().flatten().reduce(|a, b| a + b)
     }
 
     pub fn state_dir(&self) -> Result<PathBuf> {
@@ -136,5 +137,6 @@ pub fn clean(home: &Path, all: bool) -> u64 {
 }
 
 fn shadows(home: &Path) -> Vec<PathBuf> {
-    home.read_dir().into_iter().flatten().flatten().map(|it| it.path().join("shadow")).collect()
+    let roots = home.read_dir().into_iter().flatten().flatten();
+    roots.flat_map(|it| State::shadows_in(it.path())).collect()
 }

@@ -5,7 +5,7 @@ use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use refactor_process::Environment;
+use refactor_process::{Environment, work_tree};
 
 use crate::api::{Error, ErrorKind, Result, text};
 use crate::languages;
@@ -35,7 +35,7 @@ pub fn find_root(folder: &Path) -> Result<PathBuf> {
             text!["give ", Flag::Root, " a folder"],
         ));
     }
-    let work_tree = folder.ancestors().find(|it| it.join(".git").exists());
+    let work_tree = work_tree::top(&folder);
     Ok(languages::project_root(&folder, work_tree).unwrap_or_else(|| {
         work_tree.or_else(|| marked_project(&folder)).unwrap_or(&folder).to_owned()
     }))

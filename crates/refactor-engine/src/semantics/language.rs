@@ -33,14 +33,6 @@ pub(crate) enum Aliases {
     Ignore,
 }
 
-/// What must exist on disk for a server to find a file that is only proposed.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum OnDisk {
-    Nothing,
-    Folders,
-    Files,
-}
-
 pub(crate) trait Language: Send {
     // Its files and its project.
 
@@ -59,6 +51,22 @@ pub(crate) trait Language: Send {
     /// Whether a change to the file can change its compiler's verdict.
     fn is_compiled_from(&self, path: &Path) -> bool {
         self.owns(path)
+    }
+
+    /// Whether its compiler may read one of these files, which are no language's source.
+    fn may_include(&self, _session: &Session, _inputs: &[&Path]) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// The projects of the repository, outside the root, that depend on one in it, and that its
+    /// compiler checks. `None` if they cannot be listed.
+    fn outside_dependents(&self, _session: &Session) -> Option<Vec<PathBuf>> {
+        Some(Vec::new())
+    }
+
+    /// The name that another project must spell to import this file.
+    fn import_name(&self, _session: &Session, _path: &Path) -> Option<String> {
+        None
     }
 
     /// Its files that hold `word` as a whole word, in order, or all of them for an empty word.
@@ -89,8 +97,9 @@ pub(crate) trait Language: Send {
         None
     }
 
-    fn needs_on_disk(&self) -> OnDisk {
-        OnDisk::Nothing
+    /// Whether its server finds a module only if the file exists, whatever text it has been sent.
+    fn finds_modules_on_disk(&self) -> bool {
+        false
     }
 
     /// Learns the project's layout ahead of any request.

@@ -103,7 +103,7 @@ impl Ledger {
     /// Applies the caller's decisions, and refuses if any occurrence is still unresolved.
     /// From then on the checks hold the plan to this ledger.
     pub fn settle(&mut self, session: &Session, decisions: &Decisions) -> Result<Outcome> {
-        let unread = session.unread(self)?.map(|it| session.task.refuse_unless_allowed(it));
+        let unread = session.unread(self)?.map(|it| it.judge(session));
         let reach = unread.unwrap_or(Ok(Outcome::Passed))?;
         let named = self.ours().filter(|_| !decisions.edit_site.is_empty());
         let settled: Vec<_> = named.filter_map(|(_, it)| it.site_with_id().id).collect();

@@ -2,6 +2,7 @@
 //! Nothing here knows any one language.
 
 mod cache;
+mod copy_servers;
 mod diagnostics;
 mod effects;
 pub(crate) mod handles;
@@ -9,7 +10,7 @@ mod language;
 mod ledger;
 mod names;
 mod operation_facts;
-mod placeholders;
+mod packages;
 mod queries;
 mod servers;
 mod session;
@@ -24,12 +25,13 @@ pub(crate) use diagnostics::{
     Compiled, Compiler, Configuration, Diagnose, Diagnostics, Finding, Scope,
 };
 pub(crate) use effects::{CallEffect, Effect, header_at};
-pub(crate) use language::{Aliases, Language, Moved, OnDisk, unsupported};
+pub(crate) use language::{Aliases, Language, Moved, unsupported};
 pub(crate) use ledger::{Ledger, Occurrence, Verdict, site_id};
 pub(crate) use names::{Binding, Bindings, ChangedSymbol, Clash, Name, Problem, Proposed, Support};
 pub(crate) use operation_facts::{
     ActionReview, Deletion, Exposure, KeptExports, MissingName, Respelling, Symbol,
 };
+pub(crate) use packages::link_packages;
 pub(crate) use queries::{Found, Proposal, Question};
 pub(crate) use session::Session;
 pub(crate) use state::State;

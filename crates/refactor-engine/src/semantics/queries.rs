@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use refactor_lsp::{At, CodeAction, Location, LspError, Server, Span, Step, WorkspaceChange};
 use refactor_process::Budget;
-use refactor_text::{Edit, EditSet, Encoding, Position, TextRange, TextSize, edits_between};
+use refactor_text::{
+    Edit, EditSet, Encoding, LineMap, Position, TextRange, TextSize, edits_between,
+};
 
 use super::diagnostics::Finding;
-use super::language::{Language, OnDisk};
+use super::language::Language;
 use super::servers::Running;
 use super::session::Session;
 use crate::api::report::{Severity, WarningKind};
@@ -55,7 +57,10 @@ impl Session<'_> {
         path.and_then(|it| self.language_of(it)).unwrap_or(self.default_language())
     }
 
-    fn running(&self, language: &dyn Language) -> Result<RefMut<'_, Running>> {
+    pub(super) fn running(&self, language: &dyn Language) -> Result<RefMut<'_, Running>> {
+        if let Some(running) = self.copy_server(language) {
+            return Ok(running);
+        }
         let (task, profile, mut ready) =
             (self.task, language.profile(), self.ready_servers.borrow_mut());
         if !ready.contains(&profile.name) {
@@ -84,24 +89,9 @@ impl Session<'_> {
         view: &View,
         ask: impl FnOnce(&mut Server, &Budget) -> Result<T, LspError>,
     ) -> Result<T> {
-        let task = self.task;
+        let (task, _new_files) = (self.task, self.make_new_files(language, view)?);
         let mut running = self.running(language)?;
         language.unlisted_files().iter().for_each(|it| running.set_unlisted(it));
-        // The files last for this one question, so that nothing else takes them for real ones.
-        let mut empty_files = super::placeholders::Placeholders::default();
-        let proposed = view.overlay().iter().filter(|it| it.1.is_some()).map(|it| it.0);
-        for path in proposed.filter(|it| language.owns(it) && self.files().is_inside(it)) {
-            if language.needs_on_disk() >= OnDisk::Folders {
-                let mut placeholders = self.placeholders.borrow_mut();
-                placeholders
-                    .make_folders_for(path)
-                    .iter()
-                    .for_each(|it| running.server.add_folder(it));
-            }
-            if language.needs_on_disk() == OnDisk::Files {
-                empty_files.make_file(path);
-            }
-        }
         running.show(self.files(), view);
         running.server.start(task.budget)?;
         let answer = ask(&mut running.server, task.budget)?;
@@ -126,9 +116,9 @@ impl Session<'_> {
             self.language_at(questions.first().map(|it| &*it.served)),
             view,
             |server, budget| {
-                let encoding = server.encoding();
+                let (encoding, separators) = (server.encoding(), server.counts_separators());
                 let at = |question: &Question| {
-                    let (text, lines) = question.source.tool_lines();
+                    let (text, lines) = question.source.tool_lines(separators);
                     let position = lines.position(text, question.offset, encoding);
                     At { path: question.served.clone(), position }
                 };
@@ -304,8 +294,8 @@ impl Session<'_> {
                 };
                 // A misplaced error is still an error.
                 let (start, end) = (
-                    clamped(source, it.span.start, encoding),
-                    clamped(source, it.span.end, encoding),
+                    self.clamped(source, it.span.start, encoding),
+                    self.clamped(source, it.span.end, encoding),
                 );
                 let range = TextRange::new(start, end.max(start));
                 Some(Finding {
@@ -343,12 +333,12 @@ impl Session<'_> {
     }
 
     fn range(&self, source: &Source, span: Span, encoding: Encoding) -> Result<TextRange> {
-        let (text, lines) = source.tool_lines();
+        let (text, lines) = self.server_lines(source);
         let offset = |at: Position| {
             lines.offset(text, at, encoding).map_err(|problem| {
                 self.mismatch(
                     source,
-                    clamped(source, at, encoding),
+                    self.clamped(source, at, encoding),
                     &format!("column {} is {problem}", at.column.saturating_add(1)),
                 )
             })
@@ -359,6 +349,19 @@ impl Session<'_> {
         } else {
             Err(self.mismatch(source, start, "the range ends before it starts"))
         }
+    }
+
+    fn clamped(&self, source: &Source, at: Position, encoding: Encoding) -> TextSize {
+        let (text, lines) = self.server_lines(source);
+        let line_end = || lines.line(text, at.line).map_or(TextSize::of(text), TextRange::end);
+        lines.offset(text, at, encoding).unwrap_or_else(|_| line_end())
+    }
+
+    fn server_lines<'s>(&self, source: &'s Source) -> (&'s str, &'s LineMap) {
+        let language = self.language_at(Some(&source.path));
+        let running =
+            self.copy_server(language).or_else(|| self.cache.servers.get(&language.profile().name));
+        source.tool_lines(running.is_some_and(|it| it.server.counts_separators()))
     }
 
     /// The server has said something about this place that its bytes do not bear out.
@@ -374,12 +377,6 @@ impl Session<'_> {
         Error::new(ErrorKind::Stale, message, hint)
             .at([source.site(offset).noted("what the file says")])
     }
-}
-
-fn clamped(source: &Source, at: Position, encoding: Encoding) -> TextSize {
-    let (text, lines) = source.tool_lines();
-    let line_end = || lines.line(text, at.line).map_or(TextSize::of(text), TextRange::end);
-    lines.offset(text, at, encoding).unwrap_or_else(|_| line_end())
 }
 
 /// Edits that reach beyond one word, cut down to the words that they change.

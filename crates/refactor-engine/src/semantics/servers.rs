@@ -153,6 +153,23 @@ fn digest(path: &Path) -> Option<Digest> {
 }
 
 impl Running {
+    /// For a second server, which has been given the same documents.
+    pub fn with_server(&self, server: Server) -> Self {
+        let (environment, search_path, packages, project_files) = Default::default();
+        let (profile, overlaid, unlisted) =
+            (self.profile.clone(), self.overlaid.clone(), self.unlisted.clone());
+        Self {
+            server,
+            profile,
+            environment,
+            search_path,
+            packages,
+            overlaid,
+            unlisted,
+            project_files,
+        }
+    }
+
     pub fn set_unlisted(&mut self, unlisted: &BTreeSet<PathBuf>) {
         // The stand-in for a target's missing root counts only if the server has it while it loads.
         if unlisted.difference(&self.unlisted).any(|path| !path.exists()) {

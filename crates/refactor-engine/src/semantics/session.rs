@@ -7,6 +7,7 @@ use std::sync::{Arc, MutexGuard};
 use refactor_disk::{ChangeKind, Tracker};
 
 use super::cache::Cache;
+use super::copy_servers::CopyServers;
 use super::language::Language;
 use super::ledger::Ledger;
 use super::task::Task;
@@ -21,8 +22,7 @@ pub(crate) struct Session<'a> {
     pub(super) ready_servers: RefCell<Vec<String>>,
     /// The ledgers that planners have settled. The checks learn from them what a plan depends on.
     pub(super) ledgers: RefCell<Vec<Ledger>>,
-    /// Folders for proposed files. They go with the session, which ends before any commit.
-    pub(super) placeholders: RefCell<super::placeholders::Placeholders>,
+    pub(super) copy_servers: RefCell<Option<CopyServers>>,
     /// Files about which the server has said something untrue.
     doubted: RefCell<Vec<PathBuf>>,
 }
@@ -52,7 +52,7 @@ impl<'a> Task<'a> {
             ready_servers,
             ledgers,
             doubted,
-            placeholders: Default::default(),
+            copy_servers: Default::default(),
         })
     }
 }
@@ -126,6 +126,7 @@ impl Session<'_> {
         }
         self.task.report.replace(report);
         self.ledgers.take();
+        self.copy_servers.take();
         self.cache.sync(self.task.budget)?;
         for path in doubted {
             self.files().forget(&path);

@@ -12,6 +12,9 @@ use super::servers::Monitors;
 use crate::api::Result;
 use crate::workspace::Settings;
 
+/// The folders, in a root's state, of the compilers' copy of the tree and of the servers'.
+const SHADOWS: [&str; 2] = ["shadow", "server-copy"];
+
 pub(crate) struct State {
     pub root: PathBuf,
     pub store: Store,
@@ -25,9 +28,18 @@ pub(crate) struct State {
 impl State {
     pub fn new(root: &Path, home: &Path, lifetime: Lifetime, registry: Registry) -> Self {
         let (store, monitors) = (Store::new(home, root), Monitors::default());
-        let shadow = Shadow::new(&store.dir().join("shadow"), root);
+        let shadow = Shadow::new(&store.dir().join(SHADOWS[0]), root);
         let cache = Mutex::new(Cache::new(root, lifetime, registry, monitors.clone()));
         Self { root: root.to_owned(), store, shadow, monitors, lifetime, registry, cache }
+    }
+
+    /// The compiler may be at work in the other one.
+    pub fn servers_shadow(&self) -> Shadow {
+        Shadow::new(&self.store.dir().join(SHADOWS[1]), &self.root)
+    }
+
+    pub fn shadows_in(state_dir: PathBuf) -> [PathBuf; 2] {
+        SHADOWS.map(|it| state_dir.join(it))
     }
 
     pub fn state_dir(&self) -> Result<PathBuf> {

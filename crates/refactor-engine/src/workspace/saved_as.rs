@@ -18,13 +18,14 @@ pub(super) fn utf16(bytes: &[u8]) -> Option<String> {
 
 /// `text` with `\n` for each other character that ends a line in the language, padded to the same
 /// length. `None` if it has none.
-pub(super) fn with_plain_line_ends(text: &str, language: Option<Language>) -> Option<String> {
-    use Language::*;
-    let has_separators = match language {
-        Some(Rust | Go | C | Cpp) => return None,
-        Some(TypeScript | TypeScriptDeclarations | Tsx | JavaScript) => true,
-        _ => false,
-    };
+pub(super) fn with_plain_line_ends(
+    text: &str,
+    language: Option<Language>,
+    has_separators: bool,
+) -> Option<String> {
+    if matches!(language, Some(Language::Rust | Language::Go | Language::C | Language::Cpp)) {
+        return None;
+    }
     let mut plain = None::<String>;
     for (at, found) in text.match_indices(['\r', '\u{2028}', '\u{2029}']) {
         let end = at + found.len();
@@ -83,7 +84,9 @@ mod tests {
 
     #[test]
     fn each_language_has_its_own_line_ends() {
-        let plain = |language| with_plain_line_ends("a\r\r\nb\u{2028}c", Some(language));
+        let plain = |language| {
+            with_plain_line_ends("a\r\r\nb\u{2028}c", Some(language), language != Language::Python)
+        };
         assert_eq!(plain(Language::Python).unwrap(), "a\n\r\nb\u{2028}c");
         assert_eq!(plain(Language::TypeScript).unwrap(), "a\n\r\nb  \nc");
         assert_eq!(plain(Language::Go), None);

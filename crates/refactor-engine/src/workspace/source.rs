@@ -44,7 +44,7 @@ pub(crate) struct Source {
     /// Unset for a template, and for a language that has no parser here.
     pub language: Option<Language>,
     lines: OnceLock<LineMap>,
-    tool_lines: OnceLock<Option<(String, LineMap)>>,
+    tool_lines: [OnceLock<Option<(String, LineMap)>>; 2],
     pub syntax: Syntax,
     shared_handles: OnceLock<HashSet<Handle>>,
 }
@@ -121,9 +121,11 @@ impl Source {
     }
 
     /// The lines as the language's own tools count them, with a text of the same offsets to go by.
-    pub fn tool_lines(&self) -> (&str, &LineMap) {
-        let own = self.tool_lines.get_or_init(|| {
-            let text = saved_as::with_plain_line_ends(&self.text, self.language)?;
+    /// Only some of them take U+2028 and U+2029 for line ends.
+    pub fn tool_lines(&self, counts_separators: bool) -> (&str, &LineMap) {
+        let own = self.tool_lines[usize::from(counts_separators)].get_or_init(|| {
+            let text =
+                saved_as::with_plain_line_ends(&self.text, self.language, counts_separators)?;
             let lines = LineMap::new(&text);
             Some((text, lines))
         });

@@ -39,6 +39,17 @@ impl Findings {
         }
     }
 
+    /// Runs `work`, and takes out the messages of cargo's own failures that it has added.
+    pub fn without_failures<E>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<(), E>,
+    ) -> Result<Vec<String>, E> {
+        let earlier = self.diagnostics.len();
+        work(self)?;
+        let is_failure = |it: &mut CompilerDiagnostic| it.is_error && it.range.is_none();
+        Ok(self.diagnostics.extract_if(earlier.., is_failure).map(|it| it.message).collect())
+    }
+
     /// Only the first reason for a file is kept.
     pub fn mark_unchecked(&mut self, file: &Path, reason: String) {
         self.unchecked_reasons.entry(file.to_owned()).or_insert(reason);

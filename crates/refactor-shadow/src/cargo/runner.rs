@@ -34,7 +34,7 @@ impl<'a> Runner<'a> {
         manifest: &Path,
     ) -> Self {
         let path_map = PathMap::new(folder.dir());
-        let dir = if manifest.starts_with(root) { parent(manifest) } else { root };
+        let dir = if root.starts_with(parent(manifest)) { root } else { parent(manifest) };
         // From the real folder, cargo and rustup find just the settings that the user's own build
         // does, overrides by path included. Proposed settings exist only in the copy.
         let config = Config::read(dir, job.environment);

@@ -1,5 +1,6 @@
 //! The paths in a manifest. They are needed before cargo can run, so cargo cannot be asked.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
@@ -13,6 +14,10 @@ pub struct Manifest {
     /// The members' folders up to any glob, and `package.workspace`.
     pub workspace_dirs: Vec<PathBuf>,
     pub is_workspace: bool,
+    /// The entries that it takes from its workspace, among them the names of dependencies.
+    pub inherited: Vec<String>,
+    /// The path dependencies that it offers its members, by name.
+    pub shared: BTreeMap<String, String>,
     pub build_script: Option<String>,
 }
 
@@ -31,10 +36,17 @@ impl Manifest {
                 .take_while(|part| !part.to_string_lossy().contains(['*', '?', '[']))
                 .collect()
         };
-        let mut paths = Vec::new();
+        let (mut paths, mut inherited) = (Vec::new(), Vec::new());
         collect_paths(&table, &mut paths);
+        collect_inherited(&table, &mut inherited);
+        let shared = field("workspace", "dependencies").and_then(Value::as_table).into_iter();
+        let shared = shared
+            .flatten()
+            .filter_map(|(name, it)| Some((name.clone(), it.get("path")?.as_str()?.to_owned())));
         Self {
             paths,
+            inherited,
+            shared: shared.collect(),
             workspace_dirs: members
                 .chain(field("package", "workspace"))
                 .filter_map(Value::as_str)
@@ -57,6 +69,15 @@ fn collect_paths(table: &Table, paths: &mut Vec<String>) {
                 items.iter().filter_map(Value::as_table).for_each(|item| collect_paths(item, paths))
             }
             _ => {}
+        }
+    }
+}
+
+fn collect_inherited(table: &Table, names: &mut Vec<String>) {
+    for (name, inner) in table.iter().filter_map(|(name, it)| Some((name, it.as_table()?))) {
+        match inner.get("workspace").and_then(Value::as_bool) {
+            Some(true) => names.push(name.clone()),
+            _ => collect_inherited(inner, names),
         }
     }
 }

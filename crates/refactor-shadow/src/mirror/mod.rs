@@ -21,7 +21,7 @@ use refactor_process::Budget;
 
 pub use self::cache::FolderCache;
 use self::copier::Copier;
-use self::manifest::Manifest;
+pub use self::manifest::Manifest;
 pub use self::missing::add_missing_inputs;
 use self::overlay::Overlay;
 use self::walk::{CopiedPaths, Walk};
@@ -45,8 +45,8 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    /// Makes the copy equal to the real tree with the job's overlay. `patches` are packages that
-    /// cargo's configuration brings in.
+    /// Makes the copy equal to the real tree with the job's overlay. `patches` are packages outside
+    /// the root that no manifest in it names, such as those that cargo's configuration brings in.
     pub fn update(
         folder: &Folder,
         cache: &mut FolderCache,

@@ -119,3 +119,23 @@ fn an_excluded_workspace_is_checked_by_itself() {
         ["cargo check --all-targets --keep-going --manifest-path fuzz/Cargo.toml"]
     );
 }
+
+#[test]
+fn dependents_in_a_nested_or_a_sibling_workspace_are_checked() {
+    let project = workspace(&[("a", "", "pub fn f() {}"), ("b", "", "")]);
+    project.run("git", &["init", "--quiet", ".."]);
+    for (folder, used) in [("fuzz", "../crates/a"), ("../beside", "../my project/crates/a")] {
+        let rest = format!("[workspace]\n[dependencies]\na.path = '{used}'");
+        project.write(&format!("{folder}/Cargo.toml"), &manifest("user", &rest));
+        project.write(&format!("{folder}/src/lib.rs"), "pub use a::f;");
+    }
+    let beside = project.root.with_file_name("beside/src/lib.rs");
+    let errors = [&format!("{} E0432", beside.display()), "fuzz/src/lib.rs E0432"];
+    project.expect(&[("crates/a/src/lib.rs", "")], &errors);
+    assert_eq!(project.expect(&[("crates/b/src/lib.rs", " ")], &[]).commands.len(), 1);
+
+    let rest = "[workspace]\n[dependencies]\na.path = '../crates/a'\nlost.path = 'lost'";
+    project.write("fuzz/Cargo.toml", &manifest("user", rest));
+    let verdict = project.expect(&[("crates/a/src/lib.rs", "pub fn f() { }")], &[]);
+    assert!(verdict.gaps[0].starts_with("fuzz/Cargo.toml was not checked"), "{verdict:#?}");
+}

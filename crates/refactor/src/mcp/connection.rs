@@ -87,7 +87,7 @@ impl Connection {
     ) -> Result<Reply, Error> {
         budget.check()?;
         let environment = self.environment.clone();
-        let folder = root::select(&self.folder, root.as_deref(), &environment, budget)?;
+        let folder = root::select(&self.folder, root.as_deref(), budget)?;
         let client = Client::new(Workspace::around(&folder, &environment)?);
         let report = match job {
             Job::Request(request) => {

@@ -2,6 +2,7 @@
 
 mod compile_commands;
 mod go;
+mod inputs;
 mod messages;
 mod projects;
 mod run;
@@ -14,7 +15,9 @@ use refactor_lsp::{Driver, Profile};
 use refactor_process::{Budget, Environment};
 use refactor_shadow::Job;
 
+pub(super) use self::inputs::includers;
 use self::projects::Projects;
+pub(super) use self::projects::is_index;
 use self::run::Run;
 use crate::api::{Error, Result};
 use crate::semantics::{Compiled, Compiler, Finding, Scope, Session, State};
@@ -53,15 +56,7 @@ impl Compiler for ProfileChecker<'_> {
         if checker.driver == Driver::Go {
             inputs.extend(projects.all().flat_map(|it| go::outside_modules(it)));
         }
-        let job = Job {
-            overlay: &overlay,
-            changed: &inputs,
-            feature_sets: &[],
-            args: None,
-            doc_tests: &[],
-            conditions: &[],
-            environment,
-        };
+        let job = Job { overlay: &overlay, changed: &inputs, ..Job::unchanged(environment) };
         state.state_dir()?;
         state.shadow.with_copy(&job, budget, |copy| {
             let mut run =

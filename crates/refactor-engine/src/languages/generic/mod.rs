@@ -32,7 +32,7 @@ use crate::api::{Error, ErrorKind, Result};
 use crate::operations::signature::{self, Grammar};
 use crate::semantics::{
     Aliases, Bindings, CallEffect, Candidate, ChangedSymbol, Compiler, Deletion, Diagnostics,
-    Found, Language, MissingName, Moved, Name, OnDisk, Proposed, Question, Scope, Session, Symbol,
+    Found, Language, MissingName, Moved, Name, Proposed, Question, Scope, Session, Symbol,
     mentioned,
 };
 use crate::workspace::{Location, Plan, Source, View};
@@ -49,8 +49,13 @@ pub(super) trait Specifics: Sync {
         None
     }
 
-    fn needs_on_disk(&self) -> OnDisk {
-        OnDisk::Nothing
+    fn finds_modules_on_disk(&self) -> bool {
+        false
+    }
+
+    /// Whether an import names a folder, and never a file.
+    fn imports_folders(&self) -> bool {
+        false
     }
 
     /// The imports at which the server stops when it resolves a name, each with the place at which to
@@ -122,8 +127,18 @@ impl Language for Generic {
         search::holders(session, view, &self.profile, word)
     }
 
-    fn needs_on_disk(&self) -> OnDisk {
-        self.specifics.needs_on_disk()
+    fn may_include(&self, session: &Session, inputs: &[&Path]) -> Result<bool> {
+        Ok(!checker::includers(session, &self.profile, inputs)?.is_empty())
+    }
+
+    fn import_name(&self, _: &Session, path: &Path) -> Option<String> {
+        let is_folder = self.specifics.imports_folders() || checker::is_index(path);
+        let name = if is_folder { path.parent()?.file_name() } else { path.file_prefix() };
+        Some(name?.to_str()?.to_owned())
+    }
+
+    fn finds_modules_on_disk(&self) -> bool {
+        self.specifics.finds_modules_on_disk()
     }
 
     fn question(

@@ -12,7 +12,7 @@ use super::generic::relocate::ModuleSystem;
 use super::generic::{Specifics, Uses};
 use crate::api::Result;
 use crate::operations::signature::Grammar;
-use crate::semantics::{CallEffect, OnDisk, Session};
+use crate::semantics::{CallEffect, Session};
 use crate::workspace::{Source, View};
 
 pub(super) struct Go;
@@ -22,8 +22,8 @@ impl Specifics for Go {
         Some(&signature::Signatures)
     }
 
-    fn needs_on_disk(&self) -> OnDisk {
-        OnDisk::Folders
+    fn imports_folders(&self) -> bool {
+        true
     }
 
     fn opaque_imports(&self, source: &Source) -> Result<Vec<(TextRange, TextSize)>> {

@@ -10,7 +10,6 @@ use super::generic::relocate::ModuleSystem;
 use super::generic::{Specifics, Token, Uses};
 use crate::api::{Error, ErrorKind, Result};
 use crate::operations::signature::Grammar;
-use crate::semantics::OnDisk;
 use crate::workspace::Source;
 
 pub(super) struct Python;
@@ -24,8 +23,8 @@ impl Specifics for Python {
         modules::submodule_imports(source)
     }
 
-    fn needs_on_disk(&self) -> OnDisk {
-        OnDisk::Files
+    fn finds_modules_on_disk(&self) -> bool {
+        true
     }
 
     fn modules(&self) -> Option<&'static dyn ModuleSystem> {

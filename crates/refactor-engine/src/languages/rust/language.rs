@@ -54,6 +54,24 @@ impl Language for Rust {
         is_rust(path) || path.ends_with("Cargo.toml")
     }
 
+    fn may_include(&self, session: &Session, inputs: &[&Path]) -> Result<bool> {
+        for name in inputs.iter().filter_map(|it| it.file_name()?.to_str()) {
+            if !session.files().containing(&View::default(), EXTENSIONS, name)?.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn outside_dependents(&self, session: &Session) -> Option<Vec<PathBuf>> {
+        refactor_shadow::outside_dependents(&session.files().root, session.task.budget)
+    }
+
+    fn import_name(&self, _: &Session, path: &Path) -> Option<String> {
+        let project = self.cache.project()?;
+        Some(project.packages[project.package_of(path)?].library()?.name.clone())
+    }
+
     /// Ignored files count too: the module tree tells which of them matter.
     fn search(&self, session: &Session, view: &View, word: &str) -> Result<Vec<Arc<Source>>> {
         session.files().containing(

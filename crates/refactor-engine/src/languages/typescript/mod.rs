@@ -8,7 +8,7 @@ use super::generic::Specifics;
 use super::generic::relocate::ModuleSystem;
 use crate::api::{Error, Result};
 use crate::operations::signature::Grammar;
-use crate::semantics::{ChangedSymbol, Language, OnDisk, Proposed, Session};
+use crate::semantics::{ChangedSymbol, Language, Proposed, Session};
 
 pub(super) struct TypeScript;
 
@@ -17,8 +17,8 @@ impl Specifics for TypeScript {
         Some(&signature::Signatures)
     }
 
-    fn needs_on_disk(&self) -> OnDisk {
-        OnDisk::Files
+    fn finds_modules_on_disk(&self) -> bool {
+        true
     }
 
     fn modules(&self) -> Option<&'static dyn ModuleSystem> {

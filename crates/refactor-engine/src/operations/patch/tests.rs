@@ -2,10 +2,12 @@ use proptest::prelude::*;
 use refactor_text::{DiffSide, unified_diff};
 use serde_json::json;
 
+use super::parse::Role;
 use crate::ErrorKind::{self, *};
 use crate::api::report::Report;
 use crate::api::request::Risk::Syntax;
 use crate::tests::Project;
+use crate::workspace::Source;
 
 const TWINS: &str = "def f():\n    return 0\n\n\ndef g():\n    return 0\n";
 const HEAD: &str = "--- a/a.py\n+++ b/a.py\n";
@@ -95,6 +97,35 @@ fn files_are_added_moved_and_deleted_together_or_not_at_all() {
     assert!(!project.has("gone.txt") && !project.has("old one.txt"));
 }
 
+#[test]
+fn fuzz_patches() {
+    let hunk = "@@ -5,2 +5,2 @@ def g():\n def g():\n-    return 0\n+    return 1\n";
+    let examples = [
+        format!("```diff\n{HEAD}{hunk}\\ No newline at end of file\n```\n"),
+        format!("{HEAD}@@ -2 +2 @@\n-    return 0\n+    return 2\n@@ -6 +6,0 @@\n-    return 0\n"),
+        format!("diff --git \"a/\\303\\251\" b/b c\nrename from a\nrename to b c\n{HEAD}{hunk}"),
+        update("*** Move to: b.py\n@@ def f\n@@ return\n-    return 0\n+\n*** End of File\n"),
+        envelope("*** Add File: c.py\n+x = 1\n*** Delete File: a.py\n"),
+    ];
+    let file =
+        |text: &str| Source::new("/".as_ref(), "/a.py".into(), text.into(), Default::default());
+    let files = [TWINS, "\u{feff}def g():\r\n    return 0", ""].map(file);
+    refactor_fuzz::text(&examples.each_ref().map(String::as_str), |text| {
+        let Ok(sections) = super::parse::parse(text) else { return };
+        assert!(!sections.is_empty());
+        for (section, file) in
+            sections.iter().flat_map(|it| files.iter().map(move |file| (it, file)))
+        {
+            let Ok(result) = super::hunks::apply(file, &section.hunks) else { continue };
+            // A line that the patch does not remove stays.
+            let lines = Vec::from_iter(section.hunks.iter().flat_map(|it| &it.lines));
+            let removed = lines.iter().filter(|it| it.0 == Role::Removed).count();
+            let kept = result.matches("return 0").count();
+            assert!(kept + removed >= file.text.matches("return 0").count(), "{result:?}");
+        }
+    });
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 64,
@@ -110,12 +141,5 @@ proptest! {
         let project = Project::new(&[("a.txt", &old)]);
         patch(&project, &unified_diff(side(&old), side(&new))).assert_done();
         prop_assert_eq!(project.read("a.txt"), new);
-    }
-
-    #[test]
-    fn no_text_makes_the_parser_panic(
-        text in r#"((--- |\+\+\+ |@@ -|diff --git |\*\*\* Begin Patch|\*\*\* Add File:|\\ )?[é"\\3 ab/]{0,6}\n){0,8}"#
-    ) {
-        prop_assert!(!super::parse::parse(&text).is_ok_and(|it| it.is_empty()));
     }
 }

@@ -87,7 +87,7 @@ impl Hook<'_> {
         if self.event.moment == Moment::BeforeTool && turn::has_begun(&folder) {
             return Ok(None);
         }
-        let mut turn = Turn::open(folder, &self.environment, &self.budget)?;
+        let mut turn = Turn::open(folder, &self.budget)?;
         turn.record.top = top.to_owned();
         if !turn.look()? || self.event.moment == Moment::BeforeTool {
             return Ok(None);
@@ -122,7 +122,7 @@ impl Hook<'_> {
         let mut texts = Vec::new();
         for entry in session.read_dir().into_iter().flatten().flatten() {
             if !self.event.must_stop && turn::has_begun(&entry.path()) {
-                let mut turn = Turn::open(entry.path(), &self.environment, &self.budget)?;
+                let mut turn = Turn::open(entry.path(), &self.budget)?;
                 // A work tree that is gone has no errors.
                 if turn.look().is_ok() {
                     let found = self.review(&turn, &turn.record.at_start)?;

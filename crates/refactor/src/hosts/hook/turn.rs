@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use refactor_engine::is_reviewed;
-use refactor_process::{Budget, Environment, work_tree};
+use refactor_process::{Budget, work_tree};
 use refactor_text::Digest;
 use serde::{Deserialize, Serialize};
 
@@ -52,7 +52,6 @@ pub struct Record {
 pub struct Turn<'a> {
     folder: PathBuf,
     pub record: Record,
-    environment: &'a Environment,
     budget: &'a Budget,
     /// Hosts run hooks in parallel.
     _lock: File,
@@ -81,11 +80,7 @@ pub fn forget_abandoned(home: &Path) {
 }
 
 impl<'a> Turn<'a> {
-    pub fn open(
-        folder: PathBuf,
-        environment: &'a Environment,
-        budget: &'a Budget,
-    ) -> io::Result<Self> {
+    pub fn open(folder: PathBuf, budget: &'a Budget) -> io::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         let lock = File::open(&folder)?;
         while let Err(TryLockError::WouldBlock) = lock.try_lock() {
@@ -93,7 +88,7 @@ impl<'a> Turn<'a> {
         }
         let stored = fs::read(folder.join(RECORD)).unwrap_or_default();
         let record = serde_json::from_slice(&stored).unwrap_or_default();
-        Ok(Self { folder, record, environment, budget, _lock: lock })
+        Ok(Self { folder, record, budget, _lock: lock })
     }
 
     pub fn save(&self) -> io::Result<()> {
@@ -196,10 +191,8 @@ impl<'a> Turn<'a> {
 
     /// Its output, or `None` if it fails.
     fn git(&self, arguments: &[&str]) -> io::Result<Option<Vec<u8>>> {
-        let mut git = self.environment.command("git");
-        // A lock on the index would make the agent's own git commands fail.
-        work_tree::confine(&mut git, &self.record.top).arg("--no-optional-locks").args(arguments);
-        let output = refactor_process::run(&mut git, b"", self.budget).map_err(io::Error::other)?;
+        let output =
+            work_tree::git(&self.record.top, arguments, self.budget).map_err(io::Error::other)?;
         Ok(output.status.success().then_some(output.stdout))
     }
 }

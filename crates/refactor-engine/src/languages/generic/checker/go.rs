@@ -22,6 +22,7 @@ struct Package {
     import_path: String,
     go_files: Vec<String>,
     cgo_files: Vec<String>,
+    embed_files: Vec<String>,
     deps: Vec<String>,
     export: String,
     error: Option<Problem>,
@@ -78,7 +79,8 @@ fn compile(run: &mut Run, folder: &Path, flags: &[String]) -> Result<()> {
 
     let (checked, unchecked): (Vec<_>, Vec<_>) = packages.iter().partition(|it| it.is_checked());
     for package in checked {
-        let files = package.go_files.iter().chain(&package.cgo_files).map(String::as_str);
+        let lists = [&package.go_files, &package.cgo_files, &package.embed_files];
+        let files = lists.into_iter().flatten().map(String::as_str);
         run.read.extend(run.real_files(&package.dir, files));
     }
     let holds_change = |package: &&Package| {

@@ -10,6 +10,7 @@ use refactor_syntax::Language;
 use refactor_text::is_word_char;
 
 use super::super::search;
+use super::inputs::includers;
 use crate::api::Result;
 use crate::semantics::{Scope, Session};
 use crate::workspace::{Plan, Source, View};
@@ -26,6 +27,8 @@ pub(super) struct Projects {
     pub changed: Vec<PathBuf>,
     /// Changed files that hold the language's code in a form that the checker does not read.
     pub foreign: Vec<PathBuf>,
+    /// Other changed files that a source file may include.
+    pub inputs: BTreeSet<PathBuf>,
     pub own: BTreeSet<PathBuf>,
     pub dependent: BTreeSet<PathBuf>,
     /// How many more depend on the change than are checked.
@@ -87,6 +90,12 @@ impl Projects {
             let is_below =
                 |it: &Path| it.starts_with(folder) && is_source(it) && !files.is_ignored(it);
             own.extend(files.paths(&view, is_below)?.iter().map(|it| projects.of_file(it)));
+        }
+        let is_input = |path: &&Path| !session.languages().any(|it| it.is_compiled_from(path));
+        let inputs: Vec<_> = touched.iter().map(PathBuf::as_path).filter(is_input).collect();
+        for (input, source) in includers(session, profile, &inputs)? {
+            own.insert(projects.of_file(&source));
+            projects.inputs.insert(input);
         }
         projects.own = own;
         if let Scope::Plan(plan) = scope {
@@ -167,7 +176,7 @@ fn stem(path: &Path) -> Option<&str> {
 }
 
 /// Whether the file stands for its folder.
-fn is_index(path: &Path) -> bool {
+pub(in crate::languages::generic) fn is_index(path: &Path) -> bool {
     matches!(stem(path), Some("index" | "__init__"))
 }
 

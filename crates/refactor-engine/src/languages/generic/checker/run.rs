@@ -13,8 +13,8 @@ use refactor_text::{Encoding, Position, TextRange};
 use super::messages::{self, Message};
 use super::projects::Projects;
 use crate::api::report::Severity;
-use crate::api::{Error, Result, count};
-use crate::semantics::{Compiled, Finding};
+use crate::api::{Result, count};
+use crate::semantics::{Compiled, Finding, link_packages};
 use crate::workspace::Source;
 
 pub(super) struct Run<'a> {
@@ -82,52 +82,17 @@ impl<'a> Run<'a> {
 
     /// Gives the programs that follow this project's packages and tools.
     pub fn enter(&mut self, project: &Path) -> Result<()> {
-        for folder in project.ancestors() {
-            for installed in self.checker.installed.iter().map(|it| folder.join(it)) {
-                let linked = self.copy.link_packages(&installed);
-                linked.map_err(|cause| Error::io("link", &installed, &cause))?;
-            }
-        }
         let mut environment = self.profile.environment(self.root, self.callers);
+        link_packages(self.copy, self.profile, (self.root, project), &mut environment)?;
         let local = project
             .ancestors()
             .flat_map(|folder| self.profile.local_folders.iter().map(|it| folder.join(it)));
         let local = local.filter(|it| self.projects.program_folders.contains(it));
-        let mut settings = vec![("PATH", Vec::from_iter(local.chain(environment.search_path())))];
-        settings.extend(
-            self.checker.module_path.as_deref().map(|it| (it, self.module_path(project, it))),
-        );
-        for (name, folders) in settings.iter().filter(|(_, folders)| !folders.is_empty()) {
-            std::env::join_paths(folders)
-                .iter()
-                .for_each(|it| environment.set(*name, it.to_string_lossy()));
+        if let Ok(path) = std::env::join_paths(local.chain(environment.search_path())) {
+            environment.set("PATH", path.to_string_lossy());
         }
         self.environment = environment;
         Ok(())
-    }
-
-    /// The caller's module path, and the folders that editable installs add in `.pth` files. Both
-    /// name the real tree, in which the checker would not see the change.
-    fn module_path(&self, project: &Path, variable: &str) -> Vec<PathBuf> {
-        let given = self.callers.get(variable).into_iter().flat_map(std::env::split_paths);
-        let above = project.ancestors().filter(|it| it.starts_with(self.root));
-        let installed = above.flat_map(|it| self.profile.package_folders(it, self.callers));
-        let entries =
-            installed.flat_map(|it| it.read_dir()).flatten().flatten().map(|it| it.path());
-        let lists = entries.filter(|it| it.extension().is_some_and(|end| end == "pth"));
-        let listed = lists.flat_map(std::fs::read_to_string).flat_map(|text| {
-            Vec::from_iter(
-                text.lines()
-                    .map(Path::new)
-                    .filter(|it| it.is_absolute())
-                    .flat_map(Path::canonicalize),
-            )
-        });
-        let copied = |it: &PathBuf| {
-            Some(self.copy.path_of(it)).filter(|copy| it.starts_with(self.root) && copy.is_dir())
-        };
-        let given = given.map(|it| copied(&it).unwrap_or(it));
-        given.chain(listed.filter_map(|it| copied(&it))).collect()
     }
 
     /// Runs the first of `commands` that is installed, with `more` arguments.
@@ -205,7 +170,7 @@ impl<'a> Run<'a> {
             )))
         });
         let Some(source) = source.clone() else { return false };
-        let (text, lines) = source.tool_lines();
+        let (text, lines) = source.tool_lines(self.checker.driver == Driver::Tsc);
         let line = message.line.saturating_sub(1);
         let at = |column| lines.offset(text, Position { line, column }, Encoding::Chars);
         let offset = at(message.column.saturating_sub(1)).or_else(|_| at(0)).unwrap_or_default();
@@ -250,6 +215,13 @@ impl<'a> Run<'a> {
                 .map(|it| format!("{} (its project does not build it here)", self.name(it)))
                 .collect();
         }
+        // Beside changed code, a file that the checker does not read is no part of its verdict.
+        let inputs = self.projects.inputs.iter().filter(|_| self.projects.changed.is_empty());
+        let unread =
+            inputs.filter(|it| !self.read.contains(*it) && self.copy.path_of(it).is_file());
+        let gaps =
+            Vec::from_iter(unread.map(|it| format!("the checker does not read {}", self.name(it))));
+        self.checked.gaps.extend(gaps);
         self.checked.unreached.dedup();
         let foreign = self
             .projects

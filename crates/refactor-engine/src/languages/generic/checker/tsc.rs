@@ -98,10 +98,7 @@ fn check_config(run: &mut Run, config: &Path) -> Result<()> {
     files.retain(|it| it.starts_with(run.root) && !it.iter().any(|part| part == "node_modules"));
     let has_checked_types = output.has_passed
         || output.lines().filter_map(messages::parse).any(|it| is_type_error(&it));
-    if !has_checked_types
-        && !files.is_empty()
-        && !check_past_errors(run, (folder, Some(config)), &files, json!({}), &|_| true)?
-    {
+    if !has_checked_types && !files.is_empty() && !check_types(run, config, &output, &mut files)? {
         let changed = run.projects.changed.iter().any(|it| files.contains(it));
         let stopped = format!(
             "{} (an error stops tsc before it checks types)",
@@ -122,6 +119,31 @@ fn check_config(run: &mut Run, config: &Path) -> Result<()> {
     run.checked.gaps.extend(gaps);
     run.read.extend(files);
     Ok(())
+}
+
+/// Checks the types of `files` after an error has stopped tsc, and says whether that worked.
+/// TypeScript 7 never reads past a syntax error, so it is given only the files that have none.
+fn check_types(
+    run: &mut Run,
+    config: &Path,
+    first: &Output,
+    files: &mut Vec<PathBuf>,
+) -> Result<bool> {
+    let place = (config.parent().unwrap_or(config), Some(config));
+    if check_past_errors(run, place, files, json!({}), &|_| true)? {
+        return Ok(true);
+    }
+    let named = first.lines().filter_map(messages::parse).map(|it| it.path);
+    let broken = BTreeSet::from_iter(run.real_files(place.0, named));
+    let (left_out, rest): (Vec<_>, _) = files.iter().cloned().partition(|it| broken.contains(it));
+    if left_out.is_empty() || !check_past_errors(run, place, &rest, json!({}), &|_| true)? {
+        return Ok(false);
+    }
+    let gap = |it: &PathBuf| format!("a syntax error keeps tsc from checking {}", run.name(it));
+    let gaps: Vec<_> = left_out.iter().map(gap).collect();
+    run.checked.gaps.extend(gaps);
+    *files = rest;
+    Ok(true)
 }
 
 fn is_script(path: &Path) -> bool {
