@@ -6,6 +6,7 @@ mod cargo;
 mod corpus;
 mod crates;
 mod demo;
+mod dist;
 mod fuzz;
 mod install_check;
 #[cfg(test)]
@@ -43,6 +44,12 @@ enum Task {
         #[arg(default_values = ["path", "git", "package"])]
         ways: Vec<install_check::Method>,
     },
+    /// Pack an archive and a Python wheel under target/dist, and run the demo from each
+    Dist {
+        /// The binary to pack [default: a release build]
+        #[arg(long, value_name = "PATH")]
+        binary: Option<std::path::PathBuf>,
+    },
     /// Give the project's own parsers mutated input
     Fuzz(fuzz::Options),
     /// Measure refactor side by side with the bare server, cargo and sed
@@ -73,6 +80,7 @@ fn main() -> anyhow::Result<()> {
             test::run(&arguments, require_python)?;
             if all_servers { servers::test() } else { Ok(()) }
         }
+        Task::Dist { binary } => dist::run(binary),
         Task::Fuzz(options) => fuzz::run(options),
         Task::Bench(options) => bench::run(&options),
     }
