@@ -57,6 +57,18 @@ impl Bare {
         self.server.request_all("textDocument/diagnostic", &changed)
     }
 
+    /// Gives `file` this text, then asks for the diagnostics of `files`.
+    pub fn diagnose_after<'a>(
+        &mut self,
+        file: &str,
+        text: String,
+        files: impl Iterator<Item = &'a str>,
+    ) -> Result<()> {
+        self.send(self.root.join(file), text)?;
+        let each = files.map(|it| json!({"textDocument": {"uri": uri_of(&self.root.join(it))}}));
+        self.server.request_all("textDocument/diagnostic", &Vec::from_iter(each))
+    }
+
     fn ask(&mut self, method: &str, params: &Value) -> Result<Value> {
         match self.server.request(method, params)? {
             Answer::Result(result) => Ok(result),

@@ -5,9 +5,11 @@
 
 mod bare;
 mod edit;
+mod gate_memory;
 mod generated;
 mod growth;
 mod hook;
+mod hook_report;
 mod project;
 mod rows;
 mod table;
@@ -61,6 +63,10 @@ enum Row {
     Growth,
     /// `hook` before an edit, against a parse; and after an idle command, against a process start
     Hook,
+    /// `hook` after a change that breaks callers, against the bare server's diagnostics of their files
+    HookReport,
+    /// The peak memory of the parse gate, against that for a tenth of the size
+    GateMemory,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -83,6 +89,7 @@ pub fn run(options: &Options) -> Result<()> {
                 Row::Memory => bench.memory(&mut table)?,
                 Row::Proxy => bench.proxy(&mut table)?,
                 Row::Unchanged | Row::Edit | Row::Growth | Row::Hook => {}
+                Row::HookReport | Row::GateMemory => {}
             }
         }
     }
@@ -92,6 +99,8 @@ pub fn run(options: &Options) -> Result<()> {
             Row::Edit => edit::run(&binary, scratch, samples, &mut table)?,
             Row::Growth => growth::run(&binary, scratch, samples, &mut table)?,
             Row::Hook => hook::run(&binary, scratch, samples, &mut table)?,
+            Row::HookReport => hook_report::run(&binary, scratch, samples, &mut table)?,
+            Row::GateMemory => gate_memory::run(&binary, scratch, &mut table)?,
             _ => {}
         }
     }
