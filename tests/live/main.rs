@@ -9,6 +9,7 @@ mod mcp;
 mod processes;
 mod project;
 mod proxy;
+mod real_hosts;
 mod releases;
 mod saves;
 mod scenario;
@@ -40,6 +41,9 @@ fn main() -> std::process::ExitCode {
     if arguments.get(1).is_some_and(|first| first == proxy::PUPPET_FLAG) {
         return proxy::puppet(&arguments[2..]);
     }
+    if arguments.get(1).is_some_and(|first| first == real_hosts::model::FLAG) {
+        return real_hosts::model::main(&arguments[2..]);
+    }
     let arguments = Arguments::from_args();
     let groups = [
         scenario::trials(&arguments),
@@ -47,6 +51,7 @@ fn main() -> std::process::ExitCode {
         saves::trials(),
         daemon::trials(),
         hosts::trials(),
+        real_hosts::trials(),
         interruptions::trials(),
         stdio::trials(),
         mcp::trials(),

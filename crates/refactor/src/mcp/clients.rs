@@ -7,18 +7,19 @@ use refactor_engine::request::Options;
 use refactor_process::Budget;
 use rmcp::model::CallToolResult;
 
+const CODEX: &str = "codex-mcp-client";
 /// Just under the 60 seconds that Codex waits unless it is set up otherwise.
 const CODEX_SECONDS: f64 = 55.0;
 
-/// Claude Code would show its model the JSON alone, which is several times as long as the text.
+/// These would show their model the JSON alone, which is several times as long as the text.
 pub fn fitted(client: &str, mut result: CallToolResult) -> CallToolResult {
-    result.structured_content.take_if(|_| client == "claude-code");
+    result.structured_content.take_if(|_| ["claude-code", CODEX].contains(&client));
     result
 }
 
 /// Codex sends no cancellation when it gives up, so a write has to end first.
 pub fn limit_write(client: &str, options: &mut Options, server: &Options) {
-    if client == "codex-mcp-client" {
+    if client == CODEX {
         let most = server.timeout.unwrap_or(CODEX_SECONDS);
         options.timeout = Some(options.timeout.map_or(most, |asked| asked.min(most)));
     }
@@ -79,9 +80,11 @@ mod tests {
     }
 
     #[test]
-    fn only_claude_code_goes_without_the_json() {
+    fn only_hosts_that_would_hide_the_text_go_without_the_json() {
         let result = || CallToolResult::structured(serde_json::json!({}));
-        assert_eq!(fitted("claude-code", result()).structured_content, None);
+        for host in ["claude-code", "codex-mcp-client"] {
+            assert_eq!(fitted(host, result()).structured_content, None);
+        }
         assert!(fitted("other", result()).structured_content.is_some());
     }
 }
