@@ -138,6 +138,7 @@ fn setup_is_undone_exactly_in_the_project_and_for_the_user() {
     {
         project.environment.insert(variable.into(), project.path(folder).into());
     }
+    project.environment.insert("GEMINI_CLI_HOME".into(), project.path("user").into());
     // `doctor` runs rustup and gopls, which would write under the new home.
     for variable in ["RUSTUP_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"] {
         project.environment.insert(variable.into(), project.aside(variable).into());

@@ -215,6 +215,9 @@ impl Request {
 
     /// The request with that text filled in.
     pub fn with_stdin(mut self, stdin: String) -> Result<Self, crate::api::Error> {
+        if matches!(self, Self::Edit(_) | Self::Patch(_)) {
+            text::require_line_feeds(&stdin)?;
+        }
         match &mut self {
             Self::Edit(edit) => edit.read_block(&stdin)?,
             Self::Batch(batch) => batch.read_steps(&stdin)?,

@@ -29,6 +29,15 @@ pub struct Edit {
     pub exact: bool,
 }
 
+/// Otherwise a block or a patch would be refused for lacking lines that the caller can see.
+pub(super) fn require_line_feeds(input: &str) -> Result<()> {
+    if input.contains('\r') && !input.trim_end().contains('\n') {
+        let message = "the lines of stdin end in a carriage return alone";
+        return Err(Error::new(ErrorKind::Input, message, "end them in LF or CRLF"));
+    }
+    Ok(())
+}
+
 impl Edit {
     pub(super) fn read_block(&mut self, input: &str) -> Result<()> {
         let Block { old, new } = Block::parse(input, self.exact).map_err(|error| {
@@ -120,6 +129,14 @@ pub enum Gutter {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn lines_that_end_in_a_lone_carriage_return_are_named_as_the_cause() {
+        let patch = super::super::Request::Patch(super::Patch { text: String::new() });
+        let read = |text: &str| patch.clone().with_stdin(text.into());
+        assert!(read("--- a\r+++ a\r").unwrap_err().to_string().contains("carriage return"));
+        assert!(read("--- a\r\n+++ a\r\n").is_ok());
+    }
+
     #[test]
     fn fuzz_edit_blocks() {
         let examples = [

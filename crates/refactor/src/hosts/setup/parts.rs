@@ -67,7 +67,8 @@ pub fn of(host: Host, scope: Scope, environment: &Environment) -> [Part; 3] {
             )
         }
         Host::Gemini => {
-            let (own, mut server) = (base.join(".gemini"), server(&[]));
+            let own = moved("GEMINI_CLI_HOME").as_deref().unwrap_or(base).join(".gemini");
+            let mut server = server(&[]);
             server["timeout"] = 660_000.into();
             (own.join("settings.json"), own.join("settings.json"), in_json(server), own)
         }
@@ -203,6 +204,14 @@ mod tests {
                 assert_eq!(part.removed_from(before).unwrap(), before);
             }
         }
+    }
+
+    #[test]
+    fn a_variable_moves_only_the_users_settings() {
+        let environment = Environment::from_iter([("GEMINI_CLI_HOME".into(), "/g".into())]);
+        let hooks = |scope| of(Host::Gemini, scope, &environment)[0].path.clone();
+        assert_eq!(hooks(Scope::User("/u".as_ref())), Path::new("/g/.gemini/settings.json"));
+        assert_eq!(hooks(Scope::Project("/p".as_ref())), Path::new("/p/.gemini/settings.json"));
     }
 
     #[test]

@@ -23,6 +23,7 @@ struct Package {
     go_files: Vec<String>,
     cgo_files: Vec<String>,
     embed_files: Vec<String>,
+    s_files: Vec<String>,
     deps: Vec<String>,
     export: String,
     error: Option<Problem>,
@@ -79,7 +80,7 @@ fn compile(run: &mut Run, folder: &Path, flags: &[String]) -> Result<()> {
 
     let (checked, unchecked): (Vec<_>, Vec<_>) = packages.iter().partition(|it| it.is_checked());
     for package in checked {
-        let lists = [&package.go_files, &package.cgo_files, &package.embed_files];
+        let lists = [&package.go_files, &package.cgo_files, &package.embed_files, &package.s_files];
         let files = lists.into_iter().flatten().map(String::as_str);
         run.read.extend(run.real_files(&package.dir, files));
     }

@@ -1,4 +1,5 @@
-//! The files that a checker reads though they are not source code: JSON modules, and what Go embeds.
+//! The files that a checker reads though they are not source code: JSON modules, and what Go embeds
+//! or assembles.
 
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,7 @@ pub(in crate::languages::generic) fn includers(
         _ => false,
     };
     let names = |input: &Path, source: &Source| match driver {
+        Some(Driver::Go) if input.extension().is_some_and(|it| it == "s") => true,
         Some(Driver::Go) => source.text.contains("//go:embed"),
         _ => input.file_name().is_some_and(|it| source.text.contains(&*it.to_string_lossy())),
     };

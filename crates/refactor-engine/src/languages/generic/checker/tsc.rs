@@ -17,7 +17,7 @@ const OWN_CONFIG: &str = "tsconfig.refactor.json";
 const CANARY: &str = "refactor-canary.ts";
 /// An error that only the type checker finds, so its report shows that types were checked.
 const CANARY_TEXT: &str = "export {};\nrefactorCanary;\n";
-const MOST_EXTENDED: usize = 8;
+const MOST_EXTENDED: usize = 32;
 
 pub(super) fn check(run: &mut Run, project: &Path) -> Result<()> {
     for config in configs(&run.copy.path_of(project)) {
@@ -55,14 +55,29 @@ fn read(config: &Path) -> Value {
 
 /// Whether a configuration, or a file that it extends, turns an option on.
 fn is_on(config: &Path, option: &str) -> bool {
-    let base = |(config, settings): &(PathBuf, Value)| {
-        let base = config.parent()?.join(settings["extends"].as_str()?);
-        let base = if base.is_file() { base } else { base.with_added_extension("json") };
-        Some((base.clone(), read(&base)))
-    };
-    let chain = std::iter::successors(Some((config.to_owned(), read(config))), base);
-    chain.take(MOST_EXTENDED).find_map(|(_, it)| it["compilerOptions"][option].as_bool())
-        == Some(true)
+    let mut due = vec![config.to_owned()];
+    for _ in 0..MOST_EXTENDED {
+        let Some(config) = due.pop() else { break };
+        let settings = read(&config);
+        if let Some(value) = settings["compilerOptions"][option].as_bool() {
+            return value;
+        }
+        // Of several bases the last one wins.
+        let bases =
+            settings["extends"].as_array().into_iter().flatten().chain([&settings["extends"]]);
+        due.extend(bases.filter_map(|it| base(&config, it.as_str()?)));
+    }
+    false
+}
+
+/// The file that `extends` names, by its path or as a package.
+fn base(config: &Path, name: &str) -> Option<PathBuf> {
+    let packages = config.ancestors().skip(1).map(|it| it.join("node_modules"));
+    let places =
+        config.parent().map(Path::to_owned).into_iter().chain(packages).map(|it| it.join(name));
+    places
+        .flat_map(|it| [it.with_added_extension("json"), it.join(CONFIG), it])
+        .find(|it| it.is_file())
 }
 
 fn check_config(run: &mut Run, config: &Path) -> Result<()> {
@@ -108,12 +123,12 @@ fn check_config(run: &mut Run, config: &Path) -> Result<()> {
     }
     let checks_scripts = is_on(config, "checkJs");
     files.retain(|it| checks_scripts || !is_script(it) || has_directive(run, it, "@ts-check"));
-    let is_off = is_on(config, "noCheck");
-    let unchecked = run
-        .projects
-        .changed
-        .iter()
-        .filter(|it| files.contains(it) && (is_off || has_directive(run, it, "@ts-nocheck")));
+    let (skips_all, skips_declarations) = (is_on(config, "noCheck"), is_on(config, "skipLibCheck"));
+    let is_off = |it: &Path| skips_all || skips_declarations && is_declarations(it);
+    let unchecked =
+        run.projects.changed.iter().filter(|it| {
+            files.contains(it) && (is_off(it) || has_directive(run, it, "@ts-nocheck"))
+        });
     let gaps: Vec<_> =
         unchecked.map(|it| format!("type checks are turned off for {}", run.name(it))).collect();
     run.checked.gaps.extend(gaps);
@@ -152,9 +167,9 @@ fn is_script(path: &Path) -> bool {
 
 fn has_directive(run: &Run, file: &Path, directive: &str) -> bool {
     let text = std::fs::read_to_string(run.copy.path_of(file)).unwrap_or_default();
-    text.lines()
-        .filter_map(|it| it.strip_prefix("//"))
-        .any(|it| it.trim_start().starts_with(directive))
+    let lines = text.trim_start_matches(refactor_text::BOM).lines();
+    let mut comments = lines.filter_map(|it| it.trim_start().strip_prefix("//"));
+    comments.any(|it| it.trim_start_matches('/').trim_start().starts_with(directive))
 }
 
 fn number(message: &Message) -> u32 {
@@ -332,14 +347,17 @@ mod tests {
             ),
             (
                 "app.json",
-                r#"{ "extends": "./base", /* why */ "references": [{ "path": "app.json" }], }"#,
+                r#"{ "extends": ["./base", "shared"], /* why */ "references": [{ "path": "app.json" }], }"#,
             ),
-            ("base.json", r#"{ "compilerOptions": { "checkJs": true } }"#),
+            ("base.json", r#"{ "compilerOptions": { "checkJs": true, "noCheck": false } }"#),
+            ("node_modules/shared/tsconfig.json", r#"{ "compilerOptions": { "noCheck": true } }"#),
         ] {
+            std::fs::create_dir_all(top.join(name).parent().unwrap()).unwrap();
             std::fs::write(top.join(name), text).unwrap();
         }
         assert_eq!(configs(top), [top.join("app.json")]);
         assert!(is_on(&top.join("app.json"), "checkJs") && !is_on(&top.join(CONFIG), "checkJs"));
+        assert!(is_on(&top.join("app.json"), "noCheck"));
     }
 
     #[test]
