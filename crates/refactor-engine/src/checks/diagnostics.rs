@@ -1,5 +1,8 @@
 //! Telling the errors that a plan brings from those that were there before.
 
+use std::collections::HashMap;
+use std::path::Path;
+
 use crate::api::report::{Severity, WarningKind};
 use crate::api::request::Risk;
 use crate::api::{Result, count};
@@ -17,51 +20,67 @@ pub(crate) fn errors(findings: Vec<Finding>) -> Vec<Finding> {
 /// Splits the errors `after` a plan into new ones and old ones. Each old error excuses one at most.
 pub(crate) fn split(
     plan: &Plan,
-    mut before: Vec<Finding>,
+    before: Vec<Finding>,
     after: Vec<Finding>,
 ) -> (Vec<Finding>, Vec<Finding>) {
     let (relocations, is_renaming) = (plan.relocations(), plan.is_renaming());
-    let has_moved = |was: &Finding, now: &Finding| {
-        let files = was.source.as_ref().zip(now.source.as_ref());
-        files.is_some_and(|(old, new)| relocations.contains(&(&*old.path, &*new.path)))
+    let mut known = HashMap::<_, Vec<_>>::new();
+    for was in &before {
+        known.entry((path_of(was), was.code.clone())).or_default().push(was);
+    }
+    let mut unused = known.clone();
+    let mut excuse = |path, now: &Finding, is_old: &dyn Fn(&Finding) -> bool| {
+        let Some(own) = unused.get_mut(&(path, now.code.clone())) else { return false };
+        own.iter().position(|it| is_old(it)).map(|index| own.remove(index)).is_some()
     };
-    let imports: Vec<_> =
-        before.iter().filter(|it| it.code.as_deref() == Some(UNRESOLVED_IMPORT)).cloned().collect();
-    let mut excuse = |is_old: &dyn Fn(&Finding) -> bool| {
-        before.iter().position(is_old).map(|index| before.swap_remove(index)).is_some()
-    };
-    let (mut old, unplaced): (Vec<_>, Vec<_>) = after.into_iter().partition(|now| {
-        imports.iter().any(|was| has_moved(was, now) && is_copy_of_import(was, now))
-            || excuse(&|was| {
-                has_moved(was, now) && reads_the_same(was, now)
-                    || is_in_place(plan, is_renaming, was, now)
-            })
-    });
-    let (moved, new): (Vec<_>, Vec<_>) =
-        unplaced.into_iter().partition(|now| excuse(&|was| has_moved_in_its_file(was, now)));
-    old.extend(moved);
+    let (mut is_old, mut new, mut old) = (Vec::new(), Vec::new(), Vec::new());
+    for now in &after {
+        let mut homes =
+            relocations.iter().filter(|it| Some(it.1) == path_of(now)).map(|it| Some(it.0));
+        let is_copy = |home| {
+            let alike = known.get(&(home, now.code.clone()));
+            alike.is_some_and(|it| it.iter().any(|was| is_copy_of_import(plan, was, now)))
+        };
+        let change = path_of(now).and_then(|it| plan.change_to(it));
+        let origin = change.map_or(path_of(now), |it| it.before.as_ref().map(|it| &*it.path));
+        is_old.push(
+            homes.clone().any(is_copy)
+                || homes.any(|home| excuse(home, now, &|was| reads_the_same(was, now)))
+                || excuse(origin, now, &|was| is_in_place(plan, is_renaming, was, now)),
+        );
+    }
+    for (now, is_old) in after.iter().zip(is_old) {
+        // An edit cannot be told from a removal and an insertion, so a line that moves is known by its text.
+        let is_old = is_old
+            || now.source.is_some() && excuse(path_of(now), now, &|was| reads_the_same(was, now));
+        if is_old { &mut old } else { &mut new }.push(now.clone());
+    }
     (new, old)
 }
 
-/// An edit cannot be told from a removal and an insertion, so a line that moves is known by its text.
-fn has_moved_in_its_file(was: &Finding, now: &Finding) -> bool {
-    let (Some(old), Some(new)) = (&was.source, &now.source) else { return false };
-    old.path == new.path && reads_the_same(was, now)
+fn path_of(finding: &Finding) -> Option<&Path> {
+    finding.source.as_ref().map(|it| &*it.path)
+}
+
+fn spanned(finding: &Finding) -> Option<&str> {
+    finding.source.as_ref()?.text.get(std::ops::Range::<usize>::from(finding.range))
 }
 
 fn reads_the_same(was: &Finding, now: &Finding) -> bool {
     (&was.code, &was.message) == (&now.code, &now.message) && was.site().text == now.site().text
 }
 
-/// Moved text takes its imports along, those of a dependency that the server has not loaded too.
-fn is_copy_of_import(was: &Finding, now: &Finding) -> bool {
-    let Some(new) = &now.source else { return false };
-    let name = new
-        .text
-        .get(std::ops::Range::<usize>::from(now.range))
-        .and_then(|it| it.rsplit("::").next());
-    was.code == now.code
-        && name.is_some_and(|it| refactor_text::whole_words(&was.site().text, it).next().is_some())
+/// Moved text takes its imports along, those of a dependency that is not installed too.
+fn is_copy_of_import(plan: &Plan, was: &Finding, now: &Finding) -> bool {
+    let Some(text) = spanned(now) else { return false };
+    if now.code.as_deref() == Some(UNRESOLVED_IMPORT) {
+        let name = text.rsplit("::").next().unwrap_or(text);
+        return refactor_text::whole_words(&was.site().text, name).next().is_some();
+    }
+    let span = path_of(now).and_then(|it| plan.change_to(it)?.origins.at(now.range.start()));
+    span.is_some_and(|it| it.relation().is_none())
+        && was.message == now.message
+        && spanned(was) == Some(text)
 }
 
 fn is_in_place(plan: &Plan, is_renaming: bool, was: &Finding, now: &Finding) -> bool {

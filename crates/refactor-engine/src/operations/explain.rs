@@ -37,7 +37,9 @@ fn explain(session: &Session, view: &View, given: &str) -> Result<Explanation> {
     let (declarations, kind) = match &declared_here {
         Some(declaration) => (vec![source.site(start)], Some(declaration.kind)),
         None => {
-            let targets = language.resolve(session, view, &[source.location(start)])?.concat();
+            let mut targets = language.resolve(session, view, &[source.location(start)])?.concat();
+            // A package that is not installed has no file to show.
+            targets.retain(|it| !matches!(it, Found::Outside(path, _) if !path.exists()));
             (sites(&targets), targets.first().and_then(kind_at))
         }
     };

@@ -16,7 +16,7 @@ use super::cache::Cache;
 use super::diagnostics::{Compiler, Configuration, Diagnostics, Scope};
 use super::effects::{CallEffect, Effect};
 use super::names::{Bindings, ChangedSymbol, Clash, Name, Proposed};
-use super::operation_facts::{ActionReview, Deletion, MissingName, Symbol};
+use super::operation_facts::{ActionReview, Deletion, Loading, MissingName, Symbol};
 use super::queries::{Found, Question};
 use super::session::Session;
 use super::symbol::{self, Candidate, SymbolPath};
@@ -263,6 +263,11 @@ pub(crate) trait Language: Send {
     }
 
     // What code does, for the `behaviour` check. The rest is in `refactor_syntax::flow`.
+
+    /// What comes of loading the program from each of `files`, which gain an import.
+    fn loading(&self, _: &Session, _: Proposed, _files: &[&Path]) -> Result<Loading> {
+        Ok(Loading::default())
+    }
 
     /// What a call may do whose callee is declared at `at`, outside the workspace.
     fn library_call(&self, _name: &str, _source: &Source, _at: Position) -> CallEffect {

@@ -29,7 +29,7 @@ pub(crate) use language::{Aliases, Language, Moved, unsupported};
 pub(crate) use ledger::{Ledger, Occurrence, Verdict, site_id};
 pub(crate) use names::{Binding, Bindings, ChangedSymbol, Clash, Name, Problem, Proposed, Support};
 pub(crate) use operation_facts::{
-    ActionReview, Deletion, Exposure, KeptExports, MissingName, Respelling, Symbol,
+    ActionReview, Deletion, Exposure, KeptExports, Loading, MissingName, Respelling, Symbol,
 };
 pub(crate) use packages::link_packages;
 pub(crate) use queries::{Found, Proposal, Question};

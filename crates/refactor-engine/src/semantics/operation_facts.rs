@@ -12,6 +12,20 @@ use crate::api::report::Site;
 use crate::api::{Error, ErrorKind, Result, text};
 use crate::workspace::{Draft, Plan, Source};
 
+/// What a plan newly does to the order in which modules load.
+#[derive(Default)]
+pub(crate) struct Loading {
+    /// The names that would be read before they exist, each with one such place in the new text.
+    pub early_reads: BTreeMap<String, (Arc<Source>, TextRange)>,
+    pub closes_a_cycle: bool,
+}
+
+impl Loading {
+    pub fn sites(&self) -> impl Iterator<Item = Site> {
+        self.early_reads.values().map(|(source, at)| source.site(at.start()))
+    }
+}
+
 /// A name that a plan writes into a file that has no import of it.
 pub(crate) struct MissingName {
     pub path: PathBuf,

@@ -453,10 +453,9 @@ impl Lowering<'_> {
             }
             self.range(it)
         };
-        let takes_names = node.kind() == "import_from_statement";
         let import = |module: Node, names| {
             let text = self.text(module).trim_matches(['"', '\'', '`']);
-            Import { module: text.into(), range: last(module), names, takes_names }
+            Import { module: text.into(), range: last(module), names }
         };
         let mut found = Vec::new();
         match (self.family(), field(node, &["module_name", "source", "path"])) {

@@ -232,8 +232,6 @@ pub struct Import {
     pub range: TextRange,
     /// None for an import that is there only for its effect.
     pub names: Vec<String>,
-    /// Whether the import itself reads them, as Python's `from a import b` does.
-    pub takes_names: bool,
 }
 
 #[derive(Debug, Clone)]

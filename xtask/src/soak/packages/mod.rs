@@ -100,6 +100,16 @@ struct Tally {
     times: Vec<Duration>,
 }
 
+/// The same move with the declarations that its refusal says to move along, if it says so.
+fn with_what_it_needs(arguments: &[String], report: &Value) -> Option<Vec<String>> {
+    let hint = report["error"]["hint"].as_str()?.strip_prefix("move these along")?;
+    let file = arguments.get(1)?.split_once('@')?.1.split(':').next()?;
+    let along = hint.split_once(": ")?.1.split(' ').map(|it| format!("{it}@{file}"));
+    Some(
+        arguments[..2].iter().cloned().chain(along).chain(arguments[2..].iter().cloned()).collect(),
+    )
+}
+
 fn apply(picker: &Picker, operation: Operation, count: usize) -> Result<Tally> {
     let (mut tally, mut seen) = (Tally::default(), BTreeSet::new());
     for draw in 0..count * DRAWS_PER_PICK {
@@ -112,7 +122,19 @@ fn apply(picker: &Picker, operation: Operation, count: usize) -> Result<Tally> {
             continue;
         }
         let (command, start) = (arguments.join(" "), std::time::Instant::now());
-        let report = picker.workspace.ask(&Vec::from_iter(arguments.iter().map(String::as_str)))?;
+        let mut report =
+            picker.workspace.ask(&Vec::from_iter(arguments.iter().map(String::as_str)))?;
+        // A property takes no arguments, so there is no change to ask for.
+        if report["error"]["message"].as_str().is_some_and(|it| it.ends_with("calls by itself")) {
+            seen.remove(target);
+            continue;
+        }
+        let (mut category, mut start) = (category, start);
+        if let Some(wider) = with_what_it_needs(&arguments, &report) {
+            category += ", with what the refusal names";
+            start = std::time::Instant::now();
+            report = picker.workspace.ask(&Vec::from_iter(wider.iter().map(String::as_str)))?;
+        }
         let outcome =
             report["error"]["kind"].as_str().or(report["status"].as_str()).unwrap_or("no report");
         let time = start.elapsed();

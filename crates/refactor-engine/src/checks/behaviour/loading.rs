@@ -1,7 +1,5 @@
 //! What runs when files are loaded: top-level statements and imports.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::path::PathBuf;
 use std::rc::Rc;
 
 use refactor_syntax::flow::{Code, Family, Import, Op};
@@ -13,13 +11,6 @@ use super::trace::Unit;
 use super::units::Units;
 use crate::api::Result;
 use crate::semantics::{Effect, Found};
-use crate::workspace::View;
-
-/// How many files are followed in the search for an import cycle.
-const MOST_FILES: usize = 300;
-
-/// An import, and the file that it stands in.
-type Edge = (Rc<File>, Import);
 
 pub(super) fn check(context: &Context, units: &Units) -> Result<Verdict> {
     let (before, after, mut verdict) =
@@ -50,11 +41,8 @@ pub(super) fn check(context: &Context, units: &Units) -> Result<Verdict> {
         if let Some(old) = &sides.old {
             verdict = verdict.and(context.dropped_imports(units, old, sides.new.as_ref())?);
         }
-        if let Some(new) = sides.new.as_ref().filter(|it| it.flow.family.loads_on_import()) {
-            verdict = verdict.and(context.new_cycle(sides.old.as_ref(), new)?);
-        }
     }
-    Ok(verdict)
+    Ok(verdict.and(context.new_cycles(units)?))
 }
 
 /// Whether the statement is there only for what it does.
@@ -62,36 +50,7 @@ fn is_bare_call(code: &Code) -> bool {
     matches!((&code.op, &code.parts[..]), (Op::Statement, [Code { op: Op::Call(_), .. }]))
 }
 
-/// Whether the file needs the import's names while it is loaded.
-fn is_needed_at_once((file, import): &Edge) -> bool {
-    let mut is_used = false;
-    let mut due: Vec<_> = file.flow.top_level.iter().collect();
-    while let Some(code) = due.pop() {
-        is_used |= matches!(&code.op, Op::Name(name) if import.names.contains(name));
-        due.extend(&code.parts);
-    }
-    is_used || import.takes_names
-}
-
 impl Context<'_> {
-    /// The files of the workspace that each import leads to.
-    fn targets(
-        &self,
-        view: &View,
-        file: &Rc<File>,
-        imports: &[&Import],
-    ) -> Result<Vec<Vec<Rc<File>>>> {
-        let spots: Vec<_> = imports.iter().map(|it| Spot::new(file, it.range)).collect();
-        let read = |found: Found| match found {
-            Found::Inside(source, _) if source.path != file.source.path => {
-                self.files.get(&source).transpose()
-            }
-            _ => None,
-        };
-        let found = self.definitions(view, &spots.iter().collect::<Vec<_>>())?;
-        found.into_iter().map(|it| it.into_iter().filter_map(read).collect()).collect()
-    }
-
     /// A statement that goes to another file runs before all that stays, or at no fixed time.
     fn relocation(&self, units: &Units, unit: &Unit) -> Result<Verdict> {
         let (view, file) = (self.proposed.before, unit.file());
@@ -232,68 +191,28 @@ impl Context<'_> {
     }
 
     /// In a cycle, one file runs before another that it imports.
-    fn new_cycle(&self, old: Option<&Rc<File>>, new: &Rc<File>) -> Result<Verdict> {
-        let is_new = |it: &&Import| {
-            old.is_none_or(|old| old.flow.imports.iter().all(|was| was.module != it.module))
-        };
-        let added: Vec<_> = new.flow.imports.iter().filter(is_new).collect();
-        let mut verdict = Verdict::Same;
-        for (import, targets) in added.iter().zip(self.targets(self.proposed.after, new, &added)?) {
-            let at = Spot::new(new, import.range);
-            for target in targets {
-                // A file that moves takes its cycles along.
-                let has_moved = |it: &Rc<File>| {
-                    self.proposed
-                        .plan
-                        .change_to(&it.source.path)
-                        .is_some_and(|it| it.moves_the_file())
-                };
-                if has_moved(new) || has_moved(&target) {
-                    continue;
-                }
-                let Some(mut cycle) = self.route(self.proposed.after, &target, new)? else {
-                    continue;
-                };
-                cycle.push((new.clone(), (*import).clone()));
-                verdict = verdict.and(match cycle.iter().any(is_needed_at_once) {
-                    true => Verdict::Fault(at.clone(), "would close an import cycle in which a file needs another before that has run"),
-                    false => Verdict::Doubt(at.clone(), "closes an import cycle"),
-                });
+    fn new_cycles(&self, units: &Units) -> Result<Verdict> {
+        let added = units.files.iter().filter_map(|sides| {
+            let new = sides.new.as_ref().filter(|it| it.flow.family.loads_on_import())?;
+            let is_new = |it: &&Import| {
+                let mut old = sides.old.iter().flat_map(|old| &old.flow.imports);
+                old.all(|was| was.module != it.module || was.names != it.names)
+            };
+            Some(Spot::new(new, new.flow.imports.iter().find(is_new)?.range))
+        });
+        let added: Vec<_> = added.collect();
+        let Some(first) = added.first() else { return Ok(Verdict::Same) };
+        let files: Vec<_> = added.iter().map(|it| &*it.file.source.path).collect();
+        let loading = self.language.loading(self.session, self.proposed, &files)?;
+        Ok(match loading.early_reads.values().next() {
+            Some((source, range)) => Verdict::Fault(
+                self.files.get(source)?.map_or(first.clone(), |it| Spot::new(&it, *range)),
+                "would be read before it exists, through an import cycle",
+            ),
+            None if loading.closes_a_cycle => {
+                Verdict::Doubt(first.clone(), "is imported by a change that closes an import cycle")
             }
-        }
-        Ok(verdict)
-    }
-
-    /// The shortest chain of imports from one file to another.
-    fn route(&self, view: &View, from: &Rc<File>, to: &File) -> Result<Option<Vec<Edge>>> {
-        let mut routes =
-            BTreeMap::<PathBuf, Vec<Edge>>::from([(from.source.path.clone(), Vec::new())]);
-        let (mut due, mut seen) = (VecDeque::from([from.clone()]), BTreeSet::new());
-        while let Some(file) = due.pop_front().filter(|_| seen.len() < MOST_FILES) {
-            seen.insert(file.source.path.clone());
-            let imports: Vec<_> = file.flow.imports.iter().collect();
-            for (import, targets) in imports.iter().zip(self.targets(view, &file, &imports)?) {
-                for target in targets {
-                    // A Python package starts to load before its modules, whatever they import.
-                    let package = target
-                        .source
-                        .path
-                        .parent()
-                        .filter(|_| target.source.path.ends_with("__init__.py"));
-                    let is_loading = package.is_some_and(|it| file.source.path.starts_with(it));
-                    if !is_loading && !routes.contains_key(&target.source.path) {
-                        let route =
-                            [&routes[&file.source.path][..], &[(file.clone(), (*import).clone())]]
-                                .concat();
-                        if target.source.path == to.source.path {
-                            return Ok(Some(route));
-                        }
-                        routes.insert(target.source.path.clone(), route);
-                        due.push_back(target);
-                    }
-                }
-            }
-        }
-        Ok(None)
+            None => Verdict::Same,
+        })
     }
 }

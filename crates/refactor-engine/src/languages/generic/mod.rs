@@ -32,7 +32,7 @@ use crate::api::{Error, ErrorKind, Result};
 use crate::operations::signature::{self, Grammar};
 use crate::semantics::{
     Aliases, Bindings, CallEffect, Candidate, ChangedSymbol, Compiler, Deletion, Diagnostics,
-    Found, Language, MissingName, Moved, Name, Proposed, Question, Scope, Session, Symbol,
+    Found, Language, Loading, MissingName, Moved, Name, Proposed, Question, Scope, Session, Symbol,
     mentioned,
 };
 use crate::workspace::{Location, Plan, Source, View};
@@ -104,11 +104,22 @@ impl Specifics for Plain {}
 pub(super) struct Generic {
     profile: Profile,
     specifics: &'static dyn Specifics,
+    modules: relocate::ModuleCache,
 }
 
 impl Generic {
     pub fn new(profile: Profile, specifics: &'static dyn Specifics) -> Self {
-        Self { profile, specifics }
+        Self { profile, specifics, modules: Default::default() }
+    }
+
+    /// `None` for a language whose imports are not read.
+    fn project<'a>(
+        &'a self,
+        session: &'a Session<'a>,
+        view: &View,
+    ) -> Result<Option<relocate::Project<'a>>> {
+        let project = |system| relocate::Project::new(session, view, self, system, &self.modules);
+        self.specifics.modules().map(project).transpose()
     }
 }
 
@@ -176,7 +187,7 @@ impl Language for Generic {
     ) -> Result<Box<dyn Symbol + 'a>> {
         let mut uses = Uses::of(session, view, given, &candidates)?;
         uses.rule_out(session, view, self.specifics)?;
-        Ok(Box::new(rename::GenericSymbol { session, view, specifics: self.specifics, uses }))
+        Ok(Box::new(rename::GenericSymbol { session, view, language: self, uses }))
     }
 
     fn plan_signature(
@@ -229,8 +240,8 @@ impl Language for Generic {
         request: &Move,
         moved: Moved,
     ) -> Result<Plan> {
-        let system = self.specifics.modules().ok_or_else(|| Moved::unsupported(&self.profile))?;
-        relocate::plan(&relocate::Project::new(session, view, self, system)?, request, moved)
+        let project = self.project(session, view)?;
+        relocate::plan(&project.ok_or_else(|| Moved::unsupported(&self.profile))?, request, moved)
     }
 
     fn mend_imports(
@@ -240,8 +251,19 @@ impl Language for Generic {
         plan: Plan,
         missing: &[MissingName],
     ) -> Result<Plan> {
-        let Some(system) = self.specifics.modules() else { return Ok(plan) };
-        relocate::mend_imports(&relocate::Project::new(session, view, self, system)?, plan, missing)
+        let Some(project) = self.project(session, view)? else { return Ok(plan) };
+        relocate::mend_imports(&project, plan, missing)
+    }
+
+    fn loading(&self, session: &Session, proposed: Proposed, files: &[&Path]) -> Result<Loading> {
+        let Some(before) = self.project(session, proposed.before)? else {
+            return Ok(Loading::default());
+        };
+        relocate::loading_of(&before, proposed, files)
+    }
+
+    fn rest(&self) {
+        self.modules.trim();
     }
 
     fn plan_module_rename(
@@ -250,8 +272,8 @@ impl Language for Generic {
         view: &View,
         request: &Rename,
     ) -> Result<Option<Plan>> {
-        let Some(system) = self.specifics.modules() else { return Ok(None) };
-        relocate::rename_module(&relocate::Project::new(session, view, self, system)?, request)
+        let Some(project) = self.project(session, view)? else { return Ok(None) };
+        relocate::rename_module(&project, request)
     }
 
     fn names_in(
@@ -281,7 +303,8 @@ impl Language for Generic {
         tokens: &[Location],
     ) -> Result<Vec<Vec<Found>>> {
         let found = names::resolve(session, self, view, tokens)?;
-        names::through_imports(session, self, view, found)
+        let found = names::through_imports(session, self, view, found)?;
+        names::by_package(session, self, view, tokens, found)
     }
 
     fn library_call(&self, name: &str, source: &Source, at: Position) -> CallEffect {

@@ -1,10 +1,11 @@
 //! What names mean, as the server and the syntax tree tell.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 use std::sync::Arc;
 
 use refactor_syntax::{NameRole, Usage, tree};
-use refactor_text::{TextRange, TextSize, whole_words};
+use refactor_text::{Position, TextRange, TextSize, whole_words};
 
 use super::Generic;
 use super::tokens::{Target, Token};
@@ -15,6 +16,9 @@ use crate::semantics::{
     Session, Support,
 };
 use crate::workspace::{Location, Source, View};
+
+/// No file can be below it.
+const NOT_INSTALLED: &str = "/dev/null";
 
 pub(super) fn names_in(source: &Arc<Source>, ranges: &[TextRange]) -> Result<Option<Vec<Name>>> {
     let Some(language) = source.language else { return Ok(None) };
@@ -94,6 +98,31 @@ pub(super) fn through_imports(
         let imported = resolve(session, language, view, &Vec::from_iter(asked.keys().cloned()))?;
         for (indexes, found) in asked.into_values().zip(imported) {
             indexes.into_iter().for_each(|it| answers[it].clone_from(&found));
+        }
+    }
+    Ok(answers)
+}
+
+/// Where a package is not installed, the server gives the import itself as the declaration. The package
+/// and the imported name take its place, since they are the same in every file.
+pub(super) fn by_package(
+    session: &Session,
+    language: &Generic,
+    view: &View,
+    tokens: &[Location],
+    mut answers: Vec<Vec<Found>>,
+) -> Result<Vec<Vec<Found>>> {
+    let Some(project) = language.project(session, view)? else { return Ok(answers) };
+    for (token, answer) in tokens.iter().zip(&mut answers) {
+        let [Found::Inside(source, range)] = &answer[..] else { continue };
+        if source.path == token.path
+            && project.paths.contains(&token.path)
+            && let Some(name) = project.foreign_import(&*project.module(&token.path)?, *range)
+        {
+            *answer = vec![Found::Outside(
+                Path::new(NOT_INSTALLED).join(name),
+                Position { line: 0, column: 0 },
+            )];
         }
     }
     Ok(answers)

@@ -145,7 +145,27 @@ impl Uses {
             return Ok(vec![Indirect::Passed]);
         }
         let holders = self.ours().filter(|it| it.within.is_none());
-        let modules: BTreeSet<_> = holders.flat_map(|it| module_names(&it.source.name)).collect();
+        let holders: BTreeSet<_> = holders.map(|it| &*it.source.name).collect();
+        // A package has a name of its module only if it imports everything, or is a holder itself.
+        let has_a_star =
+            |it: &Source| ["import *", "export *"].iter().any(|star| it.text.contains(star));
+        let passers = self.files(session, view, has_a_star)?;
+        let passers: BTreeSet<_> =
+            passers.iter().filter_map(|it| module_names(&it.name).next()).collect();
+        let is_reached = |name: &str| {
+            let lead = format!("{name}.");
+            attributes.iter().any(|it| it.source.text[..it.range.start().into()].ends_with(&lead))
+        };
+        let mut modules = BTreeSet::new();
+        for file in holders {
+            let is_named = module_names(file).any(is_reached);
+            let names = module_names(file).enumerate();
+            modules.extend(
+                names
+                    .filter(|(depth, it)| *depth == 0 || is_named || passers.contains(it))
+                    .map(|it| it.1),
+            );
+        }
         let mut found = Vec::new();
         for module in modules {
             let uses = self.indirect_uses(session, view, &Owner::new(module, Sort::Module))?;

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use refactor_lsp::Profile;
-use refactor_syntax::Probes;
+use refactor_syntax::{Kind, Probes};
 use refactor_text::EditSet;
 
 use super::tokens::Token;
@@ -18,6 +18,16 @@ use crate::workspace::{Source, View};
 const FOLDER_MAPS: [&str; 2] = ["package_dir", "package-dir"];
 
 impl Uses {
+    fn is_a_top_level_definition(&self) -> bool {
+        let start = &self.tokens[self.start];
+        let mut meant =
+            start.targets.iter().filter_map(|it| Some(&self.tokens[it.token()?])).chain([start]);
+        let declared = meant.find_map(|it| it.declaration.as_ref());
+        declared.is_some_and(|it| {
+            it.parent().is_none() && matches!(it.kind, Kind::Function | Kind::Class)
+        })
+    }
+
     pub(super) fn probe(
         &mut self,
         session: &Session,
@@ -34,7 +44,9 @@ impl Uses {
             let open = |at| {
                 self.token_at(&source.location(at)).filter(|id| self.tokens[*id].is_unanswered())
             };
-            let Probes { mut probes, packages } = language.probes(&source.text, &self.name);
+            let Probes { mut probes, mut packages, paths } =
+                language.probes(&source.text, &self.name);
+            packages.extend(paths.into_iter().filter(|_| self.is_a_top_level_definition()));
             imported.extend(packages.into_iter().filter_map(|(at, it)| Some((open(at)?, it))));
             probes.retain(|probe| probe.asked.iter().any(|it| open(it.0).is_some()));
             let set = EditSet::new(probes.iter().map(|it| it.edit.clone()));

@@ -6,7 +6,7 @@ use refactor_syntax::Usage;
 
 use super::tokens::{Half, Target};
 use super::uses::Uses;
-use super::{Specifics, dependents, exposure, relocate};
+use super::{Generic, dependents, exposure, relocate};
 use crate::api::report::Site;
 use crate::api::{Error, ErrorKind, Result, text};
 use crate::semantics::{Exposure, KeptExports, Ledger, Respelling, Session, Symbol, Verdict};
@@ -15,7 +15,7 @@ use crate::workspace::View;
 pub(super) struct GenericSymbol<'a> {
     pub session: &'a Session<'a>,
     pub view: &'a View,
-    pub specifics: &'a dyn Specifics,
+    pub language: &'a Generic,
     pub uses: Uses,
 }
 
@@ -46,7 +46,7 @@ impl Symbol for GenericSymbol<'_> {
     }
 
     fn exposure(&self, new_name: &str) -> Result<Exposure> {
-        self.specifics.require_renamable(&self.uses, new_name)?;
+        self.language.specifics.require_renamable(&self.uses, new_name)?;
         exposure::of(self.session, self.view, &self.uses, Some(new_name))
     }
 
@@ -68,10 +68,8 @@ impl Symbol for GenericSymbol<'_> {
     }
 
     fn keep_exports(&self, new_name: &str) -> Result<KeptExports> {
-        let language = self.session.require_language(&self.uses.tokens[self.uses.start].source)?;
-        let system = self.specifics.modules().ok_or_else(KeptExports::unsupported)?;
-        let project = relocate::Project::new(self.session, self.view, language, system)?;
-        relocate::keep_exports(&project, &self.uses, new_name)
+        let project = self.language.project(self.session, self.view)?;
+        relocate::keep_exports(&project.ok_or_else(KeptExports::unsupported)?, &self.uses, new_name)
     }
 
     fn dependents(&self) -> Result<Vec<PathBuf>> {

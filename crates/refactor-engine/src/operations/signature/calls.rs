@@ -90,6 +90,11 @@ impl Job<'_> {
 
     /// Whether a token that may be the function is right as it stands, whatever it is.
     pub fn is_indifferent(&self, id: usize) -> Result<bool> {
+        let token = self.occurrence(id);
+        let file = self.reader.file(&token.source)?;
+        if file.is_some_and(|it| self.reader.grammar.is_data(&it, it.node(token.range))) {
+            return Ok(true);
+        }
         let is_unchanged = match self.treatment(id)? {
             Treatment::Leave => !self.breaks_calls(),
             Treatment::Rewrite(matched) => matched.is_unchanged,

@@ -65,6 +65,11 @@ pub(crate) trait Grammar: Sync {
     /// What is done with a function where `name` stands for it.
     fn usage(&self, file: &File, name: Node) -> Use;
 
+    /// Whether `name` stands where a function's name would make no sense, as in `name[0]`.
+    fn is_data(&self, _file: &File, _name: Node) -> bool {
+        false
+    }
+
     /// The code around `name`, if that stands in a string as an example to be run.
     fn example(&self, _file: &File, _name: TextRange) -> Option<TextRange> {
         None

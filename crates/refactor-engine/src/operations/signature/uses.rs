@@ -105,8 +105,15 @@ impl Reader<'_> {
         let start = class.as_ref().map_or(found, |it| vec![token(&first.source, it.name)]);
         let mut symbol =
             self.language.symbol(self.session, self.view, given, start, Aliases::Follow)?;
-        let ledger = symbol.ledger().clone();
+        let mut ledger = symbol.ledger().clone();
         symbol.prepare_rename(&ledger.name)?;
+        // Of the strings that a rename takes along, only an example is code that can be rewritten.
+        for (id, it) in symbol.ledger().ours() {
+            let is_an_example = |file: Rc<File>| self.grammar.example(&file, it.range).is_some();
+            if !ledger.verdicts[id].is_ours() && self.file(&it.source)?.is_some_and(is_an_example) {
+                ledger.verdicts[id] = Verdict::This;
+            }
+        }
         let exposure =
             if class.is_some() { Exposure::default() } else { symbol.exposure(&ledger.name)? };
         let (named, unnamed) = (ledger.anchor, BTreeSet::new());

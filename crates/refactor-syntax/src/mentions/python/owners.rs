@@ -225,7 +225,11 @@ impl<'a> Visitor<'a> for Search<'a> {
                 self.plain.insert(it.value.range());
                 let shows_names = match it.attr.as_str() {
                     "__dict__" if sort == Sort::Module => self.is_owner(&it.value),
-                    "__dict__" | "_fields" => self.names_it,
+                    "__dict__" | "_fields" => sort != Sort::Module && self.names_it,
+                    // An enum that has members has no subclass.
+                    "name" if last_name(&it.value) == "self" => {
+                        sort == Sort::Enum && self.is_inside
+                    }
                     "name" | "__members__" => sort == Sort::Enum && self.names_it,
                     _ => false,
                 };

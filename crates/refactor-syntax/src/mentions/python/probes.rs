@@ -30,6 +30,9 @@ pub struct Probes {
     pub probes: Vec<Probe>,
     /// The words that come from an absolute import, each with its top-level package.
     pub packages: Vec<(TextSize, String)>,
+    /// The same for the end of a longer path. That may lead to a value which passes lookups on to an
+    /// object or to a module's variables, as a library's settings do.
+    pub paths: Vec<(TextSize, String)>,
 }
 
 pub(in crate::mentions) fn probes(text: &str, name: &str) -> Probes {
@@ -79,10 +82,11 @@ impl Writer<'_> {
         }
     }
 
-    /// A longer path may lead to a value that passes lookups on, as a library's settings do.
     fn note_module(&mut self, word: usize, owner: &str) {
-        if !owner.contains('.') {
-            self.note_package(word, owner);
+        match owner.split_once('.') {
+            None => self.note_package(word, owner),
+            Some(("", _)) => {}
+            Some((top, _)) => self.found.paths.push((size_of(word), top.to_owned())),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use refactor_text::{Edit, TextRange, TextSize};
 
@@ -74,9 +75,9 @@ impl<'a> Editor<'a> {
         })
     }
 
-    pub fn read(&mut self, path: &Path) -> Result<Module> {
+    pub fn read(&mut self, path: &Path) -> Result<Arc<Module>> {
         let source = self.buffer(path)?.now.clone();
-        self.after.system.read(self.after, &source)
+        self.after.read(&source)
     }
 
     pub fn edit(&mut self, path: &Path, edits: Vec<Edit>) -> Result<()> {
@@ -185,7 +186,9 @@ impl<'a> Editor<'a> {
                 let is_exported = import.place == Place::Top
                     && (module.lists(&entry.local)
                         || entry.is_aliased && entry.what == What::Name(entry.local.clone()));
-                served.contains(&own) && !serves.contains(&own) && !is_exported
+                // An import in a top-level `if` or `try` declares its name, as the other branch does.
+                let is_declared = import.place != Place::Top && module.item(&entry.local).is_some();
+                served.contains(&own) && !serves.contains(&own) && !is_exported && !is_declared
             };
             let Some((import, entry)) = module.entries().find(is_idle) else { return Ok(()) };
             match is_kept(&module, import, entry)? {

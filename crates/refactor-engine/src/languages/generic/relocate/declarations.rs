@@ -1,7 +1,7 @@
 //! Moving top-level declarations to another file, or all of one file into another.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use refactor_syntax::Usage;
 use refactor_text::{Edit, TextRange, TextSize};
@@ -81,7 +81,8 @@ pub(super) fn plan(
     let names: Vec<_> = items.iter().flat_map(|it| &it.names).map(|it| it.0.as_str()).collect();
     let mut users = Users::new(before, &after, &routes);
     let mut readers = files::importers(before, &source.key)?;
-    readers.extend(before.holding(names.iter().copied())?);
+    let holders = before.holding(names.iter().copied())?;
+    readers.extend(holders.iter().cloned());
     readers.extend(before.paths.contains(to).then(|| to.to_owned()));
     readers.insert(from.to_owned());
     for path in &readers {
@@ -120,8 +121,12 @@ pub(super) fn plan(
         system.linking() == Linking::Copies && (*key != source.key || !is_merge)
     });
     editor.remove_idle_imports(&users.taken)?;
+    if !is_merge {
+        let rest = editor.read(from)?;
+        editor.edit(from, Vec::from_iter(system.stay_a_module(&source, &rest)))?;
+    }
     let mut plan = editor.finish(summary, is_merge.then_some(from))?;
-    plan.affected = readers.iter().filter_map(|it| plan.path_after(it)).collect();
+    plan.affected = holders.iter().filter_map(|it| plan.path_after(it)).collect();
     let arrived = before.in_view(&plan.applied_to(&before.view))?;
     require_loadable(before, &arrived, &cut, &supplied.left_behind)?;
     let arrived = arrived.module(to)?;
@@ -353,13 +358,12 @@ fn require_loadable(
     cut: &Cut,
     left_behind: &BTreeSet<String>,
 ) -> Result<()> {
-    let entries: [PathBuf; 2] = [cut.source.key.clone(), cut.destination.key.clone()];
-    let mut early = loading::early_reads(after, &entries)?;
-    if !early.is_empty() {
-        let known = loading::early_reads(before, &entries)?;
-        early.retain(|name, _| !known.contains_key(name));
-    }
-    let Some(name) = early.keys().next() else { return Ok(()) };
+    let (source, destination) = (&cut.source.key, &cut.destination.key);
+    let old = if before.parts(destination)?.is_empty() { source } else { destination };
+    let entries =
+        [(source.clone(), Some(source.clone())), (destination.clone(), Some(old.clone()))];
+    let loading = loading::compare(before, after, entries.into())?;
+    let Some(name) = loading.early_reads.keys().next() else { return Ok(()) };
     let (from, to) = (&cut.source.source.name, &cut.destination.source.name);
     let message = match before.system.linking() {
         Linking::Qualified => {
@@ -371,10 +375,13 @@ fn require_loadable(
     };
     let along: Vec<_> = left_behind.iter().map(String::as_str).collect();
     let hint = match along.is_empty() {
+        true if cut.is_merge => format!(
+            "{to} and those files would import each other: merge the two the other way round, or move by name only what they do not import"
+        ),
         true => {
             "choose a destination that does not import the old module, directly or not".to_owned()
         }
         false => format!("move these along, to avoid the import cycle: {}", along.join(" ")),
     };
-    Err(Error::new(ErrorKind::Conflict, message, hint).at(early.into_values()))
+    Err(Error::new(ErrorKind::Conflict, message, hint).at(loading.sites()))
 }

@@ -119,17 +119,13 @@ fn require_loadable(
         return Ok(());
     }
     let after = before.in_view(&plan.applied_to(&before.view))?;
-    let mut early =
-        loading::early_reads(&after, &Vec::from_iter(keys.iter().map(|it| routes.module(it))))?;
-    if !early.is_empty() {
-        let known = loading::early_reads(before, keys)?;
-        early.retain(|name, _| !known.contains_key(name));
-    }
-    let Some(name) = early.keys().next() else { return Ok(()) };
+    let entries = keys.iter().map(|it| (routes.module(it), Some(it.clone())));
+    let loading = loading::compare(before, &after, entries.collect())?;
+    let Some(name) = loading.early_reads.keys().next() else { return Ok(()) };
     let message =
         format!("in its new package, an import cycle would read `{name}` before it exists");
     let hint = "choose a package whose `__init__.py` does not lead back to the module";
-    Err(Error::new(ErrorKind::Conflict, message, hint).at(early.into_values()))
+    Err(Error::new(ErrorKind::Conflict, message, hint).at(loading.sites()))
 }
 
 pub(super) fn cannot_keep_exports() -> Error {

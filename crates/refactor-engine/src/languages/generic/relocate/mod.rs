@@ -11,6 +11,7 @@
 //! and `changes` carries that out. `declarations` and `files` are the two kinds of move.
 
 mod buffer;
+mod cache;
 mod changes;
 mod declarations;
 mod exports;
@@ -27,8 +28,10 @@ mod users;
 
 use std::path::{Path, PathBuf};
 
+pub(super) use cache::ModuleCache;
 pub(super) use exports::keep as keep_exports;
 pub(super) use imports::mend as mend_imports;
+pub(super) use loading::of_plan as loading_of;
 pub(crate) use module::{Entry, ExportList, Import, Item, Module, Place, Use, Wanted, What};
 pub(crate) use project::{Example, Linking, ModuleSystem, Project};
 
@@ -96,7 +99,9 @@ pub(super) fn rename_module(project: &Project, request: &Rename) -> Result<Optio
             return Err(Error::new(ErrorKind::Ambiguous, message, hint));
         }
     };
-    let new = key.with_file_name(project.language.identifier(&request.new_name)?);
+    let package = request.symbol.rfind('.').map_or("", |at| &request.symbol[..=at]);
+    let name = request.new_name.strip_prefix(package).unwrap_or(&request.new_name);
+    let new = key.with_file_name(project.language.identifier(name)?);
     let (from, to) = match system.files(project, key).into_iter().find(|it| !it.starts_with(key)) {
         Some(file) => (file.clone(), new.with_extension(file.extension().unwrap_or_default())),
         None => (key.clone(), new),

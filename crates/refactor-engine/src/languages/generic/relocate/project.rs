@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 use std::sync::Arc;
 
-use refactor_text::Edit;
+use refactor_text::{Edit, TextRange};
 
+use super::cache::ModuleCache;
 use super::module::{Entry, Import, Module, Place, Use, Wanted, What};
 use crate::api::Result;
 use crate::semantics::{Language, Session};
@@ -90,6 +90,11 @@ pub(crate) trait ModuleSystem: Sync {
         Vec::new()
     }
 
+    /// What a file needs to count as a module still, when only `rest` is left of it.
+    fn stay_a_module(&self, _old: &Module, _rest: &Module) -> Option<Edit> {
+        None
+    }
+
     /// What a new file starts with, when it gets code from `origin`.
     fn new_file(&self, project: &Project, path: &Path, origin: &Module) -> Result<String>;
 
@@ -124,7 +129,8 @@ pub(crate) struct Project<'a> {
     pub language: &'a dyn Language,
     /// The language's files.
     pub paths: BTreeSet<PathBuf>,
-    modules: RefCell<HashMap<PathBuf, Rc<Module>>>,
+    cache: &'a ModuleCache,
+    modules: RefCell<HashMap<PathBuf, Arc<Module>>>,
     resolved: RefCell<HashMap<(PathBuf, String), Option<PathBuf>>>,
 }
 
@@ -134,16 +140,17 @@ impl<'a> Project<'a> {
         view: &View,
         language: &'a dyn Language,
         system: &'static dyn ModuleSystem,
+        cache: &'a ModuleCache,
     ) -> Result<Self> {
         let files = session.files();
         let paths = files.paths(view, |it| language.owns(it) && !files.is_ignored(it))?;
         let (modules, resolved) = Default::default();
         let (view, paths) = (view.clone(), BTreeSet::from_iter(paths));
-        Ok(Self { session, view, system, language, paths, modules, resolved })
+        Ok(Self { session, view, system, language, paths, cache, modules, resolved })
     }
 
     pub fn in_view(&self, view: &View) -> Result<Self> {
-        Self::new(self.session, view, self.language, self.system)
+        Self::new(self.session, view, self.language, self.system, self.cache)
     }
 
     pub fn root(&self) -> &Path {
@@ -161,19 +168,28 @@ impl<'a> Project<'a> {
         from.take_while(move |it| it.starts_with(folder)).filter(move |it| *it != folder)
     }
 
-    pub fn module(&self, path: &Path) -> Result<Rc<Module>> {
+    pub fn module(&self, path: &Path) -> Result<Arc<Module>> {
         if let Some(known) = self.modules.borrow().get(path) {
             return Ok(known.clone());
         }
         self.session.task.budget.check()?;
         let source = self.session.files().require(&self.view, path)?;
-        let module = Rc::new(self.system.read(self, &source)?);
+        let module = self.read(&source)?;
         self.modules.borrow_mut().insert(path.to_owned(), module.clone());
         Ok(module)
     }
 
+    /// Any version of a file.
+    pub fn read(&self, source: &Arc<Source>) -> Result<Arc<Module>> {
+        match self.system.linking() {
+            // The name that an import binds is written in another file.
+            Linking::Qualified => self.system.read(self, source).map(Arc::new),
+            _ => self.cache.get(source, || self.system.read(self, source)),
+        }
+    }
+
     /// The files that make up the module `key`.
-    pub fn parts(&self, key: &Path) -> Result<Vec<Rc<Module>>> {
+    pub fn parts(&self, key: &Path) -> Result<Vec<Arc<Module>>> {
         let read = self.system.files(self, key).into_iter().map(|it| self.module(&it));
         read.filter(|it| it.as_ref().map_or(true, |it| it.key == key)).collect()
     }
@@ -205,6 +221,19 @@ impl<'a> Project<'a> {
         self.resolve(&module.source.path, &import.specifier)
     }
 
+    /// What the entry at `range` imports, as `package:name`, if that is not in the workspace.
+    pub fn foreign_import(&self, module: &Module, range: TextRange) -> Option<String> {
+        let (import, entry) = module.entries().find(|it| it.1.range.contains_range(range))?;
+        if import.specifier.starts_with(['.', '/']) || self.target(module, import).is_some() {
+            return None;
+        }
+        Some(match &entry.what {
+            What::Name(name) => format!("{}:{name}", import.specifier),
+            _ if self.binds_the_root(entry) => entry.local.clone(),
+            _ => import.specifier.clone(),
+        })
+    }
+
     /// The module that is the member `name` of the package `key`, unless the package binds that name
     /// to something else.
     pub fn submodule(&self, key: &Path, name: &str) -> Option<PathBuf> {
@@ -214,7 +243,7 @@ impl<'a> Project<'a> {
         if self.system.linking() != Linking::Copies || !exists {
             return None;
         }
-        let hides = |package: &Rc<Module>| {
+        let hides = |package: &Arc<Module>| {
             let is_another = |(import, _)| self.target(package, import).as_deref() != Some(key);
             package.item(name).is_some() || package.imported(name).is_some_and(is_another)
         };

@@ -159,7 +159,10 @@ fn places(project: &Project, path: &str) -> Result<Vec<(Arc<Source>, TextRange)>
         has_extension(it, SETTINGS_AND_DOCS) || BUILD_FILES.iter().any(|name| it.ends_with(name))
     };
     let is_read = |it: &Path| {
-        (is_text(it) || project.paths.contains(it)) && !files.is_ignored(it) && !is_history(it)
+        (is_text(it) || project.paths.contains(it))
+            && !files.is_ignored(it)
+            && !is_history(it)
+            && !it.parent().is_some_and(|it| has_extension(it, &["egg-info"]))
     };
     let mut found = Vec::new();
     for file in files

@@ -192,7 +192,8 @@ fn describe(source: &Source, node: Node, defers_annotations: bool) -> Use {
     let parent = whole.parent().unwrap_or(whole);
     let is_deferred =
         |it: Node| matches!(it.kind(), "function_definition" | "lambda") && is_in(node, it, "body");
-    let is_eager = !ancestors(node).any(is_deferred);
+    let around: Vec<_> = ancestors(node).collect();
+    let is_eager = !around.iter().copied().any(is_deferred);
     // The annotation of a function's variable is never evaluated.
     let is_unevaluated = |it: Node| {
         let is_a_locals = !is_eager && it.parent().is_some_and(|it| it.kind() == "assignment");
@@ -202,7 +203,7 @@ fn describe(source: &Source, node: Node, defers_annotations: bool) -> Use {
         is_eager,
         is_called: parent.kind() == "decorator"
             || parent.child_by_field_name("function") == Some(whole),
-        is_type: ancestors(node).any(is_unevaluated),
+        is_type: around.into_iter().any(is_unevaluated),
         is_assigned: parent.kind() == "global_statement"
             || parent.kind().ends_with("assignment") && is_in(whole, parent, "left"),
         ..used

@@ -48,6 +48,10 @@ impl Grammar for Signatures {
         uses::of_function(file, name)
     }
 
+    fn is_data(&self, file: &File, name: Node) -> bool {
+        uses::is_data(file, name)
+    }
+
     fn example(&self, file: &File, name: TextRange) -> Option<TextRange> {
         let line = file
             .source

@@ -114,6 +114,20 @@ pub(super) fn of_function(file: &File, name: Node) -> Use {
     }
 }
 
+/// A keyword, or what is indexed or asked for an attribute that no function and no mock of one has.
+pub(super) fn is_data(file: &File, name: Node) -> bool {
+    const OF_FUNCTIONS: &[&str] =
+        &["__", "assert_", "call", "mock_", "side_effect", "return_value"];
+    let whole = expression(name);
+    let member = holder(whole, "attribute", "object").map(|it| file.text(last_name(it)));
+    let is_a_member = holder(name, "attribute", "attribute").is_some();
+    holder(name, "keyword_argument", "name").is_some()
+        || holder(whole, "subscript", "value")
+            .is_some_and(|it| holder(it, "call", "function").is_none())
+        || is_a_member
+            && member.is_some_and(|it| !OF_FUNCTIONS.iter().any(|lead| it.starts_with(lead)))
+}
+
 pub(super) fn of_class(file: &File, name: Node) -> Use {
     if let Some(usage) = only_named(name) {
         return usage;

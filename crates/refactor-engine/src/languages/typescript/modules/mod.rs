@@ -9,7 +9,9 @@ use std::sync::Arc;
 use refactor_text::Edit;
 
 use crate::api::{Error, ErrorKind, Result, text};
-use crate::languages::generic::relocate::layout::{add_after, add_element, add_sorted};
+use crate::languages::generic::relocate::layout::{
+    add_after, add_element, add_sorted, insert_lines,
+};
 use crate::languages::generic::relocate::reading::licence;
 use crate::languages::generic::relocate::{
     Example, Import, Linking, Module, ModuleSystem, Place, Project, Use, Wanted, What,
@@ -111,6 +113,12 @@ impl ModuleSystem for Modules {
     /// An import would make a script or a CommonJS file a module.
     fn takes_imports(&self, module: &Module) -> bool {
         self.require_alike(module, module).is_ok()
+    }
+
+    fn stay_a_module(&self, old: &Module, rest: &Module) -> Option<Edit> {
+        let line = format!("export {{}}{}\n", semicolon(old));
+        let (text, end) = (&rest.source.text, rest.source.whole().end());
+        (!self.takes_imports(rest)).then(|| insert_lines(text, end, &line, (1, 0)).0)
     }
 
     fn new_file(&self, _: &Project, _: &Path, origin: &Module) -> Result<String> {

@@ -101,8 +101,33 @@ fn only_named(file: &File, name: Node) -> Option<Use> {
     })
 }
 
+/// `f` in `f.bind(it)`, which takes the same arguments.
+fn bound<'t>(file: &File, call: Node<'t>) -> Option<Node<'t>> {
+    let member = field(call, "function").filter(|_| call.kind() == "call_expression")?;
+    let takes_one =
+        matches!(children(field(call, "arguments")?)[..], [it] if it.kind() != "spread_element");
+    field(member, "object").filter(|_| {
+        takes_one && field(member, "property").is_some_and(|it| file.text(it) == "bind")
+    })
+}
+
+/// `const other = f` and `const other = f.bind(it)` give it a second name. `it.f = it.f.bind(it)` gives none.
+fn renamed(file: &File, name: Node) -> Option<Use> {
+    let whole = expression(name);
+    let value =
+        ancestors(whole).nth(1).filter(|it| bound(file, *it) == Some(whole)).unwrap_or(whole);
+    if let Some(assignment) = value.parent().filter(|it| it.kind() == "assignment_expression") {
+        let (left, right) = (field(assignment, "left")?, bound(file, field(assignment, "right")?)?);
+        return (file.text(left) == file.text(right)).then_some(Use::Name);
+    }
+    let declarator = holder(value, "variable_declarator", "value")?;
+    let is_constant = field(declarator.parent()?, "kind").is_some_and(|it| it.kind() == "const");
+    let alias = field(declarator, "name").filter(|it| it.kind() == "identifier")?;
+    (is_constant && field(declarator, "type").is_none()).then(|| Use::Alias(range(alias)))
+}
+
 pub(super) fn of_function(file: &File, name: Node) -> Use {
-    if let Some(usage) = only_named(file, name) {
+    if let Some(usage) = only_named(file, name).or_else(|| renamed(file, name)) {
         return usage;
     }
     let whole = expression(name);
