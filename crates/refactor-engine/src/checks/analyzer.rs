@@ -44,7 +44,7 @@ impl Analysis<'_> {
     fn check(&self) -> Result<Outcome> {
         let Self { session, language, proposed, intent } = *self;
         let plan = proposed.plan;
-        if let Some(reason) = language.blind_spot(plan) {
+        if let Some(reason) = language.blind_spot(proposed.after) {
             return Ok(Outcome::partial(reason));
         }
         if let Some(outcome) = self.without_a_server()? {

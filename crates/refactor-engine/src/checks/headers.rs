@@ -17,7 +17,10 @@ pub(super) fn check(task: &Task, plan: &Plan, intent: Intent) -> Result<()> {
 /// A generated file may follow a change to its source, as a mock follows its interface. A change
 /// that begins in one would be lost when it is generated again.
 fn generated(task: &Task, plan: &Plan, intent: Intent) -> Result<()> {
-    let is_generated = |it: &Change| it.before.as_ref().is_some_and(|it| it.is_generated());
+    // A lock file is kept up to date, not written anew.
+    let is_a_lock = |it: &Source| it.path.extension().is_some_and(|it| it == "lock");
+    let is_generated =
+        |it: &Change| it.before.as_ref().is_some_and(|it| it.is_generated() && !is_a_lock(it));
     let changed = plan.changes.iter().filter(|it| is_generated(it));
     let files: Vec<_> = changed.filter_map(|it| it.before.as_ref()).collect();
     let Some(first) = files.first() else { return Ok(()) };

@@ -19,6 +19,11 @@ use crate::semantics::{
 use crate::workspace::{Draft, Origin, Plan, Relation, Span, View};
 
 pub(crate) fn plan(session: &Session, view: &View, request: &Rename) -> Result<Plan> {
+    for language in session.languages() {
+        if let Some(plan) = language.plan_manifest_rename(session, view, request)? {
+            return Ok(plan);
+        }
+    }
     let planned = plan_symbol(session, view, request);
     let is_a_module =
         |it: &Candidate| it.declaration.as_ref().is_none_or(|it| it.kind == Kind::Module);

@@ -8,8 +8,8 @@ use crate::checks::{Intent, Proposal, TextGuard};
 use crate::operations::{
     action, declaration, delete, edit, history, patch, relocate, rename, write,
 };
-use crate::semantics::{Session, Task, locate_in_language};
-use crate::workspace::{Settings, View, settings};
+use crate::semantics::{Session, locate_in_language};
+use crate::workspace::{Plan, Settings, View, settings};
 
 pub(super) fn propose(session: &Session, view: &View, request: &Request) -> Result<Proposal> {
     let plan = match request {
@@ -18,7 +18,11 @@ pub(super) fn propose(session: &Session, view: &View, request: &Request) -> Resu
             let (language, found) = locate_in_language(session, view, &request.symbol)?;
             language.plan_signature(session, view, request, found)
         }
-        Request::Move(request) => relocate::plan(session, view, request),
+        Request::Move(request) => match relocate::plan(session, view, request) {
+            Ok(action::Planned::Instead(request)) => return propose(session, view, &request),
+            Ok(action::Planned::Plan(plan)) => Ok(plan),
+            Err(error) => Err(error),
+        },
         Request::Delete(request) => delete::plan(session, view, request),
         Request::Action(request) => {
             match action::plan(
@@ -134,10 +138,15 @@ fn only_renames(request: &Request) -> bool {
 }
 
 /// The level for the plan that has been made. A rename is spared the compiler only if every
-/// occurrence was resolved, since the `bindings` check has then seen all that changes.
-pub(super) fn planned_level(task: &Task) -> Option<Level> {
-    let is_open = task.result_of(CheckName::Coverage) > Some(CheckResult::Passed);
-    match is_open && task.asked_level().is_none() && only_renames(&task.call.request) {
+/// occurrence was resolved, since the `bindings` check has then seen all that changes. What the
+/// server cannot see, such as a proposed manifest, is compiled in its place.
+pub(super) fn planned_level(session: &Session, plan: &Plan) -> Option<Level> {
+    let (task, after) = (session.task, plan.applied_to(&View::default()));
+    let is_open = task.result_of(CheckName::Coverage) > Some(CheckResult::Passed)
+        && only_renames(&task.call.request);
+    let is_unseen = task.level == Some(Level::Analyzer)
+        && session.languages().any(|it| it.blind_spot(&after).is_some());
+    match (is_open || is_unseen) && task.asked_level().is_none() {
         true => Some(Level::Compile),
         false => task.level,
     }

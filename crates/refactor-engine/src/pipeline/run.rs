@@ -160,7 +160,8 @@ fn write(task: &Task, accept: impl Fn(&Plan) -> Result<()>) -> Result<()> {
         return Ok(());
     }
     let read_set = ReadSet::of(&session, &proposal)?;
-    let checked = checks::run(session, &disk, proposal, dispatch::planned_level(task))?;
+    let level = dispatch::planned_level(&session, plan);
+    let checked = checks::run(session, &disk, proposal, level)?;
     // First, so that nothing is left to go wrong once the files are written.
     let description = describe(checked.plan());
     let (status, id) = match task.call.options.dry_run {

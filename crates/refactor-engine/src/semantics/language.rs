@@ -304,8 +304,8 @@ pub(crate) trait Language: Send {
         sources: &[Arc<Source>],
     ) -> Result<Diagnostics>;
 
-    /// Why the server's diagnostics of the plan's result would mean nothing.
-    fn blind_spot(&self, _plan: &Plan) -> Option<Text> {
+    /// Why the server's diagnostics of this view would mean nothing.
+    fn blind_spot(&self, _view: &View) -> Option<Text> {
         None
     }
 
@@ -376,6 +376,27 @@ pub(crate) trait Language: Send {
         _moved: Moved,
     ) -> Result<Plan> {
         Err(Moved::unsupported(self.profile()))
+    }
+
+    /// Where to move a path first, if it takes two moves to get it to `to`.
+    fn halfway(
+        &self,
+        _session: &Session,
+        _view: &View,
+        _from: &Path,
+        _to: &str,
+    ) -> Result<Option<PathBuf>> {
+        Ok(None)
+    }
+
+    /// `None` unless the symbol is something of a manifest's, such as `package:NAME`.
+    fn plan_manifest_rename(
+        &self,
+        _session: &Session,
+        _view: &View,
+        _request: &Rename,
+    ) -> Result<Option<Plan>> {
+        Ok(None)
     }
 
     /// `None` unless the symbol names a module that nothing declares but its file or its folder.

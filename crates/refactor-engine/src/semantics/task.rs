@@ -70,8 +70,13 @@ impl<'a> Task<'a> {
         if self.level < Some(Level::Compile) {
             self.risk(Risk::Unverified, message, text!["use ", Level::Compile], vec![site])?;
         }
-        self.relies_on_compiler.set(true);
+        self.rely_on_compiler();
         Ok(())
+    }
+
+    /// From now on the compiler must see all of the change.
+    pub fn rely_on_compiler(&self) {
+        self.relies_on_compiler.set(true);
     }
 
     /// Whether the compiler must see all of the change. If it runs by default, or on the way to the

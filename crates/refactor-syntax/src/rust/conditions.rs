@@ -12,9 +12,19 @@ use super::tokens::{Group, Token};
 impl RustFile {
     /// The condition under which the code at `offset` is compiled, given that the file is.
     pub fn condition_at(&self, offset: TextSize) -> Cfg {
+        self.condition_without(offset, None)
+    }
+
+    /// The same for the item declared at `offset`, less what its own attributes say.
+    pub fn condition_around(&self, offset: TextSize) -> Cfg {
+        let own = self.token_at(offset).and_then(|it| self.declaring_node(it));
+        self.condition_without(offset, own.and_then(|(node, layer)| layer.range(&node)))
+    }
+
+    fn condition_without(&self, offset: TextSize, item: Option<TextRange>) -> Cfg {
         let mut condition = self.file_condition();
         let Some(token) = self.token_from(offset) else { return condition };
-        for (node, _, layer) in self.ancestors(token) {
+        for (node, _, layer) in self.ancestors(token).into_iter().filter(|it| Some(it.1) != item) {
             condition = condition.and(self.own_condition(&node, &layer));
         }
         for open in token.parents() {
@@ -48,6 +58,15 @@ impl RustFile {
         let conditions =
             self.attribute_groups(node, layer).into_iter().filter_map(attribute_condition);
         conditions.fold(Cfg::TRUE, Cfg::and)
+    }
+
+    /// The name in each `feature = "name"`, in whatever attribute or macro it stands.
+    pub fn feature_names(&self) -> Vec<TextRange> {
+        let is_value = |it: &Token| {
+            it.previous_if(EQ).and_then(Token::previous).is_some_and(|key| key.text() == "feature")
+                && it.parent().is_some_and(|open| open.kind() != L_CURLY)
+        };
+        self.all_tokens().filter(is_value).filter_map(Token::string_contents).collect()
     }
 
     /// Every atom of every condition in the file, wherever it stands, macros included.

@@ -1,14 +1,15 @@
 //! Adding a `use` to a module.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ra_ap_syntax::SyntaxKind::*;
 use ra_ap_syntax::SyntaxNode;
-use ra_ap_syntax::ast::{self, AstNode, HasAttrs, HasVisibility};
+use ra_ap_syntax::ast::{self, AstNode, HasAttrs, HasName, HasVisibility};
 use refactor_text::{Edit, TextRange, TextSize, indentation, line_ending, line_start};
 
 use super::cfg::{Atom, Cfg};
 use super::file::RustFile;
+use super::import_style::{Granularity, ImportStyle, braced, entries, families, segments};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NewImport {
@@ -30,10 +31,6 @@ impl NewImport {
         let is_single = !self.path.contains(['{', '*']);
         let is_bare = self.condition == Cfg::TRUE && self.allows.is_empty();
         self.path.rsplit_once("::").filter(|_| is_single && is_bare)
-    }
-
-    fn rank(&self) -> Rank {
-        Rank::of(&self.visibility, &self.path)
     }
 
     fn written(&self, line_break: &str) -> String {
@@ -69,23 +66,34 @@ enum Origin {
 struct Rank {
     /// Re-exports come last.
     group: (bool, Origin),
-    /// As rustfmt has it: `self`, then `super`, then the rest by name.
+    /// As rustfmt has it: `self`, `super`, `crate`, then the rest by name.
     place: (u8, Vec<String>),
 }
 
-impl Rank {
-    fn of(visibility: &str, path: &str) -> Self {
+/// How one module orders its imports.
+struct Order {
+    is_grouped: bool,
+    /// The modules that it declares.
+    children: Vec<String>,
+}
+
+impl Order {
+    fn rank(&self, visibility: &str, path: &str) -> Rank {
         let segments: Vec<_> = path.split("::").map(str::to_owned).collect();
         let (origin, keyword) = match segments[0].as_str() {
-            "std" | "core" | "alloc" => (Origin::Standard, 2),
+            "std" | "core" | "alloc" => (Origin::Standard, 3),
             "self" => (Origin::Own, 0),
             "super" => (Origin::Own, 1),
             "crate" => (Origin::Own, 2),
-            _ => (Origin::Dependency, 2),
+            _ if self.children.contains(&segments[0]) => (Origin::Own, 3),
+            _ => (Origin::Dependency, 3),
         };
-        Self { group: (!visibility.is_empty(), origin), place: (keyword, segments) }
+        let origin = if self.is_grouped { origin } else { Origin::Own };
+        Rank { group: (!visibility.is_empty(), origin), place: (keyword, segments) }
     }
 }
+
+type Ranked = (Rank, NewImport);
 
 fn visibility_of(item: &ast::Use) -> String {
     item.visibility().map(|it| it.to_string()).unwrap_or_default()
@@ -93,7 +101,7 @@ fn visibility_of(item: &ast::Use) -> String {
 
 impl RustFile {
     /// The file, or the braces of the inline module around `offset`.
-    fn item_list_at(&self, offset: TextSize) -> SyntaxNode {
+    pub(super) fn item_list_at(&self, offset: TextSize) -> SyntaxNode {
         let layer = self.root_layer();
         let list = layer.ancestors(offset).map(|(node, _)| node).find(|it| it.kind() == ITEM_LIST);
         list.unwrap_or(layer.root)
@@ -124,7 +132,7 @@ impl RustFile {
     /// Where the module with this body has an `extern crate` that gives it `name`.
     pub fn extern_crates_named(&self, body: TextRange, name: &str) -> Vec<TextSize> {
         let gives_it = |item: &ast::ExternCrate| match item.rename() {
-            Some(alias) => ast::HasName::name(&alias).is_some_and(|it| it.to_string() == name),
+            Some(alias) => alias.name().is_some_and(|it| it.to_string() == name),
             None => item.name_ref().is_some_and(|it| it.to_string() == name),
         };
         let items = self.item_list_of(body).children().filter_map(ast::ExternCrate::cast);
@@ -138,51 +146,105 @@ impl RustFile {
         self.add_uses(offset, &paths.iter().cloned().map(NewImport::plain).collect::<Vec<_>>())
     }
 
-    /// The edits that add these imports to the module around `offset`, each in its group.
+    /// The edits that add these imports to the module around `offset`, in its own style.
     pub fn add_uses(&self, offset: TextSize, imports: &[NewImport]) -> Vec<Edit> {
+        self.add_uses_in(self.import_style(offset), offset, imports)
+    }
+
+    pub fn add_uses_in(
+        &self,
+        style: ImportStyle,
+        offset: TextSize,
+        imports: &[NewImport],
+    ) -> Vec<Edit> {
         let list = self.item_list_at(offset);
         let uses: Vec<_> = list.children().filter_map(ast::Use::cast).collect();
-        let (mut edits, mut separate, mut families) =
-            (Vec::new(), Vec::new(), BTreeMap::<_, Vec<_>>::new());
-        for import in imports {
-            match import.parts() {
-                Some((parent, leaf)) => {
-                    families.entry((&import.visibility, parent)).or_default().push(leaf)
+        let (shareable, mut separate): (Vec<_>, Vec<_>) =
+            imports.iter().cloned().partition(|it| it.parts().is_some());
+        let mut edits = Vec::new();
+        for visibility in shareable.iter().map(|it| &it.visibility).collect::<BTreeSet<_>>() {
+            let is_open =
+                |it: &&ast::Use| visibility_of(it) == *visibility && it.attrs().next().is_none();
+            let open: Vec<_> = uses.iter().filter(is_open).filter_map(ast::Use::use_tree).collect();
+            let own: Vec<_> = shareable.iter().filter(|it| it.visibility == *visibility).collect();
+            let left = match style.granularity.unwrap_or(Granularity::Module) {
+                Granularity::Crate => self.join_by_crate(&open, &own, &mut edits),
+                Granularity::Module => self.join_by_module(&open, &own, &mut edits),
+                Granularity::Item => {
+                    let paths = own.iter().map(|it| it.path.clone());
+                    paths.filter(|path| open.iter().all(|it| it.to_string() != *path)).collect()
                 }
-                None => separate.push(import.clone()),
-            }
+            };
+            let import = |it| NewImport { visibility: visibility.clone(), ..NewImport::plain(it) };
+            separate.extend(left.into_iter().map(import));
         }
-        for ((visibility, parent), mut leaves) in families {
-            leaves.sort();
-            leaves.dedup();
-            let mut open = uses
-                .iter()
-                .filter(|it| visibility_of(it) == *visibility && it.attrs().next().is_none());
-            match open.find_map(|it| self.joined(&it.use_tree()?, parent, &leaves)) {
-                Some(joining) => edits.extend(joining),
-                None => separate.push(NewImport {
-                    visibility: visibility.clone(),
-                    ..NewImport::plain(format!("{parent}::{}", braced(&leaves)))
-                }),
-            }
-        }
-        separate.sort_by_cached_key(|it| (it.rank(), it.clone()));
+        let children = list.children().filter_map(|it| ast::Module::cast(it)?.name());
+        let order = Order {
+            is_grouped: style.is_grouped.unwrap_or(true),
+            children: children.map(|it| it.to_string()).collect(),
+        };
+        let mut separate: Vec<Ranked> =
+            separate.into_iter().map(|it| (order.rank(&it.visibility, &it.path), it)).collect();
+        separate.sort();
         separate.dedup();
         let ranked = |it: &ast::Use| {
-            Some((Rank::of(&visibility_of(it), &it.use_tree()?.to_string()), it.syntax().clone()))
+            Some((order.rank(&visibility_of(it), &it.use_tree()?.to_string()), it.syntax().clone()))
         };
         let existing: Vec<_> = uses.iter().filter_map(ranked).collect();
         if existing.is_empty() {
-            edits.extend((!separate.is_empty()).then(|| self.first_imports(&list, &separate)));
+            edits.extend(
+                (!separate.is_empty()).then(|| self.first_imports(style, &list, &separate)),
+            );
         } else {
             edits.extend(groups(&separate).flat_map(|group| self.placed(&existing, group)));
         }
         edits
     }
 
+    /// Adds each import to the one of `open` that is for its module. Gives trees for the rest.
+    fn join_by_module(
+        &self,
+        open: &[ast::UseTree],
+        imports: &[&NewImport],
+        edits: &mut Vec<Edit>,
+    ) -> Vec<String> {
+        let (mut by_parent, mut left) = (BTreeMap::<_, BTreeSet<_>>::new(), Vec::new());
+        for (parent, leaf) in imports.iter().filter_map(|it| it.parts()) {
+            by_parent.entry(parent).or_default().insert(leaf);
+        }
+        for (parent, leaves) in by_parent {
+            let leaves = Vec::from_iter(leaves);
+            match open.iter().find_map(|it| self.joined(it, parent, &leaves)) {
+                Some(joining) => edits.extend(joining),
+                None => left.push(format!("{parent}::{}", braced(&leaves))),
+            }
+        }
+        left
+    }
+
+    /// The same with the one that is for its crate.
+    fn join_by_crate(
+        &self,
+        open: &[ast::UseTree],
+        imports: &[&NewImport],
+        edits: &mut Vec<Edit>,
+    ) -> Vec<String> {
+        let paths: Vec<Vec<_>> = imports.iter().map(|it| it.path.split("::").collect()).collect();
+        let (paths, mut left) = (Vec::from_iter(paths.iter().map(Vec::as_slice)), Vec::new());
+        for (root, family) in families(&paths) {
+            let mut alike =
+                open.iter().filter(|it| segments(it).first().is_some_and(|it| it == root));
+            match alike.find_map(|it| self.merged(it, &family)) {
+                Some(merging) => edits.extend(merging),
+                None => left.extend(entries(&family)),
+            }
+        }
+        left
+    }
+
     /// The edits that put the imports of one group among the `existing` ones, of which there are some.
-    fn placed(&self, existing: &[(Rank, SyntaxNode)], new: &[NewImport]) -> Vec<Edit> {
-        let (group, ending) = (new[0].rank().group, line_ending(self.text()));
+    fn placed(&self, existing: &[(Rank, SyntaxNode)], new: &[Ranked]) -> Vec<Edit> {
+        let (group, ending) = (new[0].0.group, line_ending(self.text()));
         let indent = indentation(self.text(), existing[0].1.text_range().start());
         let line_break = format!("{ending}{indent}");
         let end = |item: &SyntaxNode| self.after_line_comment(item.text_range().end());
@@ -197,9 +259,9 @@ impl RustFile {
                 None => Edit::insert(self.above(&first.1), format!("{block}{ending}{line_break}")),
             }];
         };
-        let place = |import: &NewImport| {
-            let (rank, written) = (import.rank(), import.written(&line_break));
-            match like.iter().find(|it| it.0 > rank) {
+        let place = |(rank, import): &Ranked| {
+            let written = import.written(&line_break);
+            match like.iter().find(|it| it.0 > *rank) {
                 Some((_, next)) => Edit::insert(self.above(next), written + &line_break),
                 None => Edit::insert(end(last), format!("{line_break}{written}")),
             }
@@ -207,11 +269,11 @@ impl RustFile {
         new.iter().map(place).collect()
     }
 
-    fn block(&self, imports: &[NewImport], indent: &str) -> String {
+    fn block(&self, imports: &[Ranked], indent: &str) -> String {
         let ending = line_ending(self.text());
         let line_break = format!("{ending}{indent}");
-        let lines = |group: &[NewImport]| {
-            group.iter().map(|it| it.written(&line_break)).collect::<Vec<_>>().join(&line_break)
+        let lines = |group: &[Ranked]| {
+            group.iter().map(|it| it.1.written(&line_break)).collect::<Vec<_>>().join(&line_break)
         };
         groups(imports).map(lines).collect::<Vec<_>>().join(&format!("{ending}{line_break}"))
     }
@@ -230,7 +292,7 @@ impl RustFile {
 
     /// The edits that add `leaves` to `tree`, if that imports from `parent`.
     fn joined(&self, tree: &ast::UseTree, parent: &str, leaves: &[&str]) -> Option<Vec<Edit>> {
-        let (text, written) = (self.text(), tree.to_string());
+        let written = tree.to_string();
         let Some(list) = tree.use_tree_list() else {
             let own = written
                 .strip_prefix(parent)?
@@ -249,28 +311,11 @@ impl RustFile {
         if let Some(rest) = parent.strip_prefix(&prefix) {
             return list.use_trees().find_map(|it| self.joined(&it, rest, leaves));
         }
-        let entries: Vec<_> = list.use_trees().map(|it| it.syntax().text_range()).collect();
-        let last =
-            *entries.last().filter(|_| tree.path().is_some_and(|it| it.to_string() == parent))?;
-        let starts_line =
-            |at: TextSize| text[TextRange::new(line_start(text, at), at)].trim().is_empty();
-        let separator = match entries.iter().all(|it| starts_line(it.start())) {
-            true => format!(",{}{}", line_ending(text), indentation(text, last.start())),
-            false => ", ".to_owned(),
-        };
-        let new = leaves.iter().filter(|leaf| entries.iter().all(|it| &text[*it] != **leaf));
-        let add = |leaf: &&str| match entries
-            .iter()
-            .find(|it| &text[**it] > *leaf && &text[**it] != "self")
-        {
-            Some(next) => Edit::insert(next.start(), format!("{leaf}{separator}")),
-            None => Edit::insert(last.end(), format!("{separator}{leaf}")),
-        };
-        Some(new.map(add).collect())
+        tree.path().filter(|it| it.to_string() == parent).and_then(|_| self.listed(&list, leaves))
     }
 
     /// A block of imports for a module that has none. It goes after any `mod name;` that the module starts with.
-    fn first_imports(&self, list: &SyntaxNode, imports: &[NewImport]) -> Edit {
+    fn first_imports(&self, style: ImportStyle, list: &SyntaxNode, imports: &[Ranked]) -> Edit {
         let (text, ending) = (self.text(), line_ending(self.text()));
         let is_heading = |it: &SyntaxNode| {
             it.kind() == EXTERN_CRATE
@@ -280,7 +325,8 @@ impl RustFile {
         let block = |indent: &str| self.block(imports, indent);
         match (items.iter().find(|it| !is_heading(it)), items.last()) {
             (Some(first), _) => {
-                let start = self.above(first);
+                let start =
+                    if style.has_no_title { first.text_range().start() } else { self.above(first) };
                 let indent = indentation(text, start);
                 Edit::insert(start, format!("{}{ending}{ending}{indent}", block(indent)))
             }
@@ -319,12 +365,8 @@ impl RustFile {
     }
 }
 
-fn braced(leaves: &[&str]) -> String {
-    if let [only] = leaves { (*only).to_owned() } else { format!("{{{}}}", leaves.join(", ")) }
-}
-
-fn groups(sorted: &[NewImport]) -> impl Iterator<Item = &[NewImport]> {
-    sorted.chunk_by(|a, b| a.rank().group == b.rank().group)
+fn groups(sorted: &[Ranked]) -> impl Iterator<Item = &[Ranked]> {
+    sorted.chunk_by(|a, b| a.0.group == b.0.group)
 }
 
 #[cfg(test)]
@@ -356,6 +398,20 @@ mod tests {
         assert_eq!(importing(text, &["crate::b", "std::a", "super::c"]), expected);
         let nested = importing("use crate::{a::X, b::{Y, Z}}; fn f() {}", &["crate::b::A"]);
         assert_eq!(nested, "use crate::{a::X, b::{A, Y, Z}}; fn f() {}");
+    }
+
+    #[test]
+    fn the_modules_own_style_is_followed() {
+        let by_crate = "use std::{a::X, b::Y};\n\nuse crate::c::Z;\nfn f() {}";
+        assert_eq!(
+            importing(by_crate, &["std::a::W", "std::d::e::V", "crate::b::U", "x::p::Q", "x::R"]),
+            "use std::{a::{W, X}, b::Y, d::e::V};\n\nuse x::{R, p::Q};\n\nuse crate::{b::U, c::Z};\nfn f() {}"
+        );
+        let by_item = "use crate::a::X;\nuse crate::a::Z;\nuse std::b::B;\nfn f() {}";
+        assert_eq!(
+            importing(by_item, &["crate::a::Y", "log::info"]),
+            "use crate::a::X;\nuse crate::a::Y;\nuse crate::a::Z;\nuse log::info;\nuse std::b::B;\nfn f() {}"
+        );
     }
 
     #[test]

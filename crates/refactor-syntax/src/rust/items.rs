@@ -209,19 +209,20 @@ impl RustFile {
         starts.map(path).collect()
     }
 
-    /// The first file that `range` names by a relative path, with `#[path]` or an `include` macro.
-    pub fn relative_file_in(&self, range: TextRange) -> Option<TextRange> {
-        let mut paths = self
+    /// The files that `range` names by a relative path, with `#[path]` or an `include` macro.
+    pub fn relative_files_in(&self, range: TextRange) -> Vec<TextRange> {
+        let paths = self
             .tokens_in(range)
             .filter(|it| it.kind() == STRING && it.previous_if(COMMA).is_none());
-        paths.find_map(|it| {
+        let relative = paths.filter_map(|it| {
             self.file_path_at(it.start()).filter(|_| {
                 it.parent()
                     .and_then(Token::previous)
                     .and_then(Token::previous)
                     .is_none_or(|name| name.text() != "env")
             })
-        })
+        });
+        relative.collect()
     }
 
     /// Where the path before the name at `offset` starts, if it is made of plain names.

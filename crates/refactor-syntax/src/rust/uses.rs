@@ -1,7 +1,7 @@
 //! What a file's `use` items import, and taking parts out of them.
 
 use ra_ap_syntax::SyntaxKind::*;
-use ra_ap_syntax::ast::{self, AstNode, HasName, HasVisibility};
+use ra_ap_syntax::ast::{self, AstNode, AstToken, HasName, HasVisibility};
 use refactor_text::{Edit, TextRange, TextSize, indentation, line_ending, removals};
 
 use super::cfg::Cfg;
@@ -112,6 +112,21 @@ impl RustFile {
         imports
     }
 
+    /// The file's own `use` items and inner attributes, which say how its other items are read.
+    pub fn preamble(&self) -> Vec<TextRange> {
+        let parts = self.root().children().filter(|it| matches!(it.kind(), USE | ATTR));
+        parts
+            .map(|it| it.text_range().cover_offset(self.after_line_comment(it.text_range().end())))
+            .collect()
+    }
+
+    /// The file's own `//!` and `/*!` comments.
+    pub fn inner_docs(&self) -> Vec<TextRange> {
+        let tokens = self.root().children_with_tokens().filter_map(|it| it.into_token());
+        let comments = tokens.filter_map(ast::Comment::cast).filter(ast::Comment::is_inner);
+        comments.map(|it| it.syntax().text_range()).collect()
+    }
+
     /// The innermost `use` tree whose own path holds `offset`.
     pub fn use_tree_at(&self, offset: TextSize) -> Option<TextRange> {
         let (node, _, layer) = self
@@ -153,7 +168,7 @@ impl RustFile {
             let line_break = format!("{}{}", line_ending(text), indentation(text, start.start()));
             edits.extend(new.map(|new| Edit::insert(end, format!("{line_break}{head}{new};"))));
         }
-        edits.extend(removals(text, emptied));
+        edits.extend(removals(text, self.with_emptied_macros(emptied)));
         edits
     }
 

@@ -15,16 +15,22 @@ const MAX_STEPS: usize = 1000;
 
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[command(group = clap::ArgGroup::new("place").required(true))]
 pub struct Move {
     /// Symbols, or one path
     #[arg(required = true)]
     #[serde(deserialize_with = "one_or_many")]
     pub symbol: Vec<String>,
-    /// A file, folder or module, new or not
-    #[arg(long, value_name = "DESTINATION", required_unless_present = "into")]
+    /// A file, folder or module, new or not, or 'impl T'
+    #[arg(long, value_name = "DESTINATION", group = "place")]
     pub to: Option<String>,
-    #[arg(long, value_name = "FILE", conflicts_with = "to", help = "Merge the file into this one")]
+    #[arg(long, value_name = "FILE", group = "place", help = "Merge the file into this one")]
     pub into: Option<String>,
+    /// In place of `to`: right before this symbol
+    #[arg(long, value_name = "SYMBOL", group = "place")]
+    pub before: Option<String>,
+    #[arg(long, value_name = "SYMBOL", group = "place", help = "Or right after this one")]
+    pub after: Option<String>,
     #[arg(long, help = "Re-export from the old place")]
     #[serde(default)]
     pub keep_exports: bool,

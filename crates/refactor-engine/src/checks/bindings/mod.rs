@@ -34,14 +34,27 @@ struct Comparison<'a> {
     session: &'a Session<'a>,
     proposed: Proposed<'a>,
     destinations: Destinations<'a>,
+    /// Whether the server may fail to resolve what is right, as a crate that a proposed manifest adds.
+    is_half_blind: bool,
 }
 
 /// `ledgers` are those that the planner settled.
 pub(super) fn check(session: &Session, proposed: Proposed, ledgers: &[Ledger]) -> Result<Outcome> {
-    let comparison =
-        Comparison { session, proposed, destinations: Destinations::of(proposed.plan) };
+    let is_half_blind = session.languages().any(|it| it.blind_spot(proposed.after).is_some());
+    let destinations = Destinations::of(proposed.plan);
+    let comparison = Comparison { session, proposed, destinations, is_half_blind };
     let symbols: Vec<_> = ledgers.iter().filter_map(|it| comparison.changed_symbol(it)).collect();
     let mut outcome = comparison.require_accounted_for(&symbols)?;
+    if let Some(first) = proposed.plan.sources().next().filter(|_| is_half_blind) {
+        let doubt = "the server cannot see all of the result, so only the compiler can resolve it";
+        let task = session.task;
+        // Unless a level is asked for, such a plan is compiled.
+        match task.asked_level() {
+            Some(_) => task.require_compiler(doubt.into(), first.site(0.into()))?,
+            None => task.rely_on_compiler(),
+        }
+        outcome = outcome.and(Outcome::partial(doubt));
+    }
     for language in session.languages_of(proposed.plan) {
         let changes = Changes::of(session, language, proposed, &comparison.destinations)?;
         outcome = outcome.and(comparison.check_names(language, &changes, &symbols)?);

@@ -38,7 +38,7 @@ impl Comparison<'_> {
         for name in &at_risk.redeclared {
             self.require_still_used(name, &before[&name.location()], &at_risk.successors, &after)?;
         }
-        at_risk.written.retain(|it| after[&it.location()].is_empty());
+        at_risk.written.retain(|it| after[&it.location()].is_empty() && !self.is_half_blind);
         let is_unknown = |it: &&Pair| {
             it.is_carried
                 && !it.name.provides()
@@ -168,7 +168,7 @@ impl Comparison<'_> {
         Ok(match after.first() {
             // A later step may declare it again, so this waits for the end.
             None if !pair.is_carried && before.iter().all(is_removed) => None,
-            None => Some(Problem::Unresolved),
+            None => (!self.is_half_blind).then_some(Problem::Unresolved),
             Some(now) if self.is_passed_in(language, pair, &before[0], now)? => None,
             Some(_) => Some(Problem::MeansAnother),
         })

@@ -108,7 +108,7 @@ impl Comparison<'_> {
             let (problem, rival) = match binding {
                 Binding::This if was_another => (Problem::Captured, None),
                 Binding::Other(rival) if must_hold => (Problem::LosesSymbol, rival),
-                Binding::Nothing if must_hold => (Problem::Unresolved, None),
+                Binding::Nothing if must_hold && !self.is_half_blind => (Problem::Unresolved, None),
                 _ => continue,
             };
             clashes.push(Clash { location, name: symbol.name.clone(), problem, rival });

@@ -11,7 +11,7 @@ use refactor_syntax::rust::{Cfg, Edition};
 use refactor_text::TextRange;
 
 use super::source::is_rust;
-use super::{CfgOverrides, EXTENSIONS, ModuleTree, Project, conditions};
+use super::{CfgOverrides, EXTENSIONS, ModuleTree, Project, conditions, features};
 use crate::api::Result;
 use crate::api::report::Severity;
 use crate::languages::rust::{RustSession, RustSource};
@@ -188,6 +188,8 @@ impl Selection {
         // A broken manifest is for the compiler to judge, and may be what the plan mends.
         let Ok(modules) = session.modules(&after) else { return Ok(job) };
         let (project, mut needed) = (&modules.project, BTreeSet::new());
+        let removed =
+            plan.changes.iter().filter_map(conditions::removed_features).flatten().collect();
         for change in &plan.changes {
             let Some(source) = change.after.as_ref().filter(|it| it.is_rust()) else {
                 continue;
@@ -195,11 +197,20 @@ impl Selection {
             for own in conditions::own_conditions(change)? {
                 needed.insert(by_features_alone(project, &modules.condition(&source.path, &own)));
                 let own = modules.package_index(&source.path).map(|it| modules.qualify(it, &own));
+                let own = own.filter(|it| features::atoms(it).is_disjoint(&removed));
                 job.conditions.extend(own.and_then(|it| conditions::condition(source, &it)));
             }
         }
         needed.retain(Cfg::is_possible);
         job.feature_sets = feature_sets(project, &needed);
+        // The sets serve the builds before and after, and each ignores the name that it lacks.
+        for (old, new) in plan.changes.iter().filter_map(conditions::renamed_package) {
+            for FeatureSet { enable, .. } in &mut job.feature_sets {
+                let own =
+                    enable.iter().filter(|it| it.0 == old).map(|it| (new.clone(), it.1.clone()));
+                enable.extend(own.collect::<Vec<_>>());
+            }
+        }
         job.feature_sets
             .extend(plan.changes.iter().filter_map(conditions::changed_features).flatten());
         for change in &plan.changes {

@@ -75,12 +75,36 @@ pub(super) fn condition(source: &Source, cfg: &Cfg) -> Option<Condition> {
     })
 }
 
-/// One set for each entry of a manifest's `[features]` that `change` adds or alters.
-pub(super) fn changed_features(change: &Change) -> Option<Vec<FeatureSet>> {
+/// A manifest before and after `change`.
+fn manifests(change: &Change) -> Option<(toml::Table, toml::Table)> {
     let table = |source: &Source| source.text.parse::<toml::Table>().ok();
     let after = table(change.after.as_ref().filter(|it| it.path.ends_with("Cargo.toml"))?)?;
-    let before = table(change.before.as_ref()?)?;
-    let package = after.get("package")?.get("name")?.as_str()?;
+    Some((table(change.before.as_ref()?)?, after))
+}
+
+fn package_name(manifest: &toml::Table) -> Option<&str> {
+    manifest.get("package")?.get("name")?.as_str()
+}
+
+/// The old name and the new one, if `change` renames a package.
+pub(super) fn renamed_package(change: &Change) -> Option<(String, String)> {
+    let (before, after) = manifests(change)?;
+    let (old, new) = (package_name(&before)?, package_name(&after)?);
+    (old != new).then(|| (old.to_owned(), new.to_owned()))
+}
+
+/// The features that `change` takes out of a manifest. No build can have them afterwards.
+pub(super) fn removed_features(change: &Change) -> Option<Vec<Atom>> {
+    let (before, after) = manifests(change)?;
+    let (package, names) = (package_name(&before)?, before.get("features")?.as_table()?.keys());
+    let removed = names.filter(|name| after.get("features").and_then(|it| it.get(name)).is_none());
+    Some(removed.map(|it| super::project::feature_atom(package, it)).collect())
+}
+
+/// One set for each entry of a manifest's `[features]` that `change` adds or alters.
+pub(super) fn changed_features(change: &Change) -> Option<Vec<FeatureSet>> {
+    let (before, after) = manifests(change)?;
+    let package = package_name(&after)?;
     let is_changed = |(name, now): &(&String, &toml::Value)| {
         *name != "default" && before.get("features").and_then(|it| it.get(name)) != Some(now)
     };

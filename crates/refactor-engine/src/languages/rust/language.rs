@@ -17,7 +17,7 @@ use super::{
     diagnostics, effects, locate, missing_files, names, relocate, rename, signature, tools,
 };
 use crate::api::report::Tool;
-use crate::api::request::{Action, Level, Move, Request, Signature};
+use crate::api::request::{Action, Level, Move, Rename, Request, Signature};
 use crate::api::{Result, Text, text};
 use crate::semantics::{
     ActionReview, Aliases, Bindings, Cache, CallEffect, Candidate, ChangedSymbol, Clash, Compiler,
@@ -288,10 +288,22 @@ impl Language for Rust {
         diagnostics::under(&self.on(session), view, &CfgOverrides::default(), sources)
     }
 
-    fn blind_spot(&self, plan: &Plan) -> Option<Text> {
-        let changes_a_manifest = plan.sources().any(|it| it.path.ends_with("Cargo.toml"));
-        changes_a_manifest
-            .then(|| text!["it cannot see a manifest before that is written: use ", Level::Compile])
+    fn blind_spot(&self, view: &View) -> Option<Text> {
+        // Of `a.rs` and `a/mod.rs` the server takes the first, for as long as that is on disk.
+        let is_passed_over = |path: &Path| {
+            let rival = path
+                .parent()
+                .filter(|_| path.ends_with("mod.rs"))
+                .map(|it| it.with_extension("rs"));
+            rival.is_some_and(|it| {
+                view.overlay().get(&it).is_some_and(Option::is_none) && it.is_file()
+            })
+        };
+        let unseen = view.overlay().iter().find_map(|(path, source)| match () {
+            () if path.ends_with("Cargo.toml") => Some("a manifest"),
+            () => (source.is_some() && is_passed_over(path)).then_some("a module's new `mod.rs`"),
+        })?;
+        Some(text![format!("it cannot see {unseen} before that is written: use "), Level::Compile])
     }
 
     fn visibility(&self, source: &Source, declaration: &Declaration) -> Option<TextRange> {
@@ -361,6 +373,25 @@ impl Language for Rust {
         moved: Moved,
     ) -> Result<Plan> {
         relocate::plan(&self.on(session), view, request, &moved)
+    }
+
+    fn halfway(
+        &self,
+        session: &Session,
+        view: &View,
+        from: &Path,
+        to: &str,
+    ) -> Result<Option<PathBuf>> {
+        relocate::halfway(&self.on(session), view, from, to)
+    }
+
+    fn plan_manifest_rename(
+        &self,
+        session: &Session,
+        view: &View,
+        request: &Rename,
+    ) -> Result<Option<Plan>> {
+        super::cargo::rename(&self.on(session), view, request)
     }
 
     fn library_call(&self, name: &str, source: &Source, at: Position) -> CallEffect {

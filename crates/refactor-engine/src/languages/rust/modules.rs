@@ -217,6 +217,11 @@ impl ModuleTree {
         Ok(self.condition(&source.path, &source.rust()?.condition_at(offset)))
     }
 
+    /// Whether the macro only puts a known condition on the items that it is given.
+    pub fn is_gate(&self, package: usize, name: &str) -> bool {
+        self.gates.get(&(package, name.to_owned())).is_some_and(|it| *it != Cfg::TRUE)
+    }
+
     pub fn qualify(&self, package: usize, condition: &Cfg) -> Cfg {
         condition.map(&|leaf| match leaf {
             Cfg::InsideMacro(name) => self

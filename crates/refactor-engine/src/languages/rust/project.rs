@@ -55,7 +55,7 @@ impl Package {
     }
 }
 
-fn feature_atom(package: &str, feature: &str) -> Atom {
+pub(super) fn feature_atom(package: &str, feature: &str) -> Atom {
     Atom::new("feature", Some(&format!("{package}/{feature}")))
 }
 

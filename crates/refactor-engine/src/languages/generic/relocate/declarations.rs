@@ -12,11 +12,12 @@ use super::module::{Item, Module};
 use super::needs::Cut;
 use super::project::{Linking, Project};
 use super::users::{Exported, Routes, Transfer, Users};
-use super::{files, loading, strings};
+use super::{files, loading, reorder, strings};
 use crate::api::report::{CheckName, WarningKind};
 use crate::api::request::{Decisions, Move};
 use crate::api::{Error, ErrorKind, Result, text};
 use crate::languages::generic::uses::Uses;
+use crate::operations::relocate::Anchor;
 use crate::semantics::{Candidate, Verdict};
 use crate::workspace::{Location, Plan};
 
@@ -103,7 +104,8 @@ pub(super) fn plan(
     let mut editor = Editor { before, after: &after, buffers: Default::default() };
     created.iter().try_for_each(|it| editor.buffer(it).map(drop))?;
     editor.edit_in_place(&mut users.changes)?;
-    carry(&mut editor, (from, to), &chosen, &cut)?;
+    let anchor = Anchor::of(before.session, &before.view, request)?;
+    carry(&mut editor, (from, to), &chosen, &cut, anchor.as_ref())?;
     if system.linking() == Linking::Qualified {
         // First, so that one import in place of another needs no brackets.
         editor.remove_idle_imports(&BTreeSet::new())?;
@@ -137,7 +139,7 @@ pub(super) fn plan(
 }
 
 /// The indexes of the items that move: all that bind one of the names, and a Go type's methods.
-fn choose(source: &Module, selection: Selection) -> Result<Vec<usize>> {
+pub(super) fn choose(source: &Module, selection: Selection) -> Result<Vec<usize>> {
     let all = 0..source.items.len();
     let Selection::Named(found) = selection else {
         return Ok(all.filter(|it| !source.items[*it].declares("__all__")).collect());
@@ -264,6 +266,7 @@ fn carry(
     (from, to): (&Path, &Path),
     chosen: &[usize],
     cut: &Cut,
+    anchor: Option<&Anchor>,
 ) -> Result<()> {
     let (source, destination, files) = (editor.read(from)?, editor.read(to)?, editor.files());
     let mut runs = Vec::<(TextRange, usize, usize)>::new();
@@ -284,7 +287,10 @@ fn carry(
             None => runs.push((item.range, item.gap, item.gap)),
         }
     }
-    let mut at = place(&destination, cut);
+    let mut at = match anchor {
+        Some(anchor) => reorder::beside(&destination, &editor.buffers[to], anchor)?,
+        None => place(&destination, cut),
+    };
     let gap_of = |item: Option<&Item>| item.map_or(1, |it| it.gap);
     let mut above = gap_of(destination.items.iter().rfind(|it| it.range.end() <= at));
     let below = gap_of(destination.items.iter().find(|it| it.range.start() >= at));

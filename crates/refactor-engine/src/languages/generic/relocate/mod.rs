@@ -23,6 +23,7 @@ mod module;
 mod needs;
 mod project;
 pub(crate) mod reading;
+mod reorder;
 mod strings;
 mod users;
 
@@ -38,6 +39,7 @@ pub(crate) use project::{Example, Linking, ModuleSystem, Project};
 use self::declarations::Selection;
 use crate::api::request::{Move, Rename};
 use crate::api::{Error, ErrorKind, Result, text};
+use crate::operations::relocate::Anchor;
 use crate::semantics::{Candidate, Moved, ambiguous};
 use crate::workspace::Plan;
 
@@ -54,7 +56,12 @@ pub(super) fn plan(project: &Project, request: &Move, moved: Moved) -> Result<Pl
                 return Err(Error::new(ErrorKind::Unsupported, message, hint)
                     .at([found[0].site(), stray.site()]));
             }
-            let to = destination(project, from, given)?;
+            let anchor = Anchor::of(project.session, &project.view, request)?;
+            if let Some(anchor) = anchor.as_ref().filter(|it| it.source.path == *from) {
+                return reorder::plan(project, &found, anchor);
+            }
+            let given = anchor.as_ref().map_or(given.into(), |it| it.source.path.to_string_lossy());
+            let to = destination(project, from, &given)?;
             declarations::plan(project, request, from, &to, Selection::Named(&found))
         }
         Moved::Path(from) if request.into.is_some() => {

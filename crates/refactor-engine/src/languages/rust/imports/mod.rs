@@ -10,7 +10,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub(super) use links::{bare_links, pointed_link, shortened_link};
-use refactor_syntax::rust::{Cfg, NewImport};
+use refactor_syntax::rust::{Cfg, ImportStyle, NewImport};
 
 use crate::api::Result;
 use crate::languages::rust::{Module, RustSession, RustSource, Scopes, Traits};
@@ -80,6 +80,16 @@ pub(super) fn adding(
     view: &View,
     imports: Vec<(Location, NewImport)>,
 ) -> Result<Plan> {
+    adding_in(session, view, imports, &BTreeMap::new())
+}
+
+/// The same, given the styles that some modules had before imports were taken out of them.
+pub(super) fn adding_in(
+    session: &RustSession,
+    view: &View,
+    imports: Vec<(Location, NewImport)>,
+    styles: &BTreeMap<Location, ImportStyle>,
+) -> Result<Plan> {
     let scopes = Scopes::new(session, view)?;
     let (mut draft, mut modules) = (Draft::default(), BTreeMap::<_, Vec<_>>::new());
     imports
@@ -92,7 +102,9 @@ pub(super) fn adding(
         {
             imports.iter_mut().for_each(|it| spell_as_its_neighbours(&scopes, module, it));
         }
-        draft.edit_all(&source, source.rust()?.add_uses(location.offset, &imports));
+        let (file, known) = (source.rust()?, styles.get(&location).copied().unwrap_or_default());
+        let style = known.or(file.import_style(location.offset));
+        draft.edit_all(&source, file.add_uses_in(style, location.offset, &imports));
     }
     draft.finish(session.files(), view, String::new())
 }

@@ -10,7 +10,7 @@ use refactor_text::TextRange;
 
 use super::{bare_links, pointed_link};
 use crate::api::Result;
-use crate::languages::rust::{Module, Scopes, TraitInScope, Traits, prelude, spelled};
+use crate::languages::rust::{Module, Provider, Scopes, TraitInScope, Traits, prelude, spelled};
 use crate::workspace::Draft;
 
 pub(super) enum Need {
@@ -37,11 +37,18 @@ struct Lookup {
 impl<'a> Leaf<'a> {
     pub fn all_in(scopes: &'a Scopes<'a>, path: &Path) -> Vec<Self> {
         let Some(outer) = scopes.in_file(path).into_iter().next() else { return Vec::new() };
-        let imports = outer.file.imports().into_iter().filter(|it| !it.is_in_macro);
-        let leaf = |import: Import| {
-            Some(Self { scopes, module: scopes.at(&outer.source, import.leaf.start())?, import })
+        let leaf = |mut import: Import| {
+            let module = scopes.at(&outer.source, import.leaf.start())?;
+            if import.is_in_macro {
+                let (package, modules) = (module.path.package, &scopes.modules);
+                let around = module.file.macros_around(import.leaf.start(), module.body)?;
+                around.iter().all(|it| modules.is_gate(package, it)).then_some(())?;
+                import.condition =
+                    scopes.stated(package, &modules.qualify(package, &import.condition));
+            }
+            Some(Self { scopes, module, import })
         };
-        imports.filter_map(leaf).collect()
+        outer.file.imports().into_iter().filter_map(leaf).collect()
     }
 
     /// What a change has made of it. `earlier` are the imports that its file had before.
@@ -190,7 +197,10 @@ impl<'a> Leaf<'a> {
     }
 
     fn is_covered_by(&self, needs: &[Cfg]) -> bool {
-        !needs.is_empty() && self.import.condition.entails(&Cfg::any_of(needs.to_vec()))
+        let (modules, package) = (&self.scopes.modules, self.module.path.package);
+        let known = modules.condition(&self.module.source.path, &self.import.condition);
+        let needed = modules.qualify(package, &Cfg::any_of(needs.to_vec()));
+        !needs.is_empty() && modules.project.entails(&known, &needed)
     }
 
     /// The modules that see the import: its own, and those that may name it or take it by a glob.
@@ -249,6 +259,13 @@ impl<'a> Leaf<'a> {
     /// `Some(true)` if the word is looked up through the import, and `Some(false)` if it might be.
     fn serves(&self, module: &Rc<Module>, word: &Word) -> Option<bool> {
         let is_own_token = module.is(&self.module) && self.import.leaf.contains(word.start());
+        let provider = || Provider::Import(self.module.clone(), self.import.clone());
+        if word.occurrence.role == Role::Prefix
+            && !self.import.is_glob
+            && !self.scopes.can_start_a_path(&provider())
+        {
+            return None;
+        }
         if is_own_token || self.import.is_in_block {
             return (word.is_head && !is_own_token).then_some(true);
         }

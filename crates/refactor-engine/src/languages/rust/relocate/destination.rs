@@ -1,16 +1,22 @@
 //! The module that `--to` names, and creating it if it is new.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use refactor_syntax::rust::Cfg;
 use refactor_syntax::{Declaration, Kind};
-use refactor_text::{Edit, line_ending};
+use refactor_text::{Edit, TextSize, line_ending};
 
+use super::limits;
+use super::owner::Owner;
+use super::selection::holder;
 use crate::api::{Error, ErrorKind, Result, text};
 use crate::languages::rust::rename::valid_name;
 use crate::languages::rust::{Module, ModulePath, RustSource, Scopes, spelled};
 use crate::operations::placement::Fitted;
-use crate::workspace::{Change, Draft, Plan, Sequence, Source};
+use crate::operations::relocate::{Anchor, Side};
+use crate::workspace::{Change, Draft, Location, Plan, Sequence, Source};
 
 pub(super) struct Destination {
     pub path: ModulePath,
@@ -19,6 +25,31 @@ pub(super) struct Destination {
     pub file: PathBuf,
     /// Where the files of its child modules go.
     pub folder: PathBuf,
+    pub spot: Spot,
+    /// The impl that gets the items, if one does.
+    pub owner: Option<Owner>,
+    /// All that must hold for code there to be compiled.
+    pub condition: Cfg,
+    /// The roots of the crates that share its file.
+    pub crates: BTreeSet<ModulePath>,
+}
+
+/// The place in the module.
+pub(super) enum Spot {
+    /// The end, but before the tests.
+    End,
+    Beside(Anchor),
+    /// The end of this impl.
+    In(Declaration),
+    NewImpl {
+        after: Declaration,
+        header: String,
+    },
+}
+
+pub(super) fn module(scopes: &Scopes, path: &ModulePath) -> Result<Rc<Module>> {
+    let message = format!("the module `{path}` cannot be read");
+    scopes.module(path).ok_or_else(|| Error::new(ErrorKind::Unsupported, message, super::by_hand()))
 }
 
 /// Where the files of a module's children are.
@@ -38,26 +69,86 @@ impl Destination {
             Some(file) => by_file(scopes, from, &scopes.session.files().confined(file)?)?,
             None => by_name(scopes, from, given.trim())?,
         };
-        if path.common(&from.path).is_none() {
-            let message = format!(
-                "`{given}` is in another crate, where the item's private names and impls could not follow"
-            );
-            return Err(Error::new(ErrorKind::Unsupported, message, super::by_hand()));
-        }
-        let mut around = (0..=path.names.len()).rev().map(|count| scopes.all(&path.first(count)));
-        let is_in_one_crate = |module: &Module| {
+        Self::of(scopes, path, file, given)
+    }
+
+    pub fn beside(scopes: &Scopes, anchor: &Anchor) -> Result<Self> {
+        let Anchor { source, declaration, .. } = anchor;
+        let offset = declaration.name_range.start();
+        let is_there = |it: &Rc<Module>| {
+            (it.items.contains(declaration) || holder(it, declaration).is_some())
+                && limits::can_be_cut(scopes, it, declaration)
+        };
+        let Some(module) = scopes.at(source, offset).filter(is_there) else {
+            let message = format!("no item can stand beside `{}`", declaration.name);
+            let hint = "name an item of a Rust module, or a member of an impl";
+            return Err(Error::new(ErrorKind::Unsupported, message, hint).at([source.site(offset)]));
+        };
+        let owner =
+            holder(&module, declaration).map(|it| Owner::of(scopes, &module, it)).transpose()?;
+        Self::at(scopes, &module, Spot::Beside(anchor.clone()), owner)
+    }
+
+    pub fn at(
+        scopes: &Scopes,
+        module: &Rc<Module>,
+        spot: Spot,
+        owner: Option<Owner>,
+    ) -> Result<Self> {
+        let own = match &spot {
+            Spot::End => module.condition.clone(),
+            Spot::Beside(anchor) => {
+                module.file.condition_around(anchor.declaration.name_range.start())
+            }
+            Spot::In(it) | Spot::NewImpl { after: it, .. } => {
+                module.file.condition_at(it.name_range.start())
+            }
+        };
+        let (file, condition) =
+            (module.source.path.clone(), scopes.modules.condition(&module.source.path, &own));
+        let (path, folder) = (module.path.clone(), children_of(scopes, module));
+        Ok(Self {
+            path,
+            nearest: module.clone(),
+            file,
+            folder,
+            spot,
+            owner,
+            condition,
+            crates: scopes.crates_of(&module.source.path),
+        })
+    }
+
+    /// The end of the module `path`, whose file is `file` if the caller named one.
+    pub fn of(
+        scopes: &Scopes,
+        path: ModulePath,
+        file: Option<PathBuf>,
+        given: &str,
+    ) -> Result<Self> {
+        let is_meant = |it: &Rc<Module>| {
+            it.path != path
+                || file.as_ref().is_none_or(|file| it.source.path == *file || !file.exists())
+        };
+        let mut around = (0..=path.names.len()).rev().map(|count| {
+            scopes.all(&path.first(count)).into_iter().filter(is_meant).collect::<Vec<_>>()
+        });
+        let is_one_module = |module: &Module| {
             let placements = scopes.modules.placements(&module.source.path);
-            placements.iter().all(|it| it.same_crate(&placements[0]))
+            placements
+                .iter()
+                .all(|it| it.same_crate(&placements[0]) || it.module == placements[0].module)
         };
         let nearest = match around.find(|it| !it.is_empty()).as_deref() {
-            Some([only]) if is_in_one_crate(only) => only.clone(),
+            Some([only]) if is_one_module(only) => only.clone(),
             _ => {
                 let message = format!(
-                    "`{given}` is not one module: it has several files, or its file is in several crates"
+                    "`{given}` is not one module: it has several files, or its file is several modules"
                 );
                 return Err(Error::new(ErrorKind::Unsupported, message, "name another module"));
             }
         };
+        let path = ModulePath { names: path.names, ..nearest.path };
         let missing = &path.names[nearest.path.names.len()..];
         missing.iter().try_for_each(|name| valid_name(name).map(drop))?;
         let folder =
@@ -66,7 +157,57 @@ impl Destination {
             [] => nearest.source.path.clone(),
             _ => file.unwrap_or_else(|| file_for(scopes, &folder)),
         };
-        Ok(Self { path, nearest, file, folder })
+        let condition = scopes.whole_condition(&nearest);
+        let crates = scopes.crates_of(&nearest.source.path);
+        Ok(Self { path, nearest, file, folder, spot: Spot::End, owner: None, condition, crates })
+    }
+
+    /// The condition of its imports.
+    pub fn module_condition(&self, scopes: &Scopes) -> Cfg {
+        scopes.whole_condition(&self.nearest)
+    }
+
+    /// The name of the declaration that its spot is told by.
+    pub fn anchor(&self) -> Option<Location> {
+        let declaration = match &self.spot {
+            Spot::End => return None,
+            Spot::Beside(anchor) => &anchor.declaration,
+            Spot::In(it) | Spot::NewImpl { after: it, .. } => it,
+        };
+        Some(self.nearest.source.location(declaration.name_range.start()))
+    }
+
+    /// The edits that put `text` at its spot in `there`, the module as it is by now, with the anchor at
+    /// `anchor`. `declares` is the name in a `mod name;`.
+    pub fn placed(
+        &self,
+        there: &Module,
+        anchor: Option<TextSize>,
+        text: &Fitted,
+        declares: Option<&str>,
+        macros: &[String],
+    ) -> Result<Vec<Edit>> {
+        let anchor = anchor.and_then(|it| there.file.declaration_at(it));
+        Ok(match (&self.spot, &anchor, declares) {
+            (Spot::End, _, Some(name)) => among_modules(there, name, text, macros),
+            (Spot::End, ..) => appended(there, text),
+            (Spot::Beside(Anchor { side: Side::Before, .. }), Some(anchor), _) => {
+                text.before(anchor)
+            }
+            (Spot::Beside(_) | Spot::NewImpl { .. }, Some(anchor), _) => text.after(anchor),
+            (Spot::In(_), Some(block @ Declaration { body: Some(body), .. }), _) => {
+                let members = there.file.declarations();
+                let last = members.iter().rfind(|it| holder(there, it) == Some(block));
+                text.at_the_end_of(block, *body, last)
+            }
+            _ => {
+                return Err(super::unsupported(
+                    &there.source,
+                    0.into(),
+                    "the place to move to is lost".into(),
+                ));
+            }
+        })
     }
 
     pub fn existing(&self) -> Option<&Rc<Module>> {
@@ -85,10 +226,8 @@ impl Destination {
         for depth in self.nearest.path.names.len()..self.path.names.len() {
             let view = sequence.view.clone();
             let scopes = Scopes::new(session, &view)?;
-            let (parent, name) = (
-                super::transfer::module(&scopes, &self.path.first(depth))?,
-                &self.path.names[depth],
-            );
+            let (parent, name) =
+                (module(&scopes, &self.path.first(depth))?, &self.path.names[depth]);
             let is_last = depth + 1 == self.path.names.len();
             let file = if is_last {
                 self.file.clone()
@@ -130,13 +269,23 @@ fn require_no_code(stray: &Source) -> Result<()> {
     Err(Error::new(ErrorKind::Conflict, message, "declare it first, or name another module"))
 }
 
+fn appended(module: &Module, text: &Fitted) -> Vec<Edit> {
+    let last = module.items.iter().max_by_key(|it| it.range.end());
+    match (last, &module.declaration) {
+        (Some(last), _)
+            if last.kind == Kind::Module
+                && matches!(last.name.as_str(), "test" | "tests")
+                && module.spells_out(last) =>
+        {
+            text.before(last)
+        }
+        (last, Some(declaration)) => text.at_the_end_of(declaration, module.body, last),
+        (_, None) => vec![text.at_the_end()],
+    }
+}
+
 /// The edits that put the line `mod name;` in its sorted place, but below the definitions of `macros`.
-pub(super) fn among_modules(
-    parent: &Module,
-    name: &str,
-    line: &Fitted,
-    macros: &[String],
-) -> Vec<Edit> {
+fn among_modules(parent: &Module, name: &str, line: &Fitted, macros: &[String]) -> Vec<Edit> {
     let items: Vec<_> = parent.items.iter().filter(|it| parent.spells_out(it)).collect();
     let provides_macros = |it: &&Declaration| match it.kind {
         Kind::Macro => macros.contains(&it.name),
@@ -154,9 +303,13 @@ pub(super) fn among_modules(
     } else if let Some(previous) = siblings.last().copied().or(floor) {
         line.after(previous)
     } else if let Some(first) = items.first() {
-        line.before(first)
+        let (mut edits, ending) = (line.before(first), line_ending(&parent.source.text));
+        let is_close =
+            |it: &&mut Edit| it.new.ends_with(ending) && !it.new.ends_with(&ending.repeat(2));
+        edits.iter_mut().filter(is_close).for_each(|it| it.new += ending);
+        edits
     } else {
-        super::transfer::appended(parent, line)
+        appended(parent, line)
     }
 }
 
@@ -178,11 +331,10 @@ fn by_name(scopes: &Scopes, from: &Rc<Module>, given: &str) -> Result<ModulePath
     if scopes.module(&root.child(&segments[0])).is_some() {
         return Ok(under(root, 0));
     }
-    let own_name = &scopes.target(&root).name;
-    if let Some(base) = (*own_name == segments[0])
-        .then(|| root.clone())
-        .or_else(|| scopes.library(root.package, &segments[0]))
-    {
+    // A program may have the name of its package's library, and only the library can be meant by it.
+    let name = segments[0].replace('-', "_");
+    let is_own = scopes.target(&root).name == name;
+    if let Some(base) = scopes.library(root.package, &name).or(is_own.then(|| root.clone())) {
         return Ok(under(base, 1));
     }
     let mut fitting: Vec<_> = scopes
@@ -206,7 +358,7 @@ fn by_name(scopes: &Scopes, from: &Rc<Module>, given: &str) -> Result<ModulePath
     }
 }
 
-fn by_file(scopes: &Scopes, from: &Module, file: &Path) -> Result<ModulePath> {
+pub(super) fn by_file(scopes: &Scopes, from: &Module, file: &Path) -> Result<ModulePath> {
     let placements = scopes.modules.placements(file).iter().map(ModulePath::of);
     if let Some(known) = placements.min_by_key(|it| it.common(&from.path).is_none()) {
         return Ok(known);

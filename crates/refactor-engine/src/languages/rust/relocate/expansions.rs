@@ -15,7 +15,7 @@ impl Job<'_> {
         members.retain(|it| {
             is_member(it) && !self.moves(&from.source.location(it.name_range.start()))
         });
-        for piece in &self.pieces {
+        for piece in self.pieces {
             for word in scopes.tails_from_macros(from, *piece)? {
                 let path =
                     [&word.occurrence.qualifier[..], std::slice::from_ref(&word.name)].concat();
@@ -25,7 +25,7 @@ impl Job<'_> {
                     "self" | "super" if above(&from.path) != above(&to.path) => {
                         let message = format!(
                             "`{}` calls a macro that says `{}`, which would lead elsewhere",
-                            self.item.name,
+                            self.name_at(word.start()),
                             path.join("::")
                         );
                         return Err(unsupported(&from.source, word.start(), message));

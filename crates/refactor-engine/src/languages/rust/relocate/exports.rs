@@ -5,17 +5,17 @@ use std::rc::Rc;
 use refactor_syntax::Kind;
 use refactor_syntax::rust::{Cfg, Import, NewImport};
 
-use super::{Changes, Job};
+use super::{Changes, Item, Job};
 use crate::api::Result;
 use crate::api::report::WarningKind;
 use crate::languages::rust::{EXTENSIONS, Module, ModulePath, Route, TargetKind};
 
-impl Job<'_> {
+impl Item<'_> {
     /// Whether this is a `pub use` of everything in the old module, which exports the item.
     pub(super) fn is_public_glob(&self, module: &Rc<Module>, glob: &Import) -> bool {
         glob.is_glob
             && glob.visibility == "pub"
-            && self.from.visibility(&self.item) == "pub"
+            && self.from.visibility(self.item) == "pub"
             && module.path.common(&self.from.path).is_some()
             && self.scopes.resolve(module, &glob.path, true).as_ref() == Some(&self.from.path)
     }
@@ -41,8 +41,12 @@ impl Job<'_> {
     }
 
     /// Whether other crates can name the module, by its own path or through a re-export.
-    fn is_named_outside(&self, path: &ModulePath, asked: &mut Vec<ModulePath>) -> Result<bool> {
-        let Self { scopes, session, view, .. } = self;
+    pub(super) fn is_named_outside(
+        &self,
+        path: &ModulePath,
+        asked: &mut Vec<ModulePath>,
+    ) -> Result<bool> {
+        let Job { scopes, session, view, .. } = &**self;
         let (Some(parent), Some(name)) = (path.parent(), path.names.last()) else {
             return Ok(true);
         };
@@ -92,16 +96,14 @@ impl Job<'_> {
 
     /// Says whether it takes a re-export at the item's old place.
     pub(super) fn keep_public(&self, changes: &mut Changes) -> Result<bool> {
-        let Self { scopes, from, to, item, .. } = self;
+        let (Job { scopes, from, to, .. }, item) = (&**self, self.item);
         if from.visibility(item) != "pub" {
             return Ok(false);
         }
         let own = self.own_condition();
         let mut reexport = |module: &Module, condition: Cfg| {
-            let import = NewImport {
-                visibility: "pub".into(),
-                ..self.import_of(self.new_path("crate"), condition)
-            };
+            let import =
+                NewImport { visibility: "pub".into(), ..self.import_into(&module.path, condition) };
             changes.imports.push((Some(module.anchor()), import));
             changes.visitors.push(Some(module.path.clone()));
         };
@@ -129,7 +131,7 @@ impl Job<'_> {
         {
             return Ok(false);
         }
-        if self.keeps_exports || !scopes.is_public(&to.nearest.path) {
+        if self.keeps_exports || !scopes.is_public(&to.nearest.path) && !self.crosses() {
             reexport(from, own);
             return Ok(true);
         }

@@ -3,15 +3,17 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use refactor_syntax::rust::Role;
+use refactor_syntax::rust::{Import, Role};
 use refactor_syntax::{Declaration, Kind, Namespace};
 use refactor_text::{TextRange, TextSize};
 
-use super::{Job, by_hand, unsupported};
-use crate::api::{Error, ErrorKind, Result, Text};
+use super::destination::Spot;
+use super::files::is_an_attribute;
+use super::selection::{Nature, Relocation, holder};
+use super::{Item, Job, by_hand, unsupported};
+use crate::api::{Error, ErrorKind, Result, Text, text};
 use crate::languages::rust::uses::Entry;
-use crate::languages::rust::{Module, ModulePath, RustSource, Scopes, TargetKind};
-use crate::semantics::Verdict;
+use crate::languages::rust::{Module, Placement, RustSource, Scopes, TargetKind};
 use crate::workspace::Source;
 
 /// The module that the item can be taken out of.
@@ -34,11 +36,21 @@ pub(super) fn origin(
     };
     let is_item = matches!(
         item.kind,
-        Function | Struct | Enum | Union | Trait | Type | Constant | Static | Module
+        Function
+            | Struct
+            | Enum
+            | Union
+            | Trait
+            | Type
+            | Constant
+            | Static
+            | Module
+            | Impl
+            | Method
     );
-    if !is_item || !module.items.contains(item) {
+    if !is_item || !module.items.contains(item) && holder(&module, item).is_none() {
         let problem = format!(
-            "is not a module's own function, type, trait, constant or module, but a {}",
+            "is no function, type, trait, constant, impl or module of a module or an impl, but a {}",
             item.kind.name()
         );
         return refuse(
@@ -46,11 +58,18 @@ pub(super) fn origin(
             if item.kind == Macro { by_hand() } else { "move the item that holds it".into() },
         );
     }
-    if !module.spells_out(item) {
+    if !can_be_cut(scopes, &module, item) {
         return refuse("is declared inside a macro or an `extern` block", by_hand());
     }
+    // One file may be the same module of several crates, or stand in places that `cfg` chooses among.
     let placements = scopes.modules.placements(&source.path);
-    if placements.iter().any(|it| ModulePath::of(it) != ModulePath::of(&placements[0])) {
+    let are_one = |(index, one): (usize, &Placement)| {
+        placements[..index].iter().all(|other| {
+            one.module == other.module
+                || one.same_crate(other) && one.condition.excludes(&other.condition)
+        })
+    };
+    if !placements.iter().enumerate().all(are_one) {
         return refuse(
             &format!("is in {}, which is a module in several places", source.name),
             by_hand(),
@@ -62,7 +81,7 @@ pub(super) fn origin(
         TargetKind::ProcMacro => module.visibility(item) == "pub",
         _ => item.name == "main",
     };
-    if is_entry && module.path.names.is_empty() {
+    if is_entry && module.path.names.is_empty() && !item.is_associated() {
         return refuse(
             "must stay at the crate's root",
             "move its body into a new function, and move that".into(),
@@ -71,52 +90,94 @@ pub(super) fn origin(
     Ok(module)
 }
 
-impl Job<'_> {
-    pub(super) fn require_movable(&self) -> Result<()> {
-        let Self { from, to, item, .. } = self;
-        if item.kind == Kind::Module && from.path.child(&item.name).contains(&to.path) {
-            let message = format!("`{}` cannot be moved into itself", item.name);
-            return Err(Error::new(ErrorKind::Conflict, message, "name a module outside it"));
+/// Whether the item is written directly in its module, or in macros that only put conditions on it.
+pub(super) fn can_be_cut(scopes: &Scopes, module: &Module, item: &Declaration) -> bool {
+    let is_known = |it: &String| it == "cfg_if" || scopes.modules.is_gate(module.path.package, it);
+    let around = module.file.macros_around(item.name_range.start(), module.body);
+    around.is_some_and(|it| it.iter().all(is_known))
+}
+
+/// Nothing that moves may hold the destination or another part of the move, or share its name with one.
+pub(super) fn require_apart(all: &Relocation) -> Result<()> {
+    if let Spot::Beside(anchor) = &all.to.spot
+        && all.to.anchor().is_some_and(|it| all.moves(&it))
+    {
+        return Err(anchor.moves_too());
+    }
+    let moved =
+        || all.groups.iter().flat_map(|group| group.moved.iter().map(move |it| (group, it)));
+    for (group, item) in moved() {
+        let (source, offset) = (&group.from.source, item.name_range.start());
+        let conflict = |problem: String, hint: &str| {
+            let message = format!("`{}` {problem}", item.name);
+            Err(Error::new(ErrorKind::Conflict, message, hint).at([source.site(offset)]))
+        };
+        if item.kind == Kind::Module && group.from.path.child(&item.name).contains(&all.to.path) {
+            return conflict("cannot be moved into itself".into(), "name a module outside it");
         }
-        self.require_separable()?;
+        for (other, outer) in moved().filter(|it| !std::ptr::eq(it.1, item)) {
+            let is_inside = other.from.source.path == source.path
+                && outer.range.contains_range(item.range)
+                || outer.kind == Kind::Module
+                    && other.from.path.child(&outer.name).contains(&group.from.path);
+            if is_inside {
+                return conflict(
+                    format!("is in `{}`, which moves too", outer.name),
+                    "name only one of the two",
+                );
+            }
+            let is_a_namesake =
+                outer.name == item.name && outer.kind.namespace() == item.kind.namespace();
+            if is_a_namesake
+                && item.kind != Kind::Impl
+                && item.name != "_"
+                && !other.from.is(&group.from)
+            {
+                return conflict(
+                    "is the name of two of the items".into(),
+                    "rename one of them first",
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Item<'_> {
+    pub(super) fn require_movable(&self, nature: Nature) -> Result<()> {
         self.require_compiled_for_its_users()?;
-        self.require_no_relative_file()?;
-        self.require_unsafe_allowed()?;
-        self.require_free_module_name()?;
-        self.require_free_name()
+        if self.keeps_exports && matches!(nature, Nature::IntoImpl | Nature::OutOfImpl) {
+            let message = format!("no import can stand for `{}` as it was", self.item.name);
+            return Err(Error::new(
+                ErrorKind::Usage,
+                message,
+                text!["leave out ", Flag::KeepExports],
+            ));
+        }
+        let is_ours = |import: &Import| {
+            let is_it =
+                |it: &Entry| it.source.path == self.to.file && import.leaf.contains_range(it.range);
+            self.ledger.ours().any(|(_, it)| is_it(it))
+        };
+        match &self.to.owner {
+            Some(owner) => self.require_free_member_name(&owner.name),
+            None => self.require_free_name(self.item, &is_ours),
+        }
     }
 
     pub(super) fn refusal(&self, entry: &Entry, problem: &str) -> Error {
         unsupported(&entry.source, entry.range.start(), format!("`{}` {problem}", self.item.name))
     }
 
-    /// A `cfg` twin can stay behind if the paths that choose between the two can be told apart.
-    fn require_separable(&self) -> Result<()> {
-        for (id, entry) in self.ledger.ours() {
-            if self.ledger.verdicts[id] == Verdict::Shared {
-                return Err(self.refusal(entry, "shares an import with another item of that name"));
-            }
-            if entry.declaration.as_ref().is_none_or(|it| it.kind.is_local())
-                || self.moves(&entry.location())
-            {
-                continue;
-            }
-            let home = self.scopes.at(&entry.source, entry.range.start());
-            let globs = self.scopes.globs_into(&self.from.path)?;
-            let is_followed = globs.iter().all(|(module, glob)| {
-                self.from.path.contains(&module.path) || self.is_public_glob(module, glob)
-            });
-            if !is_followed || home.is_none_or(|it| it.path == self.from.path) {
-                return Err(self.refusal(entry, "has a `cfg` twin elsewhere"));
-            }
-        }
-        Ok(())
-    }
-
-    /// The new module's condition must hold wherever the item is needed.
+    /// The new place's condition must hold wherever the item is needed.
     fn require_compiled_for_its_users(&self) -> Result<()> {
-        let there = self.scopes.whole_condition(&self.to.nearest);
-        let is_public = self.from.visibility(&self.item) == "pub"
+        let holds =
+            |it: &Entry| self.scopes.modules.project.entails(&it.condition, &self.to.condition);
+        let mut own = self.ledger.declarations().filter(|it| self.moves(&it.0.location()));
+        if own.all(|it| holds(it.0)) {
+            return Ok(());
+        }
+        let is_public = self.from.visibility(self.item) == "pub"
             && self.scopes.target(&self.from.path).kind == TargetKind::Library
             || self.from.file.exposure_at(self.item.name_range.start()).is_some();
         let needs_it = |it: &&Entry| match self.moves(&it.location()) {
@@ -124,27 +185,101 @@ impl Job<'_> {
             false => !it.is_optional() && it.declaration.is_none(),
         };
         let mut users = self.ledger.ours().map(|(_, it)| it).filter(needs_it);
-        users.find(|it| !it.condition.entails(&there)).map_or(Ok(()), |entry| {
-            let there = self.scopes.stated(self.to.path.package, &there);
-            Err(self.refusal(
-                entry,
-                &format!("would be compiled under cfg({there}) only, but is needed without it"),
-            ))
-        })
+        users.find(|it| !holds(it)).map_or(Ok(()), |it| Err(self.refusal(it, &self.only_there())))
     }
 
-    fn require_no_relative_file(&self) -> Result<()> {
-        if self.item.kind != Kind::Module && self.to.file.parent() == self.from.source.path.parent()
+    /// The members of a type's impls share one list of names.
+    fn require_free_member_name(&self, owner: &str) -> Result<()> {
+        let own =
+            self.scopes.modules.condition_at(&self.from.source, self.item.name_range.start())?;
+        for entry in self
+            .ledger
+            .entries
+            .iter()
+            .filter(|it| it.is_plain_code() && !self.moves(&it.location()))
         {
+            let is_a_member = entry.declaration.as_ref().is_some_and(|it| {
+                it.is_associated()
+                    && it.parent().is_some_and(|it| {
+                        it.kind == Kind::Impl && it.implements.is_none() && it.name == owner
+                    })
+            });
+            if is_a_member && entry.source.path == self.to.file && !entry.condition.excludes(&own) {
+                let message = format!("`{owner}` already has a `{}`", self.item.name);
+                return Err(Error::new(ErrorKind::Conflict, message, "rename one of them first")
+                    .at([entry.site()]));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Job<'_> {
+    pub(super) fn require_movable(&self) -> Result<()> {
+        self.require_compiled_impls()?;
+        if self.stays_in_its_module() {
             return Ok(());
         }
+        self.require_same_crates()?;
+        self.require_no_mounted_module()?;
+        self.require_unsafe_allowed()?;
+        self.require_free_module_name()?;
+        if self.crosses() { self.require_fit_for_the_crate() } else { Ok(()) }
+    }
+
+    /// Each crate that shares the old file needs the new one, and no other could compile the text.
+    fn require_same_crates(&self) -> Result<()> {
+        let (source, there) = (&self.from.source, &self.to.nearest.source);
+        let (old, new) = (self.scopes.crates_of(&source.path), self.scopes.crates_of(&there.path));
+        if old == new || old.len().max(new.len()) == 1 {
+            return Ok(());
+        }
+        let message =
+            format!("{} and {} are not compiled into the same crates", source.name, there.name);
+        let hint = "name a module that the same crates share, such as a new one inside the old";
+        let offset = self.pieces.first().map_or(0.into(), |it| it.start());
+        Err(Error::new(ErrorKind::Unsupported, message, hint).at([source.site(offset)]))
+    }
+
+    fn only_there(&self) -> String {
+        let there = self.scopes.stated(self.to.path.package, &self.to.condition);
+        format!("would be compiled under cfg({there}) only, but is needed without it")
+    }
+
+    /// No ledger shows who needs an impl that leaves its type, or what is only put in another order.
+    fn require_compiled_impls(&self) -> Result<()> {
+        let (modules, source) = (&self.scopes.modules, &self.from.source);
+        let goes_with_its_type = |block: &Declaration| {
+            self.all.items().any(|it| block.parent().is_some_and(|own| own.name == it.1.name))
+        };
+        let is_unseen = |it: &&Declaration| {
+            self.all.merged.is_some()
+                || self.stays_in_its_module() && self.to.owner.is_none() && !it.is_associated()
+                || it.kind == Kind::Impl && !goes_with_its_type(it)
+        };
+        for item in self.moved.iter().filter(is_unseen) {
+            let offset = item.name_range.start();
+            if !modules.project.entails(&modules.condition_at(source, offset)?, &self.to.condition)
+            {
+                return Err(unsupported(
+                    source,
+                    offset,
+                    format!("`{}` {}", item.name, self.only_there()),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Which files a `#[path]` stands for, and where their children are, depends on where it is written.
+    fn require_no_mounted_module(&self) -> Result<()> {
         for (source, range) in self.regions() {
-            if let Some(path) = source.rust()?.relative_file_in(range) {
-                let message = format!(
-                    "`{}` names the file `{}` by a relative path",
-                    self.item.name, &source.text[path]
-                );
-                return Err(unsupported(source, path.start(), message));
+            for path in source.rust()?.relative_files_in(range) {
+                if is_an_attribute(source, path) {
+                    let (name, written) = (self.name_at(path.start()), &source.text[path]);
+                    let message = format!("`{name}` names the file `{written}` by a relative path");
+                    return Err(unsupported(source, path.start(), message));
+                }
             }
         }
         Ok(())
@@ -159,7 +294,8 @@ impl Job<'_> {
             if let Some(offset) = source.rust()?.unsafe_in(range) {
                 let message = format!(
                     "`{}` has unsafe code, which `{}` denies",
-                    self.item.name, self.to.path
+                    self.name_at(offset),
+                    self.to.path
                 );
                 let error = Error::new(ErrorKind::Conflict, message, "name another module");
                 return Err(error.at([source.site(offset)]));
@@ -209,12 +345,24 @@ impl Job<'_> {
         Err(error.at([source.site(rival.offset)]))
     }
 
-    fn require_free_name(&self) -> Result<()> {
+    /// `is_ours` tells the destination's imports of the item itself.
+    pub(super) fn require_free_name(
+        &self,
+        item: &Declaration,
+        is_ours: &dyn Fn(&Import) -> bool,
+    ) -> Result<()> {
         let Some(there) = self.to.existing() else { return Ok(()) };
-        let is_ours = |range: TextRange| {
-            self.ledger.ours().any(|(_, it)| {
-                it.source.path == there.source.path && range.contains_range(it.range)
-            })
+        let modules = &self.scopes.modules;
+        let own = modules.condition_at(&self.from.source, item.name_range.start())?;
+        let may_meet = |at: &TextRange| {
+            let theirs =
+                modules.condition(&there.source.path, &there.file.condition_at(at.start()));
+            let is_merged = self
+                .all
+                .merged
+                .as_ref()
+                .is_some_and(|it| it.holds(&there.source.location(at.start())));
+            !is_merged && !theirs.excludes(&own)
         };
         // A struct without braces is a value too.
         let occupies = |module: &Module, it: &Declaration, namespace: Namespace| {
@@ -224,16 +372,12 @@ impl Job<'_> {
                     && !module.file.declares_record(it.name_range.start())
         };
         let clashes = |it: &&Declaration| {
-            let is_shared = |namespace| {
-                occupies(there, it, namespace) && occupies(&self.from, &self.item, namespace)
-            };
-            it.name == self.item.name
-                && [Namespace::Types, Namespace::Values].into_iter().any(is_shared)
+            let is_shared =
+                |namespace| occupies(there, it, namespace) && occupies(&self.from, item, namespace);
+            it.name == item.name && [Namespace::Types, Namespace::Values].into_iter().any(is_shared)
         };
         let imports = there.imports.iter().filter(|it| {
-            it.name() == Some(&self.item.name)
-                && it.alias.as_deref() != Some("_")
-                && !is_ours(it.leaf)
+            it.name() == Some(&item.name) && it.alias.as_deref() != Some("_") && !is_ours(it)
         });
         let mut rivals = there
             .items
@@ -241,15 +385,15 @@ impl Job<'_> {
             .filter(clashes)
             .map(|it| it.name_range)
             .chain(imports.map(|it| it.leaf));
-        let Some(rival) = rivals.next() else { return Ok(()) };
+        let Some(rival) = rivals.find(may_meet) else { return Ok(()) };
         let message = format!(
             "`{}` already has a `{}`, at {}",
-            self.to.path,
-            self.item.name,
+            self.to.path.segments(self.root_for(&self.from.path)).join("::"),
+            item.name,
             there.source.place(rival.start())
         );
         let sites = [
-            self.from.source.site(self.item.name_range.start()).noted("the declaration"),
+            self.from.source.site(item.name_range.start()).noted("the declaration"),
             there.source.site(rival.start()).noted("the other one"),
         ];
         Err(Error::new(ErrorKind::Conflict, message, "rename one of them first").at(sites))

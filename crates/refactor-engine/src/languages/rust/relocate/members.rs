@@ -1,6 +1,7 @@
 //! What is private on one side of the move and used from the other.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use refactor_syntax::rust::{Role, Word};
@@ -8,9 +9,10 @@ use refactor_syntax::{Declaration, Kind};
 use refactor_text::{TextRange, TextSize};
 
 use super::names::Meanings;
-use super::{Changes, Job};
+use super::visibility::rewritten;
+use super::{Changes, Item, Job};
 use crate::api::Result;
-use crate::languages::rust::{Module, ModulePath, RustSource};
+use crate::languages::rust::{Module, ModulePath, Provider, RustSource};
 use crate::semantics::Found;
 use crate::workspace::{Location, Source};
 
@@ -45,6 +47,17 @@ impl Job<'_> {
     pub(super) fn open_path(&self, path: &[String], user: &ModulePath, changes: &mut Changes) {
         for end in (2..=path.len()).filter(|_| path[0] == "crate") {
             let holder = self.scopes.module_named(&self.from, &path[..end - 1], false);
+            let route = holder.as_ref().and_then(|it| self.scopes.lookup(it, &path[end - 1]));
+            let providers = route.map(|it| it.providers).unwrap_or_default();
+            for provider in providers.iter().filter(|it| !self.scopes.is_visible(it, user)) {
+                // An import can be no more visible than what it imports.
+                let Provider::Import(module, import) = provider else { continue };
+                let imported = self.scopes.items_named(module, &import.path).into_iter();
+                let imported =
+                    imported.map(|(home, it)| home.source.location(it.name_range.start()));
+                let own = module.source.location(import.leaf.start());
+                changes.needs.extend(imported.chain([own]).map(|it| (it, Some(user.clone()))));
+            }
             let crates = holder.map(|it| it.extern_crates(&path[end - 1])).unwrap_or_default();
             changes.needs.extend(crates.into_iter().map(|it| (it, Some(user.clone()))));
             for (module, item) in self.scopes.items_named(&self.from, &path[..end]) {
@@ -79,7 +92,11 @@ impl Job<'_> {
             // The server may lose its way in a macro or a chain of generics; a member of that name is then the likely target.
             let likely = members.iter().filter(|it| found.is_empty() && it.name == *name);
             targets.extend(likely.map(|it| self.from.source.location(it.name_range.start())));
-            let user = Some(self.home(&module, location.offset));
+            // The header of an impl stays, but a function that leaves it takes a copy.
+            let user = match self.moves(location) {
+                true => Some(self.home(&module, location.offset)),
+                false => Some(self.to.path.clone()),
+            };
             changes.needs.extend(
                 targets.into_iter().filter(|it| !self.moves(it)).map(|it| (it, user.clone())),
             );
@@ -107,12 +124,11 @@ impl Job<'_> {
         let private = self.keep_reaches(changes)?;
         let names: BTreeSet<_> = private.iter().map(|(_, name)| name.as_str()).collect();
         let mut uses = Vec::new();
-        for module in self
-            .scopes
-            .within(&self.from.path)
-            .iter()
-            .filter(|it| !names.is_empty() && !self.to.path.contains(&it.path))
-        {
+        let seen_from =
+            if self.crosses() { self.from.path.first(0) } else { self.from.path.clone() };
+        let modules = self.scopes.within(&seen_from);
+        let is_apart = |it: &&Rc<Module>| !self.to.path.contains(&self.renamed(&it.path));
+        for module in modules.iter().filter(|_| !names.is_empty()).filter(is_apart) {
             for name in &names {
                 uses.extend(
                     self.member_uses(module, name)
@@ -133,12 +149,6 @@ impl Job<'_> {
                 };
                 let meant = private.iter().filter(is_meant);
                 changes.needs.extend(meant.map(|(it, _)| (it.clone(), Some(module.path.clone()))));
-            }
-            if self.builds_it(module) {
-                let fields = self.declared().flat_map(|it| self.from.file.fields_of(it.offset));
-                changes.needs.extend(
-                    fields.map(|it| (self.from.source.location(it), Some(module.path.clone()))),
-                );
             }
         }
         let locations: Vec<_> = uses.iter().map(|(location, ..)| location.clone()).collect();
@@ -168,10 +178,27 @@ impl Job<'_> {
                 };
                 let (location, is_outermost) = (source.location(offset), module.is(&self.from));
                 match &source.text[written] {
+                    // In another crate, no restriction keeps its meaning.
+                    restricted if self.crosses() && restricted != "pub" => {
+                        changes.needs.push((location.clone(), Some(self.home(&module, offset))));
+                        let is_known = is_outermost && !is_member && self.all.merged.is_none();
+                        private.extend(
+                            (!is_known && (is_member || !name.is_empty()))
+                                .then_some((location, name)),
+                        );
+                    }
                     "" if is_member && is_outermost => private.push((location, name)),
                     "" | "pub" | "pub(crate)" => {}
+                    // What was meant for the destination alone is now its own.
+                    restricted
+                        if is_outermost
+                            && self.scopes.reach(&module.path, restricted).as_ref()
+                                == Some(&self.to.path) =>
+                    {
+                        changes.edit(source, rewritten(&source.text, written, String::new()));
+                    }
                     // The ledger knows the item's own users.
-                    _ if is_outermost && !is_member => {
+                    _ if is_outermost && !is_member && self.all.merged.is_none() => {
                         changes.needs.push((location.clone(), Some(self.to.path.clone())));
                         changes.shifted.push(location);
                     }
@@ -201,13 +228,30 @@ impl Job<'_> {
         }
         let may_be_one = |it: &Word| match it.occurrence.role {
             Role::Declaration(_) => false,
-            Role::Path(_) => !it.is_head,
+            Role::Path(_) => !it.is_head || self.crosses(),
             _ => true,
         };
         self.staying_words(module, name)
             .filter(may_be_one)
             .map(|it| module.source.location(it.start()))
             .collect()
+    }
+}
+
+impl Item<'_> {
+    /// Code that builds or matches a struct needs even the fields that it does not name.
+    pub(super) fn open_fields(&self, changes: &mut Changes) {
+        let fields: Vec<_> =
+            self.declared().flat_map(|it| self.from.file.fields_of(it.offset)).collect();
+        let seen_from =
+            if self.crosses() { self.from.path.first(0) } else { self.from.path.clone() };
+        for module in self.scopes.within(&seen_from) {
+            if !fields.is_empty() && !self.to.path.contains(&module.path) && self.builds_it(&module)
+            {
+                let locations = fields.iter().map(|it| self.from.source.location(*it));
+                changes.needs.extend(locations.map(|it| (it, Some(self.renamed(&module.path)))));
+            }
+        }
     }
 
     /// Whether code that stays in `module` builds or matches the struct, and so needs all its fields.

@@ -7,6 +7,7 @@ use refactor_syntax::rust::{Import, Role, Word};
 use refactor_syntax::{Kind, Namespace};
 use refactor_text::TextRange;
 
+use super::selection::holder;
 use super::supply::Demand;
 use super::traits::Neighbours;
 use super::{Changes, Job};
@@ -23,13 +24,15 @@ pub(super) struct Meanings {
     pub traits: Traits,
     /// The macros that it calls.
     pub macros: Vec<String>,
-    /// The traits whose calls are all of methods that the server follows. A bound may serve them.
+    /// The traits whose methods it calls. A bound may serve those calls.
     called: BTreeMap<String, Called>,
 }
 
 struct Called {
     calls: Vec<Location>,
     is_named: bool,
+    /// False if the server does not follow one of the calls.
+    is_followed: bool,
 }
 
 impl Meanings {
@@ -43,7 +46,7 @@ impl Meanings {
     pub fn calls_behind(&self, path: &str) -> Option<&[Location]> {
         let nameless = path.strip_suffix(" as _");
         let called = self.called.get(nameless.unwrap_or(path).rsplit([':', ' ']).next()?)?;
-        (nameless.is_some() || !called.is_named).then_some(&called.calls)
+        (called.is_followed && (nameless.is_some() || !called.is_named)).then_some(&called.calls)
     }
 
     /// Whether the word is a method's name in the moved text itself, and the server follows it.
@@ -79,11 +82,21 @@ impl Wanted {
 }
 
 impl Job<'_> {
-    pub(super) fn carry_names(&self, changes: &mut Changes) -> Result<Meanings> {
-        let passages = self.passages()?;
-        let mut meanings = self.meanings(&passages)?;
+    /// Adds what it learns to `meanings`.
+    pub(super) fn carry_names(&self, meanings: &mut Meanings, changes: &mut Changes) -> Result<()> {
         self.rewrite_relative_paths(changes)?;
-        self.open_what_is_used(&meanings, changes)?;
+        self.rewrite_file_paths(changes)?;
+        self.doubt_the_edition(changes);
+        let mut passages = self.passages()?;
+        for Passage { module, words, .. } in &mut passages {
+            self.cross_paths(module, words, changes);
+            words
+                .retain(|it| !it.is_head || !changes.rewrites(&module.source, it.occurrence.range));
+        }
+        let own = self.meanings(&passages)?;
+        self.open_what_is_used(&own, changes)?;
+        meanings.tokens.extend(own.tokens);
+        meanings.macros.extend(own.macros);
         let neighbours = Neighbours::of(self)?;
         for passage in &passages {
             let module = &passage.module;
@@ -92,18 +105,20 @@ impl Job<'_> {
             if module.is(&self.from) {
                 self.require_unambiguous_calls(&traits, &in_scope, &neighbours)?;
             }
-            for (name, wanted) in self.wanted(passage, &traits, &in_scope, &meanings)? {
+            for (name, wanted) in self.wanted(passage, &traits, &in_scope, meanings)? {
                 let as_a_trait = in_scope.iter().find(|it| it.name == name);
                 let demand = Demand { module, name: &name, wanted: &wanted, as_a_trait };
-                self.supply(&demand, &neighbours, &meanings, changes)?;
-                if module.is(&self.from)
-                    && !wanted.calls.is_empty()
-                    && wanted.calls.iter().all(|it| meanings.follows_method(module, it))
-                {
-                    let calls =
-                        wanted.calls.iter().map(|it| module.source.location(it.start())).collect();
-                    let is_named = !wanted.heads.is_empty() || !wanted.expansions.is_empty();
-                    meanings.called.insert(name.clone(), Called { calls, is_named });
+                self.supply(&demand, &neighbours, meanings, changes)?;
+                if module.is(&self.from) && (as_a_trait.is_some() || !wanted.calls.is_empty()) {
+                    let is_followed =
+                        wanted.calls.iter().all(|it| meanings.follows_method(module, it));
+                    let new = || Called { calls: Vec::new(), is_named: false, is_followed: true };
+                    let called = meanings.called.entry(name.clone()).or_insert_with(new);
+                    called
+                        .calls
+                        .extend(wanted.calls.iter().map(|it| module.source.location(it.start())));
+                    called.is_named |= !wanted.heads.is_empty() || !wanted.expansions.is_empty();
+                    called.is_followed &= is_followed;
                 }
                 if let Some(known) = as_a_trait {
                     let name = known.declared.as_ref().map_or(&name, |(_, it)| &it.name);
@@ -114,12 +129,21 @@ impl Job<'_> {
             meanings.traits.unknown.extend(traits.unknown);
         }
         self.point_links(changes);
-        Ok(meanings)
+        Ok(())
     }
 
     fn passages(&self) -> Result<Vec<Passage>> {
         let mut passages = BTreeMap::new();
-        for (source, range) in self.regions() {
+        // A function that leaves its impl takes a copy of the type and the bounds.
+        let blocks = self
+            .moved
+            .iter()
+            .filter(|_| self.to.owner.is_none())
+            .filter_map(|it| holder(&self.from, it));
+        let headers = blocks.filter_map(|it| {
+            Some((&self.from.source, it.name_range.cover_offset(it.body?.start())))
+        });
+        for (source, range) in self.regions().chain(headers) {
             let mut words = source.rust()?.words_in(range);
             words.retain(|it| it.is_head || !matches!(it.occurrence.role, Role::Declaration(_)));
             for word in words {
@@ -186,6 +210,7 @@ impl Job<'_> {
                 |it: &&Import| it.scope.contains(word.start()) && !it.leaf.contains(word.start());
             local.iter().filter(serves).any(|it| it.name() == Some(name))
         };
+        let is_moved = |name: &str| self.all.items().any(|it| it.1.name == name);
         let is_declared_inside = |word: &Word| {
             let moves = |it: &Found| matches!(it, Found::Inside(source, range) if self.moves(&source.location(range.start())));
             let found = meanings.of(module, word);
@@ -197,14 +222,16 @@ impl Job<'_> {
                 let declared = source.rust().ok().and_then(|it| it.declaration_at(range.start()));
                 declared.is_some_and(|it| {
                     it.kind == Kind::Variant
-                        && it.containers.last().is_some_and(|it| it.name == self.item.name)
+                        && it.containers.last().is_some_and(|it| is_moved(&it.name))
                 })
             };
-            self.item.kind != Kind::Module
-                && !found.iter().any(is_variant)
-                && !found.is_empty()
-                && found.iter().all(moves)
-                && !is_alias
+            // The uses of what moves are its ledger's to follow, but a namesake may stay.
+            is_moved(&word.name) && (found.is_empty() || found.iter().any(moves))
+                || module.is(&self.from)
+                    && !found.iter().any(is_variant)
+                    && !found.is_empty()
+                    && found.iter().all(moves)
+                    && !is_alias
         };
         let mut wanted = BTreeMap::<_, Wanted>::new();
         for word in words.iter().filter(|it| {
@@ -237,7 +264,9 @@ impl Job<'_> {
             let calls = doubtful_calls(&self.scopes, module, known, &traits.unknown)?;
             wanted.entry(known.name.clone()).or_default().calls.extend(calls);
         }
-        wanted.retain(|name, it| *name != self.item.name && it.all().next().is_some());
+        wanted.retain(|name, it| {
+            if is_moved(name) { !it.heads.is_empty() } else { it.all().next().is_some() }
+        });
         Ok(wanted)
     }
 }

@@ -1,17 +1,37 @@
 //! The paths and links in the moved text that start from where it stands.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use refactor_syntax::rust::Import;
+use refactor_syntax::Kind;
+use refactor_syntax::rust::{Import, Role, Word};
 use refactor_text::{Edit, TextRange, TextSize};
 
-use super::{Changes, Job};
+use super::destination::children_of;
+use super::{Changes, Job, files};
 use crate::api::Result;
 use crate::languages::rust::imports::{bare_links, pointed_link};
 use crate::languages::rust::{Module, ModulePath, RustSource};
 
 fn is_keyword(segment: &str) -> bool {
     matches!(segment, "self" | "super")
+}
+
+/// Whether `name` by itself, at `offset`, would mean the module's item.
+fn is_plain_name(module: &Module, offset: TextSize, name: &str) -> bool {
+    let file = &module.file;
+    let is_declared = |it: &Word| {
+        matches!(
+            it.occurrence.role,
+            Role::Declaration(_) | Role::Import { .. } | Role::Shorthand { .. }
+        )
+    };
+    file.use_tree_at(offset).is_none()
+        && file.is_plain_at(offset)
+        && file
+            .local_scope(offset, Kind::Generic)
+            .is_some_and(|it| !file.words_named(name, it).iter().any(is_declared))
 }
 
 impl Job<'_> {
@@ -45,17 +65,66 @@ impl Job<'_> {
                     }
                     path.segments.splice(..local, ["self".to_owned()]);
                 }
-                if self.lost_target(&module, offset, &path.segments).is_some()
-                    && !changes.rewrites(source, path.range)
-                {
+                let is_lost = self.lost_target(&module, offset, &path.segments).is_some()
+                    || self.passes_a_dropped_import(&module, &path.segments);
+                if is_lost && !changes.rewrites(source, path.range) {
                     let home = self.home(&module, offset);
                     let spelled = self.scopes.spell(&module, &path.segments, false, &home);
-                    self.open_path(&spelled, &home, changes);
-                    changes.edit(source, Edit::replace(path.range, spelled.join("::")));
+                    let spelled = self.arriving(spelled, &home, changes);
+                    let is_next_door = spelled.split_last().is_some_and(|(name, parent)| {
+                        *parent == home.segments("crate") && is_plain_name(&module, offset, name)
+                    });
+                    let first = if is_next_door { spelled.len() - 1 } else { 0 };
+                    changes.edit(source, Edit::replace(path.range, spelled[first..].join("::")));
                 }
             }
             for module in self.scopes.in_file(&source.path) {
                 self.rewrite_relative_links(&module, range, changes);
+            }
+        }
+        Ok(())
+    }
+
+    /// The private imports of a file that is merged do not go along.
+    fn passes_a_dropped_import(&self, module: &Rc<Module>, segments: &[String]) -> bool {
+        let Some((name, parent)) = segments.split_last().filter(|_| self.all.merged.is_some())
+        else {
+            return false;
+        };
+        self.scopes.resolve(module, parent, false).as_ref() == Some(&self.from.path)
+            && self
+                .from
+                .imports
+                .iter()
+                .any(|it| it.name() == Some(name) && it.visibility.is_empty())
+    }
+
+    /// Relative paths to files must lead where they did.
+    pub(super) fn rewrite_file_paths(&self, changes: &mut Changes) -> Result<()> {
+        let old = children_of(self.scopes, &self.from);
+        let folders: Vec<_> = self
+            .moved
+            .iter()
+            .filter(|it| it.kind == Kind::Module)
+            .map(|it| old.join(&it.name))
+            .collect();
+        let has_files = |folder: &&PathBuf| self.files.iter().any(|it| it.path.starts_with(folder));
+        let place = |path: &Path| {
+            let goes = self.files.iter().any(|it| it.path == path)
+                || folders.iter().filter(has_files).any(|it| path.starts_with(it));
+            path.strip_prefix(&old)
+                .ok()
+                .filter(|_| goes)
+                .map_or(path.to_owned(), |it| self.to.folder.join(it))
+        };
+        for (source, range) in self.regions() {
+            let home = if source.path == self.from.source.path {
+                self.to.file.clone()
+            } else {
+                place(&source.path)
+            };
+            for edit in files::repointed_files(self.scopes, source, range, &home, &place)? {
+                changes.edit(source, edit);
             }
         }
         Ok(())
@@ -93,14 +162,18 @@ impl Job<'_> {
         let is_mentioned =
             |name: &&str| self.pieces.iter().any(|it| from.source.text[*it].contains(name));
         for name in provided
-            .filter(|it| *it != self.item.name && !imported.contains(*it))
+            .filter(|name| self.all.items().all(|it| it.1.name != *name))
+            .filter(|it| !imported.contains(*it))
             .filter(is_mentioned)
             .collect::<BTreeSet<_>>()
         {
             let path_in =
                 |module| scopes.spell(module, &[name.to_owned()], false, &to.path).join("::");
             let path = path_in(from);
-            if path == name || to.existing().is_some_and(|there| path_in(there) == path) {
+            if path == name
+                || self.crosses() && path.starts_with("crate")
+                || to.existing().is_some_and(|there| path_in(there) == path)
+            {
                 continue;
             }
             for link in self.pieces.iter().flat_map(|piece| bare_links(from, *piece, name)) {

@@ -3,18 +3,19 @@
 use refactor_syntax::{Declaration, Kind};
 use refactor_text::Edit;
 
-use super::{Changes, Job};
+use super::{Changes, Item, Job};
 use crate::api::Result;
 use crate::api::report::WarningKind;
 use crate::languages::rust::uses::Entry;
 use crate::languages::rust::{RustSource, TargetKind};
 
-impl Job<'_> {
+impl Item<'_> {
     /// Narrows it to its crate. Says whether it must stay `pub` instead, and be hidden from the docs.
     pub(super) fn keep_private(&self, changes: &mut Changes) -> Result<bool> {
-        let Self { scopes, from, to, item, .. } = self;
+        let (Job { scopes, from, to, .. }, item) = (&**self, self.item);
         let comes_out = from.visibility(item) == "pub"
             && scopes.target(&from.path).kind == TargetKind::Library
+            && !self.crosses()
             && to.existing().is_some()
             && self.is_exported(&to.path, &mut Vec::new())?
             && !self.is_exported(&from.path, &mut Vec::new())?;

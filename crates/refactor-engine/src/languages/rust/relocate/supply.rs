@@ -3,15 +3,17 @@
 use std::rc::Rc;
 
 use refactor_syntax::Kind;
-use refactor_syntax::rust::{Cfg, Edition, Import, NewImport, Word};
+use refactor_syntax::rust::{Cfg, Edition, Import, NewImport, Role, Word};
 use refactor_text::{Edit, indentation, line_ending};
 
 use super::names::{Meanings, Wanted};
+use super::selection::Group;
 use super::traits::Neighbours;
 use super::{Changes, Job, unsupported};
 use crate::api::Result;
 use crate::languages::rust::{Module, ModulePath, Provider, Route, TraitInScope, prelude, spelled};
 use crate::semantics::Found;
+use crate::workspace::Location;
 
 pub(super) struct Demand<'a> {
     pub module: &'a Rc<Module>,
@@ -62,7 +64,15 @@ impl Job<'_> {
                 Vec::from_iter(self.unlisted_path(demand, meanings, changes)?.map(Origin::plain))
             }
         };
-        origins.iter().for_each(|it| self.open_path(&it.path, &home, changes));
+        let is_a_namesake = self.all.items().any(|it| it.1.name == name);
+        for origin in origins.iter_mut() {
+            match is_a_namesake && !self.crosses() {
+                true => self.open_path(&origin.path, &home, changes),
+                false => {
+                    origin.path = self.arriving(std::mem::take(&mut origin.path), &home, changes)
+                }
+            }
+        }
         let places: Vec<_> =
             wanted.all().map(|it| self.scopes.condition_of(module, &it.occurrence)).collect();
         let mut needed = self.scopes.any_beyond(module, &places);
@@ -70,8 +80,12 @@ impl Job<'_> {
             needed = self.gate.clone().and(needed);
             origins.retain(|it| !it.condition.excludes(&needed));
             let rival = self.to.existing().and_then(|there| self.route(there, demand));
-            let theirs = rival.as_ref().map(|it| self.origins(it, name, &home)).unwrap_or_default();
-            if !origins.is_empty() && origins.iter().all(|it| self.is_served(it, &theirs, &needed))
+            let theirs = rival.as_ref().map(|it| self.origins_there(it, name)).unwrap_or_default();
+            let is_its_own = |it: &Origin| it.path == self.to.path.child(name).segments("crate");
+            if !origins.is_empty()
+                && origins.iter().all(|it| {
+                    rival.is_some() && is_its_own(it) || self.is_served(it, &theirs, &needed)
+                })
             {
                 return Ok(());
             }
@@ -79,6 +93,23 @@ impl Job<'_> {
                 || !origins.is_empty() && self.would_disturb(demand, &origins, neighbours)
             {
                 return self.spell_out(demand, &origins, &needed, neighbours, changes);
+            }
+            needed = self.simplified(
+                module.path.package,
+                &needed,
+                &self.to.module_condition(self.scopes),
+            );
+            let declared =
+                origins.first().map(|it| self.scopes.canonical(&self.to.nearest, &it.path));
+            match (changes.taken.get(name), declared) {
+                (Some(known), Some(own)) if *known == own => {
+                    widen_condition(changes, name, &needed);
+                    return Ok(());
+                }
+                (Some(_), _) => {
+                    return self.spell_out(demand, &origins, &needed, neighbours, changes);
+                }
+                (None, own) => changes.taken.extend(own.map(|it| (name.to_owned(), it))),
             }
         }
         let anchor = goes_whole.then(|| module.anchor());
@@ -99,7 +130,10 @@ impl Job<'_> {
                         .chain(expansions)
                         .any(|it| it.occurrence.role.admits(item.kind, false, false))
             }
-            Provider::Import(..) => true,
+            Provider::Import(..) => {
+                let starts_a_path = |it: &Word| it.occurrence.role == Role::Prefix;
+                !demand.wanted.all().all(starts_a_path) || self.scopes.can_start_a_path(provider)
+            }
         };
         self.scopes.lookup(module, demand.name).filter(|it| it.providers.iter().any(fits))
     }
@@ -150,21 +184,22 @@ impl Job<'_> {
         };
         let mut origins: Vec<_> = route.providers.iter().map(origin).collect();
         origins.dedup();
-        origins.iter_mut().for_each(|it| self.follow_the_item(&mut it.path));
         origins
     }
 
-    /// A path may lead to the item itself, for an alias, or to one of its variants.
-    fn follow_the_item(&self, path: &mut Vec<String>) {
-        let old = self.from.path.child(&self.item.name).segments("crate");
-        if path.starts_with(&old) {
-            path.splice(..old.len(), self.to.path.child(&self.item.name).segments("crate"));
+    /// For a route that starts at the destination. It may lead to what moves, for an alias or a variant.
+    fn origins_there(&self, route: &Route, name: &str) -> Vec<Origin> {
+        let mut origins = self.origins(route, name, &self.to.path);
+        for origin in &mut origins {
+            let followed = self.all.followed(&self.to.path, &origin.path);
+            origin.path = followed.unwrap_or(std::mem::take(&mut origin.path));
         }
+        origins
     }
 
     fn is_same(&self, one: &Origin, other: &Origin) -> bool {
-        self.scopes.canonical(&self.from, &one.path)
-            == self.scopes.canonical(&self.from, &other.path)
+        let [one, other] = [one, other].map(|it| self.scopes.canonical(&self.to.nearest, &it.path));
+        one == other
     }
 
     /// Whether the destination has the name from the same place already, whenever it is needed.
@@ -174,8 +209,12 @@ impl Job<'_> {
             .iter()
             .filter(|it| self.is_same(it, origin) && (is_nameless(origin) || !is_nameless(it)));
         let conditions: Vec<_> = same.map(|it| it.condition.clone()).collect();
+        let modules = &self.scopes.modules;
+        let own =
+            modules.qualify(self.from.path.package, &needed.clone().and(origin.condition.clone()));
+        let theirs = modules.qualify(self.to.path.package, &Cfg::any_of(conditions.clone()));
         !conditions.is_empty()
-            && needed.clone().and(origin.condition.clone()).entails(&Cfg::any_of(conditions))
+            && modules.project.entails(&own.and(self.to.condition.clone()), &theirs)
     }
 
     /// Whether importing the name would change what the destination's own text means.
@@ -184,11 +223,18 @@ impl Job<'_> {
         let relies_on_another = |module: &Rc<Module>| {
             let is_settled = self.scopes.lookup(module, demand.name).is_some_and(|route| {
                 route.globs.is_empty()
-                    || self.origins(&route, demand.name, &self.to.path).iter().all(is_ours)
+                    || self.origins_there(&route, demand.name).iter().all(is_ours)
             });
             !is_settled && self.staying_words(module, demand.name).any(|it| it.is_head)
         };
+        let has_it_from_the_prelude = |Group { from, pieces, .. }: &Group| {
+            let mut words = pieces.iter().flat_map(|it| from.file.words_named(demand.name, *it));
+            !from.is(&self.from)
+                && self.scopes.lookup(from, demand.name).is_none()
+                && words.any(|it| it.is_head)
+        };
         neighbours.modules.iter().any(relies_on_another)
+            || self.all.groups.iter().any(has_it_from_the_prelude)
             || demand.as_a_trait.is_some_and(|it| !self.calls_met_by(it, neighbours).is_empty())
     }
 
@@ -215,21 +261,25 @@ impl Job<'_> {
         else {
             return Ok(());
         };
-        let is_one_path = origins.iter().all(|it| it.path == origins[0].path);
-        if let Some(word) =
-            wanted.expansions.first().or(wanted.heads.first().filter(|_| !is_one_path))
-        {
-            let cause =
-                if is_one_path { "through a macro" } else { "from several places, by `cfg`" };
+        if let Some(word) = wanted.expansions.first() {
+            let (own, there) = (self.name_at(word.start()), &self.to.path);
             let message = format!(
-                "`{}` uses `{name}` {cause}, and that name is taken in `{}`",
-                self.item.name, self.to.path
+                "`{own}` uses `{name}` through a macro, and that name is taken in `{there}`"
             );
             return Err(unsupported(&module.source, word.start(), message));
         }
-        for range in
-            wanted.heads.iter().filter(|it| !it.occurrence.in_string).map(|it| it.occurrence.range)
-        {
+        // Where `cfg` chooses among several, the path goes through the old module's imports.
+        let path =
+            match wanted.heads.is_empty() || origins.iter().all(|it| it.path == origins[0].path) {
+                true => path,
+                false => self
+                    .arriving(module.path.child(name).segments("crate"), &self.to.path, changes)
+                    .join("::"),
+            };
+        let is_carried = |it: &&Word| {
+            !it.occurrence.in_string && self.moves(&module.source.location(it.start()))
+        };
+        for range in wanted.heads.iter().filter(is_carried).map(|it| it.occurrence.range) {
             // A token that is kept can be checked afterwards.
             let edit = match path.strip_suffix(name).filter(|it| it.ends_with("::")) {
                 Some(prefix) => Edit::insert(range.start(), prefix),
@@ -279,10 +329,9 @@ impl Job<'_> {
         };
         let candidates: Vec<_> = self.scopes.opaque_globs(module).iter().map(under).collect();
         let resolved = self.session.which_resolve(self.view, &module.source, &candidates)?;
-        if let Some((mut path, _)) =
+        if let Some((path, _)) =
             candidates.into_iter().zip(resolved).find(|(_, resolves)| *resolves)
         {
-            self.follow_the_item(&mut path);
             return Ok(Some(path));
         }
         let is_generated = |word: &&Word| match meanings.of(module, word).first() {
@@ -298,7 +347,7 @@ impl Job<'_> {
         if !is_visible {
             let message = format!(
                 "`{}` uses `{name}`, which a macro declares, so its visibility cannot be widened",
-                self.item.name
+                self.name_at(word.start())
             );
             return Err(unsupported(&module.source, word.start(), message));
         }
@@ -325,7 +374,11 @@ impl Job<'_> {
         let is_simple = holder.file.edition() != Edition::Edition2015
             && holder.file.condition_at(offset) == holder.condition
             && self.scopes.lookup(&holder, name).is_none();
-        if spreads
+        if self.crosses() {
+            return Some(holder.path.child(name).segments("crate"));
+        }
+        if self.moves(&holder.source.location(offset))
+            || spreads
             || !is_simple
             || holder.path.contains(&self.to.path)
             || holder.file.has_attribute(offset, "macro_export")
@@ -340,5 +393,15 @@ impl Job<'_> {
         );
         changes.edit(&holder.source, Edit::insert(definition.range.end(), line));
         Some(holder.path.child(name).segments("crate"))
+    }
+}
+
+/// Text from another module has had the name imported already, perhaps for fewer builds.
+fn widen_condition(changes: &mut Changes, name: &str, needed: &Cfg) {
+    let is_it = |(anchor, import): &&mut (Option<Location>, NewImport)| {
+        anchor.is_none() && import.path.rsplit([':', ' ']).next() == Some(name)
+    };
+    if let [(_, only)] = &mut changes.imports.iter_mut().filter(is_it).collect::<Vec<_>>()[..] {
+        only.condition = Cfg::any_of(vec![only.condition.clone(), needed.clone()]);
     }
 }

@@ -3,10 +3,10 @@
 
 use std::rc::Rc;
 
-use refactor_syntax::Kind;
 use refactor_syntax::rust::Word;
+use refactor_syntax::{Declaration, Kind};
 
-use super::Job;
+use super::{Item, Job};
 use crate::api::Result;
 use crate::languages::rust::{EXTENSIONS, Module, TraitInScope, Traits, prelude};
 
@@ -20,7 +20,9 @@ pub(super) struct Neighbours {
 
 impl Neighbours {
     pub fn of(job: &Job) -> Result<Self> {
-        let Some(there) = job.to.existing().filter(|_| job.item.kind != Kind::Module) else {
+        let Some(there) =
+            job.to.existing().filter(|_| job.moved.iter().any(|it| it.kind != Kind::Module))
+        else {
             return Ok(Self::default());
         };
         Ok(Self { modules: job.scopes.heirs(there), traits: job.scopes.traits_in(there)? })
@@ -28,10 +30,9 @@ impl Neighbours {
 }
 
 impl Job<'_> {
-    fn as_a_trait(&self) -> Option<TraitInScope> {
-        let declared = Some((self.from.source.clone(), self.item.clone()));
-        (self.item.kind == Kind::Trait)
-            .then(|| TraitInScope { name: self.item.name.clone(), declared })
+    fn as_a_trait(&self, item: &Declaration) -> Option<TraitInScope> {
+        let declared = Some((self.from.source.clone(), item.clone()));
+        (item.kind == Kind::Trait).then(|| TraitInScope { name: item.name.clone(), declared })
     }
 
     /// The calls in `module` that stay, and that have the name of one of these members.
@@ -82,7 +83,8 @@ impl Job<'_> {
         for theirs in neighbours.traits.iter().filter(is_new) {
             self.require_no_rival(&self.from, called, theirs)?;
         }
-        self.as_a_trait().map_or(Ok(()), |own| self.require_harmless(&own, neighbours))
+        let mut own = self.moved.iter().filter_map(|it| self.as_a_trait(it));
+        own.try_for_each(|it| self.require_harmless(&it, neighbours))
     }
 
     fn require_no_rival(
@@ -107,11 +109,13 @@ impl Job<'_> {
         );
         self.session.task.require_compiler(message, module.source.site(call.start()))
     }
+}
 
+impl Item<'_> {
     /// If the item is a trait: the modules that have it in scope without importing it by name, each
     /// with the calls that need it.
     pub(super) fn silent_users(&self) -> Result<Vec<(Rc<Module>, Vec<Word>)>> {
-        let Some(own) = self.as_a_trait() else { return Ok(Vec::new()) };
+        let Some(own) = self.as_a_trait(self.item) else { return Ok(Vec::new()) };
         let (members, mut found) = (own.members(), Vec::new());
         let mut sources = self.session.files().containing(self.view, EXTENSIONS, "*")?;
         sources.retain(|it| {

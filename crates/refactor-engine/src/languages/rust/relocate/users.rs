@@ -3,24 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use refactor_syntax::rust::{Cfg, DocExample, Edition, NewImport, Place, Role};
+use refactor_syntax::rust::{Cfg, Edition, Import, NewImport, Place, Role};
 use refactor_syntax::{Kind, Namespace};
-use refactor_text::{Edit, TextRange, TextSize, indentation, line_start};
+use refactor_text::{Edit, TextRange, TextSize};
 
-use super::{Changes, Job, unsupported};
+use super::{Changes, Item, Job, unsupported};
 use crate::api::Result;
 use crate::languages::rust::imports::{pointed_link, shortened_link};
 use crate::languages::rust::uses::Entry;
 use crate::languages::rust::{Module, ModulePath, Provider, Route};
-use crate::workspace::{Location, Source};
-
-/// `use` trees to replace, each with its entry and what stands for it afterwards.
-type Trees<'a> = Vec<(&'a Entry, TextRange, Option<String>)>;
+use crate::semantics::Verdict;
+use crate::workspace::Location;
 
 /// What can be settled only once every use has been seen.
 #[derive(Default)]
-struct Pending<'a> {
-    trees: Trees<'a>,
+pub(super) struct Pending<'a> {
     /// The modules that use the item without a path, by anchor, with the condition of each use.
     bare: BTreeMap<Location, (Rc<Module>, Vec<Cfg>)>,
     /// Links that are only the name, each with its module's anchor and the new path.
@@ -28,36 +25,38 @@ struct Pending<'a> {
 }
 
 impl Pending<'_> {
-    fn add_bare(&mut self, module: &Rc<Module>, condition: Cfg) {
+    pub fn add_bare(&mut self, module: &Rc<Module>, condition: Cfg) {
         let (_, conditions) =
             self.bare.entry(module.anchor()).or_insert_with(|| (module.clone(), Vec::new()));
         conditions.push(condition);
     }
 }
 
-impl Job<'_> {
+impl Item<'_> {
+    /// The ledger's entries that use the item. A constant in a pattern looks like a variable's declaration.
+    pub(super) fn uses(&self) -> impl Iterator<Item = (usize, &Entry)> {
+        self.ledger
+            .ours()
+            .filter(|(_, it)| it.declaration.as_ref().is_none_or(|it| it.kind.is_local()))
+    }
+
     pub(super) fn follow_uses(&self, changes: &mut Changes) -> Result<()> {
         let mut pending = Pending::default();
         let is_reexported = self.serve_shared(changes) || self.keep_public(changes)?;
         let compiled = self.scopes.whole_condition(&self.from);
-        for (id, entry) in self
-            .ledger
-            .ours()
-            .filter(|(_, it)| it.declaration.as_ref().is_none_or(|it| it.kind.is_local()))
-        {
+        for (id, entry) in self.uses() {
             let module = self.module_of(entry)?;
-            // `None` outside the crate.
-            let home = Some(self.home(&module, entry.range.start()))
-                .filter(|it| entry.program().is_none() && it.common(&self.to.path).is_some());
-            if let Some(home) = home
-                .as_ref()
-                .filter(|_| entry.is_compiled_in_place() && !entry.condition.excludes(&compiled))
-            {
-                self.note_needs(entry, home, changes);
+            // `None` in a doc test or a stray file.
+            let home =
+                Some(self.home(&module, entry.range.start())).filter(|_| entry.program().is_none());
+            let user = home.as_ref().filter(|it| self.serves(it) && entry.is_compiled_in_place());
+            if let Some(user) = user.filter(|_| !entry.condition.excludes(&compiled)) {
+                self.note_needs(entry, user, changes);
             }
             let route = self.route_to_the_old_place(entry, &module)?;
             // A macro may be expanded in another crate, which cannot see the new place.
-            let is_inside = home.is_some() && !entry.in_macro_body();
+            let is_inside = home.as_ref().is_some_and(|it| it.common(&self.to.path).is_some())
+                && !entry.in_macro_body();
             let is_cut_off =
                 route.is_some_and(|it| !self.is_kept_public(&it)) && (is_inside || !is_reexported);
             // Whatever way it goes, an import of the item at the destination would clash with it.
@@ -68,19 +67,18 @@ impl Job<'_> {
                 });
             if self.shared.contains(&id) {
                 if is_in_the_way {
-                    return Err(
-                        self.refusal(entry, "shares an import with a `cfg` twin that stays")
-                    );
+                    self.leave_to_the_twin(entry, &module, changes)?;
                 }
+            } else if self.ledger.verdicts[id] == Verdict::Shared {
+                changes.visitors.extend(user.cloned().map(Some));
+                self.split_import(entry, &module, home.as_ref(), is_cut_off, changes)?;
             } else if is_cut_off || is_in_the_way {
-                changes
-                    .visitors
-                    .extend(home.clone().filter(|_| entry.is_compiled_in_place()).map(Some));
+                changes.visitors.extend(user.cloned().map(Some));
                 self.follow(entry, &module, home.as_ref(), &mut pending, changes)?;
             }
         }
         for (module, calls) in self.silent_users()? {
-            let is_in_the_crate = module.path.common(&self.to.path).is_some();
+            let is_in_the_crate = self.renamed(&module.path).common(&self.to.path).is_some();
             if module.path != self.to.path && (is_in_the_crate || !is_reexported) {
                 let user = Some(self.renamed(&module.path));
                 changes.needs.extend(self.declared().map(|it| (it, user.clone())));
@@ -96,7 +94,82 @@ impl Job<'_> {
         {
             changes.edit(&entry.source, pointed_link(&entry.source.text, entry.range, path));
         }
-        replace_trees(pending.trees, changes)
+        Ok(())
+    }
+
+    /// What the entry's place calls the destination's crate.
+    pub(super) fn root_at(
+        &self,
+        entry: &Entry,
+        module: &Module,
+        home: Option<&ModulePath>,
+    ) -> &str {
+        match home.map(|it| self.root_for(it)) {
+            None => self.scopes.crate_name(module.path.package, &self.to.path),
+            Some("crate") if entry.in_macro_body() => "$crate",
+            Some(root) => root,
+        }
+    }
+
+    /// The path from the entry to the destination. One that went down from its own module still does.
+    pub(super) fn path_for(
+        &self,
+        entry: &Entry,
+        module: &Rc<Module>,
+        home: Option<&ModulePath>,
+    ) -> Result<Vec<String>> {
+        let whole = self.to.path.segments(self.root_at(entry, module, home));
+        let first = entry.occurrence.qualifier.first().unwrap_or(&entry.name);
+        let is_a_child = module.declared(first, Kind::Module).next().is_some()
+            && entry.tree()?.edition() != Edition::Edition2015;
+        let goes_down = entry.is_plain_code()
+            && home == Some(&module.path)
+            && module.path.contains(&self.to.path)
+            && module.path != self.to.path;
+        let below = whole.get(module.path.names.len() + 1..).unwrap_or_default().to_vec();
+        Ok(match first.as_str() {
+            "self" if goes_down => [vec![first.clone()], below].concat(),
+            _ if goes_down && is_a_child => below,
+            _ => whole,
+        })
+    }
+
+    /// An import that brings in the item and, in another namespace, a namesake that stays.
+    fn split_import(
+        &self,
+        entry: &Entry,
+        module: &Rc<Module>,
+        home: Option<&ModulePath>,
+        is_cut_off: bool,
+        changes: &mut Changes,
+    ) -> Result<()> {
+        let (file, offset) = (entry.tree()?, entry.offset_in_tree());
+        let Some(import) =
+            file.imports().into_iter().find(|it| it.leaf.contains(offset) && is_cut_off)
+        else {
+            return Ok(());
+        };
+        let is_used = |ours: bool| {
+            let mut all = self.ledger.entries.iter().zip(&self.ledger.verdicts);
+            !import.visibility.is_empty()
+                || import.alias.is_some()
+                || all.any(|(it, verdict)| {
+                    verdict.is_ours() == ours
+                        && it.shares_tree(entry)
+                        && !it.is_prose()
+                        && it.declaration.is_none()
+                        && it.is_bare()
+                        && !self.moves(&it.location())
+                })
+        };
+        let path = [self.path_for(entry, module, home)?, vec![entry.name.clone()]].concat();
+        let old = is_used(false).then(|| import.with_path(&import.path));
+        let new = (is_used(true) && home != Some(&self.to.path)).then(|| import.with_path(&path));
+        if old.is_none() || new.is_some() {
+            changes.replace_tree_of(entry, import.leaf, old)?;
+            changes.replace_tree_of(entry, import.leaf, new)?;
+        }
+        Ok(())
     }
 
     /// Leads one use to the new place.
@@ -109,22 +182,25 @@ impl Job<'_> {
         changes: &mut Changes,
     ) -> Result<()> {
         let (file, offset) = (entry.tree()?, entry.offset_in_tree());
-        let root = match home {
-            None => self.scopes.crate_name(module.path.package, &self.to.path),
-            Some(_) if entry.in_macro_body() => "$crate",
-            Some(_) => "crate",
-        };
-        let prefix = self.to.path.segments(root).join("::") + "::";
+        let root = self.root_at(entry, module, home);
+        let prefix = self.path_for(entry, module, home)?.join("::") + "::";
         let is_link = entry.occurrence.place == Place::DocLink;
         let is_in_code = entry.is_compiled_in_place() && !entry.in_macro_body();
         let is_at_home = home == Some(&self.to.path) && !entry.in_macro_body();
         if let Some(tree) = file.use_tree_at(offset) {
             let new = format!("{prefix}{}", &file.text()[TextRange::new(offset, tree.end())]);
-            pending.trees.push((
-                entry,
-                tree,
-                self.repointed(entry, module, is_at_home, new, changes),
-            ));
+            let own = module
+                .imports
+                .iter()
+                .find(|it| entry.is_plain_code() && it.leaf.contains_range(entry.range));
+            let new = match (own, &entry.occurrence.role) {
+                (Some(own), Role::Import { alias }) => {
+                    let is_idle = is_at_home && alias.as_deref().is_none_or(|it| it == "_");
+                    self.relisted(entry, module, own, new, is_idle, changes)
+                }
+                _ => Some(new),
+            };
+            changes.replace_tree_of(entry, tree, new)?;
         } else if !entry.occurrence.qualifier.is_empty() {
             let written = self.written_qualifier(entry)?;
             let shortened =
@@ -148,7 +224,7 @@ impl Job<'_> {
     }
 
     /// Whether the function around the entry has something else of that name.
-    fn is_shadowed(&self, entry: &Entry) -> Result<bool> {
+    pub(super) fn is_shadowed(&self, entry: &Entry) -> Result<bool> {
         let scope = entry.tree()?.local_scope(entry.range.start(), Kind::Generic);
         let is_beside = |it: &Entry| {
             it.source.path == entry.source.path
@@ -169,8 +245,8 @@ impl Job<'_> {
         Ok(self.scopes.at(&owner, offset).unwrap_or_else(|| self.from.clone()))
     }
 
-    fn note_needs(&self, entry: &Entry, home: &ModulePath, changes: &mut Changes) {
-        let old_reach = self.scopes.reach(&self.from.path, self.from.visibility(&self.item));
+    pub(super) fn note_needs(&self, entry: &Entry, home: &ModulePath, changes: &mut Changes) {
+        let old_reach = self.scopes.reach(&self.from.path, self.from.visibility(self.item));
         let is_type =
             self.item.kind.namespace() == Namespace::Types && self.item.kind != Kind::Module;
         // A macro is expanded, and a type's values are handled, in places that do not name it.
@@ -198,6 +274,15 @@ impl Job<'_> {
         entry: &Entry,
         module: &Rc<Module>,
     ) -> Result<Option<Route>> {
+        Ok(self.asked_by(entry, module)?.and_then(|it| self.old_route(&it)))
+    }
+
+    /// The module in which the entry's name is looked up, unless it is a block's own import.
+    pub(super) fn asked_by(
+        &self,
+        entry: &Entry,
+        module: &Rc<Module>,
+    ) -> Result<Option<Rc<Module>>> {
         let (file, offset) = (entry.tree()?, entry.offset_in_tree());
         let mut local = file.imports();
         local.retain(|it| {
@@ -213,7 +298,7 @@ impl Job<'_> {
             let through = whole.and_then(|it| self.scopes.module_named(module, &it, true));
             through.or_else(|| self.scopes.module_named(module, path, is_in_use))
         };
-        let holder = match &entry.occurrence.qualifier[..] {
+        Ok(match &entry.occurrence.qualifier[..] {
             [] if local.iter().any(|it| it.name() == Some(&entry.name))
                 && entry.occurrence.place != Place::DocLink =>
             {
@@ -233,11 +318,10 @@ impl Job<'_> {
             qualifier => by_path(qualifier, is_in_use).or_else(|| {
                 Some(self.from.clone()).filter(|it| it.path.names.last() == qualifier.last())
             }),
-        };
-        Ok(holder.and_then(|it| self.old_route(&it)))
+        })
     }
 
-    fn written_qualifier(&self, entry: &Entry) -> Result<TextRange> {
+    pub(super) fn written_qualifier(&self, entry: &Entry) -> Result<TextRange> {
         let (offset, qualifier) = (entry.offset_in_tree(), &entry.occurrence.qualifier);
         let start = match entry.occurrence.place {
             Place::DocLink => entry.source.text[..offset.into()]
@@ -254,30 +338,30 @@ impl Job<'_> {
         })
     }
 
-    /// What a `use` tree becomes. `None` if it goes, or is added anew in its sorted place.
-    fn repointed(
+    /// What stands for the import `own` in its `use`. `None` if it goes, or is added anew in its sorted place.
+    pub(super) fn relisted(
         &self,
         entry: &Entry,
         module: &Rc<Module>,
-        is_at_home: bool,
+        own: &Import,
         tree: String,
+        is_idle: bool,
         changes: &mut Changes,
     ) -> Option<String> {
-        let own = module
-            .imports
-            .iter()
-            .find(|it| entry.is_plain_code() && it.leaf.contains_range(entry.range));
-        let (Some(own), Role::Import { alias }) = (own, &entry.occurrence.role) else {
-            return Some(tree);
-        };
-        if is_at_home && alias.as_deref().is_none_or(|it| it == "_") {
+        if is_idle {
             return None;
         }
         let has_company = module
             .imports
             .iter()
             .any(|it| it != own && it.visibility == own.visibility && !it.is_in_macro);
-        if !has_company || own.is_annotated || own.is_in_macro || self.moves(&module.anchor()) {
+        if !has_company
+            || !entry.is_plain_code()
+            || own.is_in_block
+            || own.is_annotated
+            || own.is_in_macro
+            || self.moves(&module.anchor())
+        {
             return Some(tree);
         }
         changes.imports.push((
@@ -288,13 +372,13 @@ impl Job<'_> {
     }
 
     /// Gives the anchors of the modules that will have the item's name under any configuration.
-    fn import_where_bare(
+    pub(super) fn import_where_bare(
         &self,
         pending: &Pending,
         is_reexported: bool,
         changes: &mut Changes,
     ) -> BTreeSet<Location> {
-        let Self { scopes, from, to, .. } = self;
+        let Job { scopes, from, to, .. } = &**self;
         let needed: Vec<_> = pending
             .bare
             .values()
@@ -314,50 +398,13 @@ impl Job<'_> {
                 && from.path.contains(&self.renamed(&module.path))
                 && globs(&from.path);
             if !(inherits_it || globs(&to.path) || is_reexported && module.is(from)) {
-                let root = match module.path.common(&to.path) {
-                    Some(_) => "crate",
-                    None => scopes.crate_name(module.path.package, &to.path),
-                };
+                let around = scopes.whole_condition(module);
+                let condition = self.simplified(module.path.package, &condition, &around);
                 changes
                     .imports
-                    .push((Some(module.anchor()), self.import_of(self.new_path(root), condition)));
+                    .push((Some(module.anchor()), self.import_into(&module.path, condition)));
             }
         }
         served
     }
-}
-
-fn replace_trees(trees: Trees, changes: &mut Changes) -> Result<()> {
-    for group in trees.chunk_by(|a, b| a.0.shares_tree(b.0)) {
-        let (entry, file) = (group[0].0, group[0].0.tree()?);
-        let example = entry.program().and_then(|it| it.example.as_ref());
-        for edit in file.replace_use_trees(
-            &group.iter().map(|(_, tree, new)| (*tree, new.clone())).collect::<Vec<_>>(),
-        ) {
-            let placed = match example {
-                None => Some(edit),
-                Some(example) => in_example(&entry.source, example, edit),
-            };
-            let unplaced = || {
-                unsupported(
-                    &entry.source,
-                    entry.range.start(),
-                    "an example's `use` cannot be rewritten".into(),
-                )
-            };
-            changes.edit(&entry.source, placed.ok_or_else(unplaced)?);
-        }
-    }
-    Ok(())
-}
-
-/// An edit of an example's code as an edit of its file. A new line starts as its own line does.
-fn in_example(source: &Source, example: &DocExample, edit: Edit) -> Option<Edit> {
-    let range = example.stretch_in_file(edit.range)?;
-    let code_start =
-        example.in_file(TextRange::empty(line_start(example.code(), edit.range.start())))?.start();
-    let margin = &source.text[TextRange::new(line_start(&source.text, code_start), code_start)];
-    let margin = if margin.contains('"') { indentation(margin, 0.into()) } else { margin };
-    let line_break = format!("{}{margin}", refactor_text::line_ending(&source.text));
-    Some(Edit::replace(range, edit.new.replace("\r\n", "\n").replace('\n', &line_break)))
 }

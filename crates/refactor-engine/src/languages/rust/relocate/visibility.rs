@@ -16,17 +16,19 @@ pub(super) struct Widening<'a> {
     needs: Vec<(Location, Reach)>,
     /// By where the visibility is written.
     widened: BTreeMap<Location, (Edit, Reach)>,
+    /// Whether a user in another crate is a new one. Otherwise it sees already what it needs.
+    crosses: bool,
 }
 
 impl<'a> Widening<'a> {
-    pub fn new(scopes: &'a Scopes<'a>, needs: Vec<(Location, Reach)>) -> Self {
-        Self { scopes, needs, widened: BTreeMap::new() }
+    pub fn new(scopes: &'a Scopes<'a>, needs: Vec<(Location, Reach)>, crosses: bool) -> Self {
+        Self { scopes, needs, widened: BTreeMap::new(), crosses }
     }
 
     /// Lets each of `visitors` name `module`.
     pub fn open_module(&mut self, module: &ModulePath, visitors: &[Reach]) -> Result<()> {
         for (depth, name) in module.names.iter().enumerate() {
-            let parent = super::transfer::module(self.scopes, &module.first(depth))?;
+            let parent = super::destination::module(self.scopes, &module.first(depth))?;
             for item in parent.declared(name, Kind::Module) {
                 let location = parent.source.location(item.name_range.start());
                 self.needs.extend(visitors.iter().map(|it| (location.clone(), it.clone())));
@@ -65,7 +67,7 @@ impl<'a> Widening<'a> {
 
     fn widen(&mut self, location: &Location, user: Reach) -> Result<()> {
         let Some((home, written)) = self.visibility_at(location)? else { return Ok(()) };
-        if user.as_ref().is_some_and(|it| it.common(&home.path).is_none()) {
+        if !self.crosses && user.as_ref().is_some_and(|it| it.common(&home.path).is_none()) {
             return Ok(());
         }
         let (key, text) = (home.source.location(written.start()), &home.source.text);
@@ -154,7 +156,7 @@ impl<'a> Widening<'a> {
     }
 }
 
-fn rewritten(text: &str, written: TextRange, new: String) -> Edit {
+pub(super) fn rewritten(text: &str, written: TextRange, new: String) -> Edit {
     let has_space = text[written.end().into()..].starts_with(' ');
     if written.is_empty() {
         Edit::replace(written, new + " ")

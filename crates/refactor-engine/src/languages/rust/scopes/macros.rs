@@ -7,7 +7,7 @@ use refactor_syntax::Kind;
 use refactor_syntax::rust::{Role, Word};
 use refactor_text::TextRange;
 
-use super::{Module, Scopes};
+use super::{Module, ModulePath, Scopes};
 use crate::api::Result;
 use crate::languages::rust::EXTENSIONS;
 
@@ -52,6 +52,25 @@ impl Scopes<'_> {
             }
         }
         Ok(self.macros.get_or_init(|| found))
+    }
+
+    /// Whether the package's one macro of this name is surely known at the end of `user`, and in a
+    /// module that is declared there.
+    pub fn knows_macro(&self, user: &ModulePath, name: &str) -> Result<bool> {
+        let all = self.macros()?.get(name).into_iter().flatten();
+        let own: Vec<_> = all.filter(|it| it.module.path.common(user).is_some()).collect();
+        let [Definition { module: home, range, .. }] = own[..] else { return Ok(false) };
+        let depth = home.path.common(user).map_or(0, |it| it.names.len());
+        let declared = |path: &ModulePath, depth: usize| {
+            let parent = self.module(&path.first(depth))?;
+            let item = parent.declared(path.names.get(depth)?, Kind::Module).next()?;
+            let offset = item.name_range.start();
+            Some((offset, parent.file.has_attribute(offset, "macro_use")))
+        };
+        let spreads = (depth..home.path.names.len())
+            .all(|at| declared(&home.path, at).is_some_and(|it| it.1));
+        let start = declared(&home.path, depth).map_or(range.start(), |it| it.0);
+        Ok(spreads && declared(user, depth).is_none_or(|it| start < it.0))
     }
 
     pub fn is_redefined(&self, name: &str) -> Result<bool> {

@@ -84,7 +84,17 @@ impl<'a> Scopes<'a> {
     /// Every module with this path. There are several if `cfg` chooses among them, or one includes another.
     pub fn all(&self, path: &ModulePath) -> Vec<Rc<Module>> {
         let files = self.files_where(|it| it.contains(path));
-        files.iter().flat_map(|it| self.in_file(it)).filter(|it| it.path == *path).collect()
+        // A file that several crates share is read as part of the first.
+        files
+            .iter()
+            .flat_map(|it| self.in_file(it))
+            .filter(|it| it.path.names == path.names)
+            .collect()
+    }
+
+    /// The roots of the crates that the file is compiled into.
+    pub fn crates_of(&self, file: &Path) -> BTreeSet<ModulePath> {
+        self.modules.placements(file).iter().map(|it| ModulePath::of(it).first(0)).collect()
     }
 
     pub fn module(&self, path: &ModulePath) -> Option<Rc<Module>> {

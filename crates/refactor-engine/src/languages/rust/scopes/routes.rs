@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use refactor_syntax::rust::{Edition, Import};
-use refactor_syntax::{Declaration, Kind};
+use refactor_syntax::{Declaration, Kind, Namespace};
 
 use super::{Module, ModulePath, Scopes};
 
@@ -14,6 +14,21 @@ const LONGEST_ROUTE: usize = 16;
 pub(crate) enum Provider {
     Item(Rc<Module>, Declaration),
     Import(Rc<Module>, Import),
+}
+
+impl Provider {
+    fn excludes(&self, other: &Self, scopes: &Scopes) -> bool {
+        let [own, other] = [self, other].map(|it| {
+            let (module, condition) = match it {
+                Self::Item(module, item) => {
+                    (module, module.file.condition_at(item.name_range.start()))
+                }
+                Self::Import(module, import) => (module, import.condition.clone()),
+            };
+            scopes.modules.qualify(module.path.package, &condition)
+        });
+        own.excludes(&other)
+    }
 }
 
 /// How a module comes by a name.
@@ -42,6 +57,21 @@ impl Scopes<'_> {
             Provider::Import(module, import) => self.reach(&module.path, &import.visibility),
         };
         reach.is_none_or(|it| it.contains(user))
+    }
+
+    /// Whether a path can go on after this name. After `use log::log`, `log::Level` is still the crate's.
+    pub fn can_start_a_path(&self, provider: &Provider) -> bool {
+        let is_a_type = |it: &Declaration| it.kind.namespace() == Namespace::Types;
+        match provider {
+            Provider::Item(_, item) => is_a_type(item),
+            Provider::Import(module, import) => {
+                let items = self.items_named(module, &import.path);
+                let is_named_as_its_crate =
+                    import.path.len() > 1 && import.name() == Some(&import.path[0]);
+                !is_named_as_its_crate && items.is_empty()
+                    || items.iter().any(|it| is_a_type(&it.1))
+            }
+        }
     }
 
     pub fn lookup(&self, module: &Rc<Module>, name: &str) -> Option<Route> {
@@ -214,9 +244,18 @@ impl Scopes<'_> {
             let is_bare = rest.len() == segments.len() || segments[0].is_empty();
             for (index, name) in rest.iter().enumerate() {
                 let module = if at == from.path { Some(from.clone()) } else { self.module(&at) };
-                let provider = module
-                    .and_then(|it| self.lookup(&it, name))
-                    .and_then(|it| it.providers.into_iter().next());
+                let fits = |it: &Provider| index + 1 == rest.len() || self.can_start_a_path(it);
+                let route = module.and_then(|it| self.lookup(&it, name));
+                let mut providers = route.map(|it| it.providers).unwrap_or_default();
+                providers.retain(fits);
+                // Where `cfg` chooses among imports, only the path through them is always right.
+                let is_a_choice =
+                    matches!(&providers[..], [first, .., last] if first.excludes(last, self));
+                if let Some(Provider::Import(module, _)) = providers.last().filter(|_| is_a_choice)
+                {
+                    return [module.path.segments("crate"), rest[index..].to_vec()].concat();
+                }
+                let provider = providers.into_iter().next();
                 let is_usable = provider.as_ref().is_some_and(|it| self.is_visible(it, user));
                 match provider {
                     None if index == 0 && is_bare && from.extern_crates(name).is_empty() => {
