@@ -5,7 +5,7 @@ use refactor_text::TextSize;
 use super::buffer::Buffer;
 use super::declarations::{Selection, choose};
 use super::layout::delete_lines;
-use super::loading::early_reads;
+use super::loading;
 use super::module::Module;
 use super::project::Project;
 use crate::api::{Error, ErrorKind, Result};
@@ -54,15 +54,14 @@ pub(super) fn plan(project: &Project, found: &[Candidate], anchor: &Anchor) -> R
     let summary = format!("move {} within {}", names.join(", "), source.name);
     let mut plan = Plan::new(summary, [buffer.finish()]);
 
-    let (after, entries) =
-        (project.in_view(&plan.applied_to(&project.view))?, [module.key.clone()]);
-    let (mut early, known) = (early_reads(&after, &entries)?, early_reads(project, &entries)?);
-    early.retain(|name, _| !known.contains_key(name));
-    if let Some(name) = early.keys().next() {
+    let after = project.in_view(&plan.applied_to(&project.view))?;
+    let entries = [(module.key.clone(), Some(module.key.clone()))];
+    let loading = loading::compare(project, &after, entries.into())?;
+    if let Some(name) = loading.early_reads.keys().next() {
         let message =
             format!("`{name}` would be read before it exists (places are in the proposed text)");
         let hint = "choose a place above its first use, and below what it needs";
-        return Err(Error::new(ErrorKind::Conflict, message, hint).at(early.into_values()));
+        return Err(Error::new(ErrorKind::Conflict, message, hint).at(loading.sites()));
     }
     let now = after.module(&source.path)?;
     let declared = now.items.iter().flat_map(|it| &it.names);
