@@ -328,7 +328,14 @@ mod tests {
 
     #[test]
     fn in_python() {
-        let cases: [(Sort, &str, &[Indirect]); 9] = [
+        let cases: [(Sort, &str, &[Indirect]); 12] = [
+            (
+                Sort::Type,
+                "Own\nx.__dict__['a']\nx.__dict__.get('b')\nx.__dict__",
+                &[Passed, Fields],
+            ),
+            (Sort::Enum, "class B:\n def f(self, it: Own): self.name, it.name", &[Fields]),
+            (Sort::Module, "import Own\nx._fields", &[]),
             (Sort::Function, "Own(1)\nrun(target=Own)", &[Passed]),
             (Sort::Function, "def f(**k): Own(**k)\nOwn(**load())", &[Passed, Keywords]),
             (Sort::Record, "print(asdict(make()))", &[Fields]),

@@ -72,12 +72,11 @@ impl Context<'_> {
         for code in
             file.flow.top_level.iter().filter(is_passed).filter(|_| effect == Effect::Possible)
         {
-            if self.unit_effect(view, &Unit::TopLevel(file.clone(), code.clone()), 0)?.0
-                == Effect::Possible
-            {
+            let passed = Unit::TopLevel(file.clone(), code.clone());
+            if let (Effect::Possible, other) = self.unit_effect(view, &passed, 0)? {
                 return Ok(Verdict::Fault(
-                    at,
-                    "may have effects, and would change places with other code that runs when its file is loaded",
+                    other,
+                    "runs when its file is loaded, and would change places with moved code that may have effects too, unless it moves along",
                 ));
             }
         }

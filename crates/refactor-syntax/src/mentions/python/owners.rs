@@ -98,6 +98,7 @@ pub(in crate::mentions) fn uses(
         is_inside: false,
         collectors: Vec::new(),
         plain: Default::default(),
+        keyed: Default::default(),
         computes: false,
         found: Vec::new(),
     };
@@ -126,6 +127,8 @@ struct Search<'a> {
     collectors: Vec<&'a str>,
     /// Expressions that are not handed on as a value, such as a callee.
     plain: std::collections::HashSet<ruff_text_size::TextRange>,
+    /// Mappings of which one key is taken, by a literal.
+    keyed: std::collections::HashSet<ruff_text_size::TextRange>,
     /// Whether the file looks up attributes by names that it computes.
     computes: bool,
     found: Vec<(TextRange, Indirect)>,
@@ -155,6 +158,12 @@ impl<'a> Search<'a> {
         let (callee, sort) = (last_name(&call.func), self.owner.sort);
         let arguments = &call.arguments;
         self.plain.insert(call.func.range());
+        if let Expr::Attribute(method) = &*call.func
+            && matches!(callee, "get" | "pop" | "setdefault")
+            && arguments.args.first().is_some_and(Expr::is_string_literal_expr)
+        {
+            self.keyed.insert(method.value.range());
+        }
         if matches!(callee, "isinstance" | "issubclass") {
             self.plain.extend(arguments.args.iter().map(Ranged::range));
         }
@@ -224,6 +233,7 @@ impl<'a> Visitor<'a> for Search<'a> {
             Expr::Attribute(it) => {
                 self.plain.insert(it.value.range());
                 let shows_names = match it.attr.as_str() {
+                    "__dict__" if self.keyed.contains(&it.range()) => false,
                     "__dict__" if sort == Sort::Module => self.is_owner(&it.value),
                     "__dict__" | "_fields" => sort != Sort::Module && self.names_it,
                     // An enum that has members has no subclass.
@@ -243,7 +253,10 @@ impl<'a> Visitor<'a> for Search<'a> {
                     self.note(expression, Indirect::Fields);
                 }
             }
-            Expr::Subscript(it) => _ = self.plain.insert(it.value.range()),
+            Expr::Subscript(it) => {
+                self.plain.insert(it.value.range());
+                self.keyed.insert(it.value.range());
+            }
             _ => {}
         }
         if self.is_owner(expression) && !self.plain.contains(&expression.range()) {

@@ -181,10 +181,15 @@ impl<'a> Project<'a> {
 
     /// Any version of a file.
     pub fn read(&self, source: &Arc<Source>) -> Result<Arc<Module>> {
-        match self.system.linking() {
-            // The name that an import binds is written in another file.
-            Linking::Qualified => self.system.read(self, source).map(Arc::new),
-            _ => self.cache.get(source, || self.system.read(self, source)),
+        let module = self.cache.get(source, || self.system.read(self, source))?;
+        // The name that a Go import binds is written in another file. A use shows that it still holds.
+        let is_used =
+            |entry: &Entry| entry.is_aliased || module.uses.iter().any(|it| it.name == entry.local);
+        match self.system.linking() != Linking::Qualified
+            || module.entries().all(|it| is_used(it.1))
+        {
+            true => Ok(module.clone()),
+            false => self.system.read(self, source).map(Arc::new),
         }
     }
 
