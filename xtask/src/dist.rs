@@ -68,7 +68,9 @@ fn platform() -> Result<String> {
 
 /// As a prefix such as `~/.local` has it.
 fn lay_out(binary: &Path, top: &Path) -> Result<()> {
-    fs::copy(binary, with_folder(top, "bin/refactor")?)?;
+    // Its help names it as it is called, so the copy is asked.
+    let (original, binary) = (binary, &with_folder(top, "bin/refactor")?);
+    fs::copy(original, binary)?;
     for (shell, path) in [
         ("bash", "share/bash-completion/completions/refactor"),
         ("zsh", "share/zsh/site-functions/_refactor"),
