@@ -1,6 +1,7 @@
-//! A minimal rust-analyzer client: what the server gives with nothing in between.
+//! A minimal language client: what the server gives with nothing in between.
 //!
-//! Columns count characters. It shares no code with `refactor`, so the two can be compared.
+//! Columns count characters, or UTF-16 units where a server offers no other.
+//! It shares no code with `refactor`, so the two can be compared.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -20,6 +21,33 @@ pub enum Answer {
     Error(String),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Language {
+    Rust,
+    Python,
+    TypeScript,
+    Go,
+}
+
+impl Language {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Rust => "rust",
+            Self::Python => "python",
+            Self::TypeScript => "typescript",
+            Self::Go => "go",
+        }
+    }
+}
+
+/// Those of `refactor`'s settings that change what a query costs.
+fn rust_settings() -> Value {
+    json!({
+        "diagnostics": {"experimental": {"enable": true}},
+        "cargo": {"cfgs": ["debug_assertions"], "features": "all"},
+    })
+}
+
 pub struct BareServer {
     process: Child,
     input: ChildStdin,
@@ -31,19 +59,35 @@ pub struct BareServer {
 impl BareServer {
     /// Returns once the workspace is loaded. Build scripts and macros are built in `target`.
     pub fn start(root: &Path, target: &Path) -> Result<Self> {
-        Self::start_with(Command::new("rust-analyzer"), root, target, json!({}))
+        Self::start_with(Language::Rust, Command::new("rust-analyzer"), root, target, json!({}))
     }
 
-    /// With those of `refactor`'s settings that change what a query costs.
+    /// With every feature on, as `refactor` has.
     pub fn start_like_refactor(program: Command, root: &Path, target: &Path) -> Result<Self> {
-        let settings = json!({
-            "diagnostics": {"experimental": {"enable": true}},
-            "cargo": {"cfgs": ["debug_assertions"]},
-        });
-        Self::start_with(program, root, target, settings)
+        Self::start_with(Language::Rust, program, root, target, rust_settings())
+    }
+
+    pub fn start_for(language: Language, root: &Path, target: &Path) -> Result<Self> {
+        let (words, settings): (&[_], _) = match language {
+            Language::Rust => (&["rust-analyzer"], rust_settings()),
+            Language::Python => (&["ty", "server"], json!({})),
+            Language::TypeScript => (
+                &["typescript-language-server", "--stdio"],
+                json!({"disableAutomaticTypingAcquisition": true, "tsserver": {"useSyntaxServer": "never"}}),
+            ),
+            Language::Go => (&["gopls"], json!({"pullDiagnostics": true})),
+        };
+        // `servers::ensure` installs there, which a new machine's PATH lacks.
+        let local = std::env::home_dir().map(|it| it.join(".local/bin"));
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let mut program = Command::new(words[0]);
+        program.args(&words[1..]);
+        program.env("PATH", std::env::join_paths(std::env::split_paths(&path).chain(local))?);
+        Self::start_with(language, program, root, target, settings)
     }
 
     fn start_with(
+        language: Language,
         mut program: Command,
         root: &Path,
         target: &Path,
@@ -57,15 +101,16 @@ impl BareServer {
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()
-            .context("could not start rust-analyzer; run `cargo xtask setup`")?;
+            .context("could not start the server; run `cargo xtask setup`")?;
         let input = process.stdin.take().context("the server has no input")?;
         let mut output = BufReader::new(process.stdout.take().context("the server has no output")?);
         let (sender, messages) = mpsc::channel();
         std::thread::spawn(move || {
             std::iter::from_fn(|| read_message(&mut output)).try_for_each(|it| sender.send(it))
         });
-        let mut server = Self { process, input, messages, last_id: 0, quiescent: false };
-        server.initialize(root, settings)?;
+        let mut server =
+            Self { process, input, messages, last_id: 0, quiescent: language != Language::Rust };
+        server.initialize(language, root, settings)?;
         server.wait_until_quiescent()?;
         Ok(server)
     }
@@ -101,13 +146,16 @@ impl BareServer {
         self.send(&json!({"jsonrpc": "2.0", "method": method, "params": params}))
     }
 
-    fn initialize(&mut self, root: &Path, mut settings: Value) -> Result<()> {
-        (settings["checkOnSave"], settings["cachePriming"]) =
-            (false.into(), json!({"enable": false}));
+    fn initialize(&mut self, language: Language, root: &Path, mut settings: Value) -> Result<()> {
+        if language == Language::Rust {
+            (settings["checkOnSave"], settings["cachePriming"]) =
+                (false.into(), json!({"enable": false}));
+        }
         let edits = json!({"documentChanges": true, "resourceOperations": ["create", "rename"]});
         let params = json!({
             "processId": std::process::id(),
             "rootUri": uri_of(root),
+            "workspaceFolders": [{"uri": uri_of(root), "name": "root"}],
             "capabilities": {
                 "general": {"positionEncodings": ["utf-32"]},
                 // With these it neither watches files nor computes diagnostics unasked.
@@ -122,7 +170,10 @@ impl BareServer {
         });
         let response = self.exchange("initialize", &params)?;
         let encoding = &response["result"]["capabilities"]["positionEncoding"];
-        ensure!(encoding == "utf-32", "rust-analyzer would not count columns in characters");
+        ensure!(
+            encoding == "utf-32" || language != Language::Rust,
+            "rust-analyzer would not count columns in characters"
+        );
         self.notify("initialized", &json!({}))
     }
 
@@ -156,7 +207,7 @@ impl BareServer {
 
     fn receive(&mut self) -> Result<Value> {
         let message = self.messages.recv_timeout(SILENCE_LIMIT);
-        let message = message.context("rust-analyzer ended or fell silent")?;
+        let message = message.context("the server ended or fell silent")?;
         if message["method"] == "experimental/serverStatus" {
             self.quiescent = message["params"]["quiescent"] == true;
         } else if message["method"].is_string() && !message["id"].is_null() {
@@ -168,7 +219,7 @@ impl BareServer {
     fn send(&mut self, message: &Value) -> Result<()> {
         let body = message.to_string();
         let frame = format!("Content-Length: {}\r\n\r\n{body}", body.len());
-        self.input.write_all(frame.as_bytes()).context("rust-analyzer stopped reading")
+        self.input.write_all(frame.as_bytes()).context("the server stopped reading")
     }
 }
 

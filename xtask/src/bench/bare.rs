@@ -9,10 +9,11 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::project::Function;
-use crate::bare_server::{Answer, BareServer, path_of, uri_of};
+use crate::bare_server::{Answer, BareServer, Language, path_of, uri_of};
 
 pub struct Bare {
     server: BareServer,
+    language: Language,
     root: PathBuf,
     /// The texts that the server has been sent.
     open: BTreeMap<PathBuf, String>,
@@ -28,33 +29,74 @@ impl Bare {
     pub fn start_as(program: Command, root: &Path) -> Result<Self> {
         let server =
             BareServer::start_like_refactor(program, root, &root.with_extension("target"))?;
-        Ok(Self { server, root: root.into(), open: BTreeMap::new(), version: 0 })
+        Ok(Self {
+            server,
+            language: Language::Rust,
+            root: root.into(),
+            open: BTreeMap::new(),
+            version: 0,
+        })
+    }
+
+    /// That language's usual server. Rust's has every feature on.
+    pub fn start_for(language: Language, root: &Path) -> Result<Self> {
+        let server = BareServer::start_for(language, root, &root.with_extension("target"))?;
+        Ok(Self { server, language, root: root.into(), open: BTreeMap::new(), version: 0 })
     }
 
     pub fn references(&mut self, function: &Function) -> Result<()> {
-        let mut params = self.place_of(function)?;
-        params["context"] = json!({"includeDeclaration": true});
-        let found = self.ask("textDocument/references", &params)?;
-        ensure!(found[1].is_object(), "the server found no use of `{}`", function.name);
+        let place = self.place_of((function.file, &format!("fn {}", function.name)))?;
+        self.references_at(place)
+    }
+
+    fn references_at(&mut self, mut place: Value) -> Result<()> {
+        place["context"] = json!({"includeDeclaration": true});
+        let found = self.ask("textDocument/references", &place)?;
+        ensure!(found[1].is_object(), "the server found no use at {place}");
         Ok(())
     }
 
-    /// Gives `function` its next name, then asks for its references and the changed files' diagnostics.
+    /// Gives `function` its next name.
     pub fn rename(&mut self, function: &mut Function) -> Result<()> {
-        let (mut params, name) = (self.place_of(function)?, function.next_name());
-        params["newName"] = name.clone().into();
-        let change = self.ask("textDocument/rename", &params)?;
-        let mut changed = Vec::new();
-        for file in change["documentChanges"].as_array().context("the rename has no edits")? {
-            let uri = &file["textDocument"]["uri"];
-            let path = uri.as_str().and_then(path_of).context("an edit names no file")?;
-            let text = edited(self.text(&path)?, &file["edits"]).context("an edit is misplaced")?;
-            self.send(path, text)?;
-            changed.push(json!({"textDocument": {"uri": uri}}));
-        }
+        let name = function.next_name();
+        self.rename_at((function.file, &format!("fn {}", function.name)), &name)?;
         function.name = name;
-        self.references(function)?;
-        self.server.request_all("textDocument/diagnostic", &changed)
+        Ok(())
+    }
+
+    /// Renames what `heading` declares in `file`, then asks for its references and the changed
+    /// files' diagnostics.
+    pub fn rename_at(&mut self, (file, heading): (&str, &str), name: &str) -> Result<()> {
+        let path = self.root.join(file);
+        if self.language != Language::Rust && !self.open.contains_key(&path) {
+            self.send(path.clone(), self.text(&path)?)?;
+        }
+        let place = self.place_of((file, heading))?;
+        let mut params = place.clone();
+        params["newName"] = name.into();
+        let change = self.ask("textDocument/rename", &params)?;
+        let listed = change["documentChanges"].as_array().into_iter().flatten();
+        let listed =
+            listed.filter_map(|it| Some((it["textDocument"]["uri"].as_str()?, &it["edits"])));
+        let mapped = change["changes"].as_object().into_iter().flatten();
+        let mut changed = Vec::new();
+        for (uri, edits) in listed.chain(mapped.map(|(uri, edits)| (uri.as_str(), edits))) {
+            let path = path_of(uri).context("an edit names no file")?;
+            let text = edited(self.text(&path)?, edits).context("an edit is misplaced")?;
+            self.send(path, text)?;
+            changed.push(uri);
+        }
+        ensure!(!changed.is_empty(), "the rename of `{heading}` has no edits");
+        self.references_at(place)?;
+        let (method, params): (_, fn(&str) -> Value) = match self.language {
+            // This server answers no request for diagnostics, but the compiler behind it does.
+            Language::TypeScript => ("workspace/executeCommand", |uri| {
+                let arguments = json!(["semanticDiagnosticsSync", {"file": uri}]);
+                json!({"command": "typescript.tsserverRequest", "arguments": arguments})
+            }),
+            _ => ("textDocument/diagnostic", |uri| json!({"textDocument": {"uri": uri}})),
+        };
+        self.server.request_all(method, &Vec::from_iter(changed.into_iter().map(params)))
     }
 
     /// Gives `file` this text, then asks for the diagnostics of `files`.
@@ -87,19 +129,27 @@ impl Bare {
             let params = json!({"textDocument": document, "contentChanges": [{"text": text}]});
             return self.server.notify("textDocument/didChange", &params);
         }
-        (document["languageId"], document["text"]) = ("rust".into(), text.into());
+        (document["languageId"], document["text"]) = (self.language.id().into(), text.into());
         self.server.notify("textDocument/didOpen", &json!({"textDocument": document}))
     }
 
-    fn place_of(&self, function: &Function) -> Result<Value> {
-        let (path, heading) = (self.root.join(function.file), format!("fn {}(", function.name));
-        let text = self.text(&path)?;
-        let (line, character) = (text.lines().enumerate())
-            .find_map(|(line, text)| Some((line, text.find(&heading)? + "fn ".len())))
-            .with_context(|| format!("{} has no `{heading}`", function.file))?;
+    fn place_of(&self, (file, heading): (&str, &str)) -> Result<Value> {
+        let path = self.root.join(file);
+        let (line, character) = place_in(&self.text(&path)?, heading)?;
         let position = json!({"line": line, "character": character});
         Ok(json!({"textDocument": {"uri": uri_of(&path)}, "position": position}))
     }
+}
+
+/// The line and the column, from 0, of the name that ends the first `heading` in `text`.
+pub fn place_in(text: &str, heading: &str) -> Result<(usize, usize)> {
+    let is_whole = |(at, _): &(usize, &str)| {
+        !text[at + heading.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '_')
+    };
+    let found = text.match_indices(heading).find(is_whole);
+    let (start, _) = found.with_context(|| format!("there is no `{heading}`"))?;
+    let before = &text[..start + heading.rfind(' ').map_or(0, |it| it + 1)];
+    Ok((before.matches('\n').count(), before.chars().rev().take_while(|c| *c != '\n').count()))
 }
 
 fn edited(mut text: String, edits: &Value) -> Option<String> {

@@ -10,6 +10,7 @@ mod generated;
 mod growth;
 mod hook;
 mod hook_report;
+mod large;
 mod project;
 mod rows;
 mod table;
@@ -21,6 +22,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
+use self::large::Large;
 use self::project::Project;
 use self::rows::Bench;
 use self::table::Table;
@@ -33,6 +35,12 @@ pub struct Options {
     /// Measure on this project; repeatable [default: all]
     #[arg(long = "on", value_name = "PROJECT")]
     projects: Vec<Project>,
+    /// The projects of the `large` row; repeatable [default: all]
+    #[arg(long = "large", value_name = "PROJECT")]
+    large: Vec<Large>,
+    /// How many of its ten symbols are renamed in each
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u8).range(1..=10))]
+    symbols: u8,
     /// Samples for each median. Rows of a few milliseconds take at least five times as many
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
     samples: u16,
@@ -45,7 +53,8 @@ pub struct Options {
 enum Row {
     /// The first answer, against the bare server's
     Cold,
-    /// `rename` and `signature`, against the bare server's rename, references and diagnostics
+    /// `rename` and `signature`, against the bare server's rename, references and diagnostics, and
+    /// `cargo check` for the second
     Rename,
     /// `refs` right after a dry run, against settled `refs`
     DryRun,
@@ -67,6 +76,8 @@ enum Row {
     HookReport,
     /// The peak memory of the parse gate, against that for a tenth of the size
     GateMemory,
+    /// Large published projects in four languages: renames, compiling, a second work tree, memory
+    Large,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -89,7 +100,7 @@ pub fn run(options: &Options) -> Result<()> {
                 Row::Memory => bench.memory(&mut table)?,
                 Row::Proxy => bench.proxy(&mut table)?,
                 Row::Unchanged | Row::Edit | Row::Growth | Row::Hook => {}
-                Row::HookReport | Row::GateMemory => {}
+                Row::HookReport | Row::GateMemory | Row::Large => {}
             }
         }
     }
@@ -101,6 +112,12 @@ pub fn run(options: &Options) -> Result<()> {
             Row::Hook => hook::run(&binary, scratch, samples, &mut table)?,
             Row::HookReport => hook_report::run(&binary, scratch, samples, &mut table)?,
             Row::GateMemory => gate_memory::run(&binary, scratch, &mut table)?,
+            Row::Large => {
+                crate::servers::ensure(&binary)?;
+                for project in chosen(&options.large) {
+                    large::run(project, &binary, scratch, options.symbols.into(), &mut table)?;
+                }
+            }
             _ => {}
         }
     }

@@ -63,29 +63,16 @@ impl<'a> Bench<'a> {
         let (tool, mut bare) = (self.tool()?, Bare::start(&self.copy()?)?);
         for function in self.project.functions() {
             let (mut ours, mut theirs) = (function.clone(), function.clone());
-            let [rename, bare, signature] =
-                in_turns(self.samples, |round| {
-                    let change = [["--add", "extra: u8 = 0"], ["--remove", "extra"]][round % 2];
-                    Ok([
-                        tool.rename(&mut ours, &["--no-format"])?,
-                        timed(|| bare.rename(&mut theirs))?,
-                        tool.time(
-                            &[
-                                &[
-                                    "signature",
-                                    &ours.symbol(),
-                                    "--verify",
-                                    "analyzer",
-                                    "--no-format",
-                                ][..],
-                                &change,
-                            ]
-                            .concat(),
-                        )?,
-                    ])
-                })?;
+            let [rename, bare, signature, compiled] = in_turns(self.samples, |round| {
+                let change = [["--add", "extra: u8 = 0"], ["--remove", "extra"]][round % 2];
+                let (rename, bare) =
+                    (tool.rename(&mut ours, &[])?, timed(|| bare.rename(&mut theirs))?);
+                let signature =
+                    tool.time(&[&["signature", &ours.symbol()][..], &change].concat())?;
+                Ok([rename, bare, signature, bare + timed(|| cargo_check(&tool, &function))?])
+            })?;
             table.times("`rename`", &self.label(&function), [&rename, &bare], Some(1.5));
-            table.times("`signature`", &self.label(&function), [&signature, &bare], Some(1.5));
+            table.times("`signature`", &self.label(&function), [&signature, &compiled], Some(1.5));
         }
         Ok(())
     }
@@ -121,17 +108,7 @@ impl<'a> Bench<'a> {
     pub fn compile(&self, table: &mut Table) -> Result<()> {
         let tool = self.tool()?;
         for (index, function) in self.project.functions().into_iter().enumerate() {
-            let check = || {
-                let first =
-                    [&["check", "--all-targets", "--keep-going"], function.packages].concat();
-                for arguments in
-                    [&first, function.hidden_uses].into_iter().filter(|it| !it.is_empty())
-                {
-                    // A published crate's benchmarks may need a nightly compiler, so it may fail.
-                    Command::new("cargo").args(arguments).current_dir(&tool.root).output()?;
-                }
-                Ok(())
-            };
+            let check = || cargo_check(&tool, &function);
             let (mut ours, verified) = (function.clone(), ["--verify", "compile"]);
             check()?;
             let start = SystemTime::now();
@@ -175,9 +152,7 @@ impl<'a> Bench<'a> {
     pub fn memory(&self, table: &mut Table) -> Result<()> {
         let (tool, mut functions) = (self.tool()?, self.project.functions());
         let mut report = |measure: &str| {
-            let sides = tool.memory()?;
-            let shown = sides.map(|megabytes| format!("{megabytes:.0} MB"));
-            table.line(measure, self.project.name(), shown, sides[0] / sides[1], Some(0.1));
+            table.megabytes(measure, self.project.name(), tool.memory()?, 0.1);
             anyhow::Ok(())
         };
         tool.refs(&functions[0])?;
@@ -193,6 +168,16 @@ impl<'a> Bench<'a> {
         }
         report("the same after 1,000 operations")
     }
+}
+
+/// In place, for all that compiles the uses of `function`.
+fn cargo_check(tool: &Tool, function: &Function) -> Result<()> {
+    let first = [&["check", "--all-targets", "--keep-going"], function.packages].concat();
+    for arguments in [&first, function.hidden_uses].into_iter().filter(|it| !it.is_empty()) {
+        // A published crate's benchmarks may need a nightly compiler, so it may fail.
+        Command::new("cargo").args(arguments).current_dir(&tool.root).output()?;
+    }
+    Ok(())
 }
 
 /// `refs` of a function in the same tiny crate of both workspaces.

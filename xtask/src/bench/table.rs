@@ -20,6 +20,22 @@ impl Table {
         self.line(measure, on, sides, sides[0].median() / sides[1].median(), bar);
     }
 
+    /// Milliseconds that were measured once.
+    pub fn totals(&mut self, measure: &str, on: &str, sides: [f64; 2], bar: f64) {
+        let shown = sides.map(|it| format!("{:.2} s", it / 1000.0));
+        self.line(measure, on, shown, sides[0] / sides[1], Some(bar));
+    }
+
+    pub fn megabytes(&mut self, measure: &str, on: &str, sides: [f64; 2], bar: f64) {
+        self.line(
+            measure,
+            on,
+            sides.map(|it| format!("{it:.0} MB")),
+            sides[0] / sides[1],
+            Some(bar),
+        );
+    }
+
     /// A line without a target is only informative, and cannot fail.
     pub fn line(
         &mut self,

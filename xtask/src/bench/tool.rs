@@ -1,5 +1,6 @@
 //! The `refactor` binary in one copy of a project, run as a user runs it.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,11 @@ pub struct Tool {
 impl Tool {
     pub fn new(binary: &Path, root: &Path) -> Self {
         Self { binary: binary.into(), root: root.into(), home: root.with_extension("home") }
+    }
+
+    /// The same binary and state folder, in another work tree.
+    pub fn in_work_tree(&self, root: &Path) -> Self {
+        Self { binary: self.binary.clone(), root: root.into(), home: self.home.clone() }
     }
 
     /// Its output. A refusal is an error: it would be timed as if it had done the work.
@@ -60,8 +66,19 @@ impl Tool {
 
     /// The resident megabytes of the daemon and of its server.
     pub fn memory(&self) -> Result<[f64; 2]> {
+        let [daemon, server] = self.processes()?;
+        Ok([resident(&daemon)?, resident(&server)?])
+    }
+
+    /// The same for all of these together. A process that they share counts once.
+    pub fn total_memory(tools: &[&Self]) -> Result<f64> {
+        let processes = tools.iter().map(|it| it.processes()).collect::<Result<Vec<_>>>()?;
+        BTreeSet::from_iter(processes.iter().flatten()).into_iter().map(|it| resident(it)).sum()
+    }
+
+    fn processes(&self) -> Result<[String; 2]> {
         let status: Value = serde_json::from_slice(&self.run(&["status", "--json"], "")?)?;
-        Ok([resident(&status["pid"])?, resident(&status["servers"][0]["pid"])?])
+        Ok([&status["pid"], &status["servers"][0]["pid"]].map(Value::to_string))
     }
 }
 
@@ -71,8 +88,8 @@ impl Drop for Tool {
     }
 }
 
-fn resident(pid: &Value) -> Result<f64> {
-    let output = Command::new("ps").args(["-o", "rss=", "-p", &pid.to_string()]).output()?;
+fn resident(pid: &str) -> Result<f64> {
+    let output = Command::new("ps").args(["-o", "rss=", "-p", pid]).output()?;
     let kibibytes = String::from_utf8_lossy(&output.stdout).trim().parse::<f64>();
     Ok(kibibytes.with_context(|| format!("there is no process {pid}"))? * 1024.0 / 1e6)
 }

@@ -28,9 +28,10 @@ use crate::crates::{self, Published};
 use change::merge;
 use judge::{Case, Judge};
 use outcome::{Outcome, Record};
+pub use packages::Package;
 use picks::{Operation, Pick};
 use tool::Tool;
-use tree::Tree;
+pub use tree::Tree;
 
 #[derive(clap::Args)]
 pub struct Options {
