@@ -16,6 +16,7 @@ mod scenario;
 mod scripted;
 mod stdio;
 mod tree;
+mod work_trees;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -50,6 +51,7 @@ fn main() -> std::process::ExitCode {
         releases::trials(),
         saves::trials(),
         daemon::trials(),
+        work_trees::trials(),
         hosts::trials(),
         real_hosts::trials(),
         interruptions::trials(),

@@ -26,4 +26,5 @@ pub use api::{Command, Error, ErrorKind, Flag, Part, Text, report, request};
 pub use pipeline::{
     Engine, clean, doctor, editor, ensure_writable_cache, find_root, home, is_reviewed,
 };
+pub use semantics::Pool;
 pub use workspace::settings::trust;

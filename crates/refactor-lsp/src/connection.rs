@@ -52,6 +52,7 @@ impl Connection {
         log: PathBuf,
         copy: Option<CopiedTree>,
     ) -> io::Result<Self> {
+        let started = std::time::SystemTime::now();
         let mut group = Group::spawn(
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()),
         )?;
@@ -63,6 +64,7 @@ impl Connection {
         };
         let process_state = Shared::<ProcessState>::default();
         process_state.lock().pid = Some(child.id());
+        process_state.lock().started = Some(started);
         process_state.lock().ready = profile.methods.status.is_none();
         let (outgoing, to_write) = mpsc::channel();
         let (event_sender, events) = mpsc::sync_channel(QUEUED_EVENTS);

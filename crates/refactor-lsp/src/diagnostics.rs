@@ -57,23 +57,20 @@ impl Server {
         budget: &Budget,
     ) -> Result<Vec<Vec<Diagnostic>>, LspError> {
         const METHOD: &str = "workspace/executeCommand";
-        let mut reports = Vec::new();
-        for path in paths {
-            let mut found = Vec::new();
-            for command in ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"] {
-                let arguments = json!([command, { "file": crate::uri::from_path(path) }]);
-                let mut answer = self.request(
-                    METHOD,
-                    json!({ "command": "typescript.tsserverRequest", "arguments": arguments }),
-                    budget,
-                )?;
-                let body = answer.get_mut("body").map(Value::take).unwrap_or_default();
-                found.extend(
-                    tsserver_report(body)
-                        .map_err(|cause| self.unusable(METHOD, cause.to_string()))?,
-                );
-            }
-            reports.push(found);
+        const COMMANDS: [&str; 2] = ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"];
+        let question = |path: &PathBuf, command: &str| {
+            let arguments = json!([command, { "file": crate::uri::from_path(path) }]);
+            json!({ "command": "typescript.tsserverRequest", "arguments": arguments })
+        };
+        let questions = paths.iter().flat_map(|path| COMMANDS.map(|it| question(path, it)));
+        let answers = self.ask(METHOD, &Vec::from_iter(questions), budget)?;
+        let mut reports = vec![Vec::new(); paths.len()];
+        for (index, answer) in answers.into_iter().enumerate() {
+            let mut answer = answer.map_err(|error| self.failed(METHOD, error))?;
+            let body = answer.get_mut("body").map(Value::take).unwrap_or_default();
+            let found =
+                tsserver_report(body).map_err(|it| self.unusable(METHOD, it.to_string()))?;
+            reports[index / COMMANDS.len()].extend(found);
         }
         Ok(reports)
     }

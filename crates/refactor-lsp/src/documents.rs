@@ -42,6 +42,10 @@ impl Documents {
         self.wanted.get(path)
     }
 
+    pub fn all(&self) -> impl Iterator<Item = (&PathBuf, &Option<Arc<str>>)> {
+        self.wanted.iter()
+    }
+
     pub fn version(&self, path: &Path) -> Option<i32> {
         self.versions.get(path).copied()
     }

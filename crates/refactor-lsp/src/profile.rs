@@ -214,6 +214,20 @@ impl Profile {
         &*ALL
     }
 
+    pub fn settings(&self) -> &Value {
+        &self.settings
+    }
+
+    /// Replaces one of the server's settings, by the names of its tables and its own.
+    pub fn set(&mut self, path: &[&str], value: Value) {
+        *path.iter().fold(&mut self.settings, |table, key| {
+            if !table.is_object() {
+                *table = Value::Null;
+            }
+            &mut table[key]
+        }) = value;
+    }
+
     pub fn is_root_marker(&self, path: &Path) -> bool {
         self.root_markers.iter().any(|ending| path.ends_with(ending))
     }

@@ -173,7 +173,7 @@ impl Server {
         ending: &str,
         budget: &Budget,
     ) -> Result<(), LspError> {
-        let original = match self.documents.get(path) {
+        let original = match self.documents.get(&self.loaded(path)) {
             Some(text) => text.clone(),
             None => match std::fs::read_to_string(path) {
                 Ok(text) => Some(Arc::from(text)),

@@ -1,6 +1,7 @@
 //! Starts a server, keeps its documents in sync, and restarts it when it is lost.
 
 mod caching;
+mod sharing;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -26,6 +27,9 @@ pub struct Server {
     /// How this process gives diagnostics.
     pub(crate) diagnostics: Diagnostics,
     root: PathBuf,
+    /// The work tree that it answers for, if that is not `root`.
+    spoken_root: Option<PathBuf>,
+    is_shared: bool,
     /// Projects below the root.
     pub folders: Vec<PathBuf>,
     state_dir: PathBuf,
@@ -52,6 +56,8 @@ impl Server {
             diagnostics: Diagnostics::Pull,
             folders: Vec::new(),
             root: root.to_owned(),
+            spoken_root: None,
+            is_shared: false,
             state_dir: state_dir.to_owned(),
             environment,
             hang_limits: HangLimits::default(),
@@ -92,6 +98,15 @@ impl Server {
         let session = self.take_session(budget)?;
         self.session = Some(session);
         Ok(())
+    }
+
+    pub fn wait_until_loaded(&mut self, budget: &Budget) -> Result<(), LspError> {
+        let mut session = self.take_session(budget)?;
+        let waited = session.wait_until_ready(budget).map(drop);
+        if !matches!(waited, Err(LspError::Lost { .. })) {
+            self.session = Some(session);
+        }
+        waited
     }
 
     /// Ends the process now. The next query starts another, and gives it the documents.
@@ -136,7 +151,7 @@ impl Server {
     /// is still on disk, the server sees it empty.
     pub fn set_text(&mut self, path: &Path, text: Option<Arc<str>>) {
         self.cache_key = None;
-        self.documents.set(path, text);
+        self.documents.set(&self.loaded(path), text);
     }
 
     /// Tells it of a folder that has just been made. ty caches what each folder holds.
@@ -146,7 +161,7 @@ impl Server {
 
     /// Whether the server takes `path` from [`set_text`](Self::set_text) and not from the disk.
     pub fn is_open(&self, path: &Path) -> bool {
-        matches!(self.documents.get(path), Some(Some(_)))
+        matches!(self.documents.get(&self.loaded(path)), Some(Some(_)))
     }
 
     /// Closes the saved files not in `kept`, if this server rechecks every open file on a change.
@@ -199,8 +214,15 @@ impl Server {
         if params.is_empty() {
             return Ok(Vec::new());
         }
+        if self.spoken_root.is_some() {
+            let mut params = params.to_vec();
+            params.iter_mut().for_each(|it| self.translate_question(it));
+            let mut answers = self.attempt(method, &params, budget)?;
+            answers.iter_mut().flatten().for_each(|it| self.translate_answer(it));
+            return Ok(answers);
+        }
         match self.attempt(method, params, budget) {
-            Err(LspError::Lost { server, reason, .. }) => {
+            Err(LspError::Lost { server, reason, .. }) if !self.is_shared => {
                 budget.progress(&format!("{server} {reason}; starting it again"));
                 self.attempt(method, params, budget)
             }
@@ -300,7 +322,7 @@ impl Server {
             .health_message
             .as_ref()
             .is_some_and(|text| text.contains(&rebuild.notice));
-        if !noticed || !self.documents.has_no_overlay() {
+        if !noticed || self.is_shared || !self.documents.has_no_overlay() {
             return Ok(false);
         }
         self.edited_since_rebuild = false;
@@ -325,6 +347,15 @@ impl Server {
 
     fn launch(&mut self, budget: &Budget) -> Result<Session, LspError> {
         let Self { profile, root, state_dir, .. } = &*self;
+        if self.is_shared && self.installation.is_some() {
+            let (server, reason) = (profile.program.clone(), "has ended".to_owned());
+            return Err(LspError::Lost {
+                server,
+                reason,
+                log_tail: String::new(),
+                log: self.log(),
+            });
+        }
         let _step = budget.step("start the server");
         // Found anew each time, since a changed toolchain is one reason to be here.
         let installation = Installation::find(profile, root, &self.environment, budget)?;

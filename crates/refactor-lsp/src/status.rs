@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value;
 
@@ -11,6 +11,10 @@ use serde_json::Value;
 pub(crate) struct ProcessState {
     /// `None` once the process is gone.
     pub pid: Option<u32>,
+    /// Taken before the process could read anything.
+    pub started: Option<SystemTime>,
+    /// How long it took to be ready for the first time.
+    load_time: Option<Duration>,
     pub ready: bool,
     /// Whether a task is under way during which the server may answer nothing at all.
     pub is_blocked: bool,
@@ -46,6 +50,9 @@ impl ProcessState {
             .as_str()
             .filter(|&health| health != "ok")
             .map(|health| status["message"].as_str().unwrap_or(health).to_owned());
+        if ready && self.load_time.is_none() {
+            self.load_time = self.started.and_then(|it| it.elapsed().ok());
+        }
         if (ready, &health_message) != (self.ready, &self.health_message) {
             (self.ready, self.health_message) = (ready, health_message);
             self.epoch += 1;
@@ -125,6 +132,16 @@ impl Monitor {
 
     pub(crate) fn watch(&self, process_state: Shared<ProcessState>) {
         *self.watched.lock() = process_state;
+    }
+
+    /// When the last process was started, if there has been one.
+    pub fn started(&self) -> Option<SystemTime> {
+        self.watched.lock().lock().started
+    }
+
+    /// How long it took to load the project, once it has.
+    pub fn load_time(&self) -> Option<Duration> {
+        self.watched.lock().lock().load_time
     }
 
     pub fn status(&self) -> ServerStatus {

@@ -5,10 +5,12 @@
 mod budget;
 mod environment;
 mod group;
+mod memory;
 mod timings;
 pub mod work_tree;
 
 pub use budget::{Budget, RequestId, Stopped};
 pub use environment::Environment;
 pub use group::{Group, RunError, run, run_with_limit};
+pub use memory::resident_bytes;
 pub use timings::{Step, Timing};

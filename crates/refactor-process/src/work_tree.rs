@@ -27,6 +27,47 @@ pub fn top(path: &Path) -> Option<&Path> {
     path.ancestors().find(|it| it.join(".git").exists())
 }
 
+/// The git folder that all work trees of a repository share. It is read from git's files, since
+/// every command needs it and starting git would take longer than many do.
+fn common_folder(top: &Path) -> Option<PathBuf> {
+    let own = top.join(".git");
+    if own.is_dir() {
+        return Some(own);
+    }
+    let own = top.join(read_path(&own)?.strip_prefix("gitdir: ")?);
+    read_path(&own.join("commondir")).map_or(own.clone(), |it| own.join(it)).canonicalize().ok()
+}
+
+fn read_path(file: &Path) -> Option<String> {
+    Some(std::fs::read_to_string(file).ok()?.trim_end_matches(['\r', '\n']).to_owned())
+}
+
+/// A path that is the same for `folder` and for its counterparts in the repository's other work
+/// trees. In the main work tree, and outside any, it is `folder` itself.
+pub fn identity(folder: &Path) -> PathBuf {
+    let shared = || {
+        let top = top(folder)?;
+        let common = common_folder(top)?;
+        let main = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common);
+        Some(main.iter().chain(folder.strip_prefix(top).ok()?).collect())
+    };
+    shared().unwrap_or_else(|| folder.to_owned())
+}
+
+/// The counterparts of `folder` in the repository's other work trees.
+pub fn siblings(folder: &Path) -> Vec<PathBuf> {
+    let Some((top, common)) = top(folder).and_then(|top| Some((top, common_folder(top)?))) else {
+        return Vec::new();
+    };
+    let linked = common.join("worktrees").read_dir().into_iter().flatten().flatten();
+    let linked =
+        linked.filter_map(|it| Some(it.path().join(read_path(&it.path().join("gitdir"))?)));
+    let marks = common.ends_with(".git").then(|| common.clone()).into_iter().chain(linked);
+    let below = folder.strip_prefix(top).unwrap_or(folder);
+    let folders = marks.filter_map(|it| it.parent()?.join(below).canonicalize().ok());
+    folders.filter(|it| it != folder).collect()
+}
+
 /// The commit that is checked out, if git knows of one.
 pub fn head(folder: &Path) -> Option<Vec<u8>> {
     top(folder)?;
@@ -120,6 +161,23 @@ fn ask(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn work_trees_of_one_repository_know_each_other() {
+        let scratch = tempfile::tempdir().unwrap();
+        let [main, linked] =
+            ["main", "linked"].map(|it| scratch.path().canonicalize().unwrap().join(it));
+        std::fs::create_dir_all(main.join("inner")).unwrap();
+        std::fs::write(main.join("inner/a"), "").unwrap();
+        let commit =
+            "-c user.name=a -c user.email=a@example.invalid -c commit.gpgsign=false commit -m a";
+        for line in ["init", "add .", commit, "worktree add ../linked"] {
+            ask(&main, &Vec::from_iter(line.split(' '))).unwrap();
+        }
+        let [main, linked] = [main, linked].map(|it| it.join("inner"));
+        assert_eq!([identity(&main), identity(&linked)], [main.clone(), main.clone()]);
+        assert_eq!([siblings(&main), siblings(&linked)], [[linked], [main]]);
+    }
 
     #[test]
     fn a_link_or_a_folder_counts_as_tracked_with_what_it_leads_to() {

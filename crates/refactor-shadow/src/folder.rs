@@ -23,6 +23,13 @@ const ROOT: &str = "root";
 pub struct Folder {
     dir: PathBuf,
     lock: File,
+    /// The shadows of the repository's other work trees.
+    pub siblings: Vec<Sibling>,
+}
+
+pub struct Sibling {
+    pub root: PathBuf,
+    pub dir: PathBuf,
 }
 
 impl Folder {
@@ -56,7 +63,7 @@ impl Folder {
             Err(TryLockError::Error(error)) => return Err(error),
         }
         // Pruning may have unlinked the file between our opening and locking it.
-        Ok((lock.metadata()?.nlink() > 0).then_some(Self { dir, lock }))
+        Ok((lock.metadata()?.nlink() > 0).then_some(Self { dir, lock, siblings: Vec::new() }))
     }
 
     pub fn dir(&self) -> &Path {

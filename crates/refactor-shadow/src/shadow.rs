@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
-use refactor_process::Budget;
+use refactor_process::{Budget, work_tree};
 
-use crate::folder::{self, Folder};
+use crate::folder::{self, Folder, Sibling};
 use crate::mirror::{FolderCache, Mirror};
 use crate::{Job, ShadowError, ShadowTree, TestOutput, Verdict, cargo, check};
 
@@ -14,12 +14,22 @@ pub struct Shadow {
     dir: PathBuf,
     root: PathBuf,
     cache: Mutex<FolderCache>,
+    dir_of: Option<Box<DirOf>>,
 }
+
+/// Gives the folder of the shadow of any root.
+type DirOf = dyn Fn(&Path) -> PathBuf + Send + Sync;
 
 impl Shadow {
     /// `dir` belongs to this shadow alone. Nothing is read or written before the first check.
     pub fn new(dir: &Path, root: &Path) -> Self {
-        Self { dir: dir.to_owned(), root: root.to_owned(), cache: Mutex::default() }
+        Self { dir: dir.to_owned(), root: root.to_owned(), cache: Mutex::default(), dir_of: None }
+    }
+
+    /// One whose first build starts from that of another work tree. `dir_of` gives each root's folder.
+    pub fn among(dir_of: impl Fn(&Path) -> PathBuf + Send + Sync + 'static, root: &Path) -> Self {
+        let alone = Self::new(&dir_of(root), root);
+        Self { dir_of: Some(Box::new(dir_of)), ..alone }
     }
 
     /// What cargo says of the real tree with the job's overlay on top. Checks take turns, also
@@ -62,7 +72,11 @@ impl Shadow {
     ) -> Result<(PathBuf, Folder, MutexGuard<'_, FolderCache>), ShadowError> {
         let root =
             self.root.canonicalize().map_err(|error| ShadowError::copy(&self.root, error))?;
-        let folder = Folder::lock(&self.dir, &root, budget)?;
+        let mut folder = Folder::lock(&self.dir, &root, budget)?;
+        if let Some(dir_of) = &self.dir_of {
+            let sibling = |root: PathBuf| Sibling { dir: dir_of(&root), root };
+            folder.siblings = work_tree::siblings(&root).into_iter().map(sibling).collect();
+        }
         let cache = budget.lock(&self.cache, |broken| *broken = FolderCache::default())?;
         Ok((root, folder, cache))
     }

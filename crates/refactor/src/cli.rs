@@ -62,7 +62,7 @@ pub enum Command {
     /// Show this workspace's daemon and servers, without starting them
     #[command(after_help = "Example:\n  refactor status --json")]
     Status,
-    /// End this workspace's daemon and servers
+    /// End this workspace's daemon and servers, unless other work trees use them
     #[command(after_help = "Example:\n  refactor stop")]
     Stop,
     /// Show what is installed, and how to get what is not

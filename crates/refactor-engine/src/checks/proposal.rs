@@ -101,6 +101,12 @@ impl Proposal {
 
     /// Has the project's formatters go over the result of a plan that was made from `view`.
     pub fn format(&mut self, session: &Session, view: &View) -> Result<()> {
+        // The checks ask about this text next.
+        if self.intent == Intent::Refactor {
+            let after = self.plan.applied_to(view);
+            let languages = session.languages_of(&self.plan);
+            languages.into_iter().try_for_each(|it| session.show_ahead(it, &after))?;
+        }
         let formatting = format::plan(session, &self.plan)?;
         if !formatting.changes.is_empty() {
             let mut sequence = Sequence::new(view);

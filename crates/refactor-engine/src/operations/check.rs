@@ -1,5 +1,6 @@
 //! `check`: the errors and warnings of the tree as it is.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::api::report::{CheckName, Diagnostic, Severity};
@@ -61,7 +62,10 @@ pub(crate) fn run(task: &Task, request: &Check, level: Option<Level>) -> Result<
                 continue;
             }
             let checked = language.diagnostics(&session, &view, &own)?;
-            findings.extend(checked.findings);
+            let mut others = language.default_build(&session, &own)?;
+            let known: BTreeSet<_> = checked.findings.iter().map(Finding::site).collect();
+            others.retain(|it| it.severity == Severity::Error && !known.contains(&it.site()));
+            findings.extend(checked.findings.into_iter().chain(others));
             missed.retain(|name| {
                 own.iter().all(|it| it.name != *name) || checked.unreached.contains(name)
             });

@@ -1,7 +1,7 @@
 //! The entry point that every front end calls.
 
 use std::path::{Path, PathBuf};
-use std::sync::PoisonError;
+use std::sync::{Arc, PoisonError};
 
 use refactor_disk::Lock;
 use refactor_process::Budget;
@@ -13,7 +13,7 @@ use crate::api::report::{Report, ServerReport, Warning, WarningKind};
 use crate::api::request::{Call, Request};
 use crate::api::{ErrorKind, Result};
 use crate::languages::REGISTRY;
-use crate::semantics::{Lifetime, State, Task, handles};
+use crate::semantics::{Lifetime, Pool, State, Task, handles};
 use crate::workspace::Settings;
 
 /// One workspace. Requests may run at once: writes take turns, and queries wait only for the server.
@@ -29,7 +29,13 @@ impl Engine {
 
     /// For a process that serves many requests.
     pub fn resident(root: &Path, home: &Path) -> Self {
-        let state = State::new(root, home, Lifetime::Resident, REGISTRY);
+        Self::in_pool(root, home, Arc::default())
+    }
+
+    /// The same, for one of several work trees that share their servers.
+    pub fn in_pool(root: &Path, home: &Path, pool: Arc<Pool>) -> Self {
+        let mut state = State::new(root, home, Lifetime::Resident, REGISTRY);
+        state.pool = pool;
         let shadows = shadows(home);
         std::thread::spawn(move || Shadow::prune(shadows));
         Self { state }
@@ -74,8 +80,17 @@ impl Engine {
                 Err(error) => return Err(error),
             }
             task.level = dispatch::level(call, &task.settings);
-            run::run(&task)
+            run::run(&task).and_then(|()| task.require_same_project())
         });
+        if task.must_restart.get() && budget.check().is_ok() {
+            let mut report = self.run_here(call, budget);
+            // Recovery tells only once what it did.
+            let told = task.report.into_inner().warnings.into_iter();
+            let told =
+                told.filter(|it| matches!(it.kind, WarningKind::Recovered | WarningKind::HalfDone));
+            report.warnings.splice(..0, told);
+            return report;
+        }
         // The hint is to try again, which must not meet the same answer from memory.
         if result.as_ref().is_err_and(|it| matches!(it.kind, ErrorKind::Server | ErrorKind::Stale))
         {
@@ -110,6 +125,11 @@ impl Engine {
             }
             cache.rest(budget);
         });
+    }
+
+    /// Keeps further work trees from using its servers. Those that do already go on.
+    pub fn withdraw_servers(&self, budget: &Budget) {
+        self.state.cache(budget).iter().for_each(|cache| cache.servers.withdraw());
     }
 
     pub fn servers(&self) -> Vec<ServerReport> {

@@ -131,6 +131,7 @@ fn apply(task: &Task, id: &str) -> Result<()> {
         }
     };
     let result = write(&replay, is_the_same);
+    task.must_restart.set(replay.must_restart.get());
     task.report.replace(replay.report.into_inner());
     let asks_for_more = task.call.options.verify.is_some();
     result.map_err(|error| match error.kind {
@@ -162,6 +163,7 @@ fn write(task: &Task, accept: impl Fn(&Plan) -> Result<()>) -> Result<()> {
     let read_set = ReadSet::of(&session, &proposal)?;
     let level = dispatch::planned_level(&session, plan);
     let checked = checks::run(session, &disk, proposal, level)?;
+    task.require_same_project()?;
     // First, so that nothing is left to go wrong once the files are written.
     let description = describe(checked.plan());
     let (status, id) = match task.call.options.dry_run {

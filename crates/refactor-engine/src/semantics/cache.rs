@@ -83,7 +83,7 @@ impl Cache {
     pub fn sync(&self, budget: &Budget) -> Result<()> {
         let changes = self.changes(budget)?;
         if !changes.is_empty() {
-            self.servers.notify(&self.files, &changes);
+            self.servers.notify(&changes);
             self.notify_languages(&changes, budget);
         }
         Ok(())
@@ -98,7 +98,7 @@ impl Cache {
     }
 
     pub fn reload(&self, language: &dyn Language) {
-        self.servers.get(&language.profile().name).iter_mut().for_each(|it| it.server.reload());
+        self.servers.get(&language.profile().name).iter_mut().for_each(|it| it.reload());
     }
 
     /// Takes back any overlay, and frees memory.

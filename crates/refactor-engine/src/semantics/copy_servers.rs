@@ -11,7 +11,7 @@ use refactor_shadow::{Job, ShadowTree};
 
 use super::language::Language;
 use super::packages::link_packages;
-use super::servers::Running;
+use super::running::Running;
 use super::session::Session;
 use crate::api::{Error, Result};
 use crate::workspace::View;
@@ -73,7 +73,7 @@ impl Session<'_> {
             for folder in missing.into_iter().rev() {
                 fs::create_dir(folder).map_err(|cause| Error::io("create", folder, &cause))?;
                 let real = tree.real(folder).unwrap_or_default();
-                running.iter_mut().for_each(|it| it.server.add_folder(&real));
+                running.iter_mut().for_each(|it| it.add_folder(real.clone()));
             }
             // Where it cannot be made, the server reports the module as missing.
             made.0.extend(File::create_new(&file).is_ok().then_some(file));
@@ -82,8 +82,8 @@ impl Session<'_> {
     }
 
     fn add_copy_server(&self, language: &dyn Language) -> Result<()> {
-        let (task, root, original) = (self.task, &self.files().root, self.running(language)?);
-        let mut environment = original.server.environment().clone();
+        let (task, root, mut original) = (self.task, &self.files().root, self.running(language)?);
+        let mut environment = original.environment().clone();
         let mut all = match self.copy_servers.take() {
             Some(all) => all,
             None => {
@@ -97,7 +97,7 @@ impl Session<'_> {
             link_packages(&mut all.tree, &original.profile, (root, project), &mut environment)?;
         }
         let top = all.tree.path_of(Path::new("/"));
-        all.running.push(original.with_server(original.server.in_copy(&top, environment)));
+        all.running.push(original.in_copy(self.files(), (&top, environment), task.budget)?);
         self.copy_servers.replace(Some(all));
         Ok(())
     }

@@ -105,6 +105,33 @@ pub(crate) trait Language: Send {
     /// Learns the project's layout ahead of any request.
     fn load(&self, _cache: &Cache, _environment: &Environment, _budget: &Budget) {}
 
+    /// The profile that its server is started with, once the project is known.
+    fn server_profile(&self, _session: &Session) -> Profile {
+        self.profile().clone()
+    }
+
+    /// Equal for two work trees only if their projects have the same parts in the same places. `None`
+    /// if this tree's server cannot be shared.
+    fn layout(&self, _session: &Session) -> Option<Digest> {
+        None
+    }
+
+    /// The files that the server reads only as it loads the project, or that it builds and runs.
+    fn build_inputs(&self, _session: &Session) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether the project would take in a file at this path, where there is none.
+    fn looks_for(&self, _path: &Path) -> bool {
+        true
+    }
+
+    /// After its server has failed to load the project: the number of a more modest way to load it.
+    /// [`Session::attempt`] gives that number from then on.
+    fn next_attempt(&self) -> Option<usize> {
+        None
+    }
+
     /// Drops what it has cached about these files. True if its server must load the project again.
     fn notice(&self, _cache: &Cache, _changes: &[DiskChange], _budget: &Budget) -> bool {
         false
@@ -331,6 +358,15 @@ pub(crate) trait Language: Send {
         _proposed: Proposed,
         _names: &BTreeSet<String>,
     ) -> Result<Vec<Configuration<'a>>> {
+        Ok(Vec::new())
+    }
+
+    /// What it finds in these saved files as they are built by default, if `diagnostics` sees them otherwise.
+    fn default_build<'a>(
+        &'a self,
+        _session: &'a Session<'a>,
+        _sources: &[Arc<Source>],
+    ) -> Result<Vec<super::diagnostics::Finding>> {
         Ok(Vec::new())
     }
 

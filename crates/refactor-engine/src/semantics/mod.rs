@@ -11,7 +11,9 @@ mod ledger;
 mod names;
 mod operation_facts;
 mod packages;
+mod pool;
 mod queries;
+mod running;
 mod servers;
 mod session;
 mod state;
@@ -32,6 +34,7 @@ pub(crate) use operation_facts::{
     ActionReview, Deletion, Exposure, KeptExports, Loading, MissingName, Respelling, Symbol,
 };
 pub(crate) use packages::link_packages;
+pub use pool::Pool;
 pub(crate) use queries::{Found, Proposal, Question};
 pub(crate) use session::Session;
 pub(crate) use state::State;

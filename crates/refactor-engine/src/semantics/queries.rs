@@ -12,7 +12,8 @@ use refactor_text::{
 
 use super::diagnostics::Finding;
 use super::language::Language;
-use super::servers::Running;
+use super::running::Running;
+use super::servers::Departure;
 use super::session::Session;
 use crate::api::report::{Severity, WarningKind};
 use crate::api::{Error, ErrorKind, Result, text};
@@ -47,10 +48,19 @@ impl Session<'_> {
         self.with_server(language, &View::default(), |_, _| Ok(()))
     }
 
+    /// Lets a server that is in use begin to analyse `view` while other work goes on.
+    pub fn show_ahead(&self, language: &dyn Language, view: &View) -> Result<()> {
+        let is_in_use = self.ready_servers.borrow().contains(&language.profile().name);
+        match is_in_use && !language.finds_modules_on_disk() {
+            true => self.with_server(language, view, Server::flush),
+            false => Ok(()),
+        }
+    }
+
     /// Has the server hold these files. Some servers search no others.
     pub fn open_in_server(&self, language: &dyn Language, sources: &[Arc<Source>]) -> Result<()> {
         let paths: Vec<_> = sources.iter().map(|it| it.path.clone()).collect();
-        self.running(language).map(|mut running| running.open(self.files(), &paths))
+        self.running(language).map(|mut running| running.open(&paths))
     }
 
     fn language_at(&self, path: Option<&Path>) -> &dyn Language {
@@ -61,19 +71,12 @@ impl Session<'_> {
         if let Some(running) = self.copy_server(language) {
             return Ok(running);
         }
-        let (task, profile, mut ready) =
-            (self.task, language.profile(), self.ready_servers.borrow_mut());
-        if !ready.contains(&profile.name) {
-            let state = task.state.state_dir()?.join("server");
-            self.cache.servers.ensure(
-                self.files(),
-                profile.clone(),
-                &task.call.environment,
-                &state,
-            )?;
-            ready.push(profile.name.clone());
+        let name = &language.profile().name;
+        if !self.ready_servers.borrow().contains(name) {
+            self.ensure_server(language)?;
+            self.ready_servers.borrow_mut().push(name.clone());
         }
-        let running = self.cache.servers.get(&profile.name);
+        let running = self.cache.servers.get(name);
         running.ok_or_else(|| Error::new(ErrorKind::Server, "no server is running", "run it again"))
     }
 
@@ -89,21 +92,70 @@ impl Session<'_> {
         view: &View,
         ask: impl FnOnce(&mut Server, &Budget) -> Result<T, LspError>,
     ) -> Result<T> {
-        let (task, _new_files) = (self.task, self.make_new_files(language, view)?);
-        let mut running = self.running(language)?;
-        language.unlisted_files().iter().for_each(|it| running.set_unlisted(it));
-        running.show(self.files(), view);
-        running.server.start(task.budget)?;
-        let answer = ask(&mut running.server, task.budget)?;
-        if let Some(problem) = running.server.health_warning() {
-            let log = running.server.log();
-            let message = format!(
-                "the language server did not load everything: {problem} (its log is {})",
-                log.display()
-            );
-            task.warn(WarningKind::Server, message, Vec::new());
+        let (task, name) = (self.task, &language.profile().name);
+        task.require_same_project()?;
+        let _new_files = self.make_new_files(language, view)?;
+        let (answer, trouble) = match self.in_turn(language, view, ask)? {
+            Ok(answered) => answered,
+            Err(departure) => {
+                tracing::info!(?departure, "leaving the shared server");
+                self.cache.servers.leave(name, departure);
+                return Err(task.restart());
+            }
+        };
+        self.cache.servers.set_well(name, trouble.is_none());
+        if let Some(trouble) = trouble {
+            if let Some(next) = language.next_attempt() {
+                tracing::info!("loading less, since {trouble}");
+                task.state.pool.set_attempt(name, next);
+                return Err(task.restart());
+            }
+            task.warn(WarningKind::Server, trouble, Vec::new());
         }
         Ok(answer)
+    }
+
+    /// The answer and what the server failed to load, unless this tree has to leave a shared server.
+    fn in_turn<T>(
+        &self,
+        language: &dyn Language,
+        view: &View,
+        ask: impl FnOnce(&mut Server, &Budget) -> Result<T, LspError>,
+    ) -> Result<Result<(T, Option<String>), Departure>> {
+        let (files, budget, mut running) =
+            (self.files(), self.task.budget, self.running(language)?);
+        language.unlisted_files().iter().for_each(|it| running.set_unlisted(it));
+        if running.is_shared() && running.has_outgrown_it(files) {
+            return Ok(Err(Departure::Outdated));
+        }
+        let host = running.host.clone();
+        let Some(mut loaded) = host.take_turn(running.user, budget)? else {
+            return Ok(Err(Departure::Unfit));
+        };
+        // Asked again, since another tree may have joined during the wait.
+        let is_shared = running.is_shared_beyond(&host);
+        if is_shared && running.has_outgrown_it(files) {
+            return Ok(Err(Departure::Outdated));
+        }
+        running.catch_up(&mut loaded, files, is_shared);
+        let server = &mut loaded.server;
+        running.show(server, files, view);
+        if running.is_guest && server.emptied_files().iter().any(|it| language.looks_for(it)) {
+            return Ok(Err(Departure::Unfit));
+        }
+        let answer = match server.start(budget).and_then(|()| ask(server, budget)) {
+            Err(LspError::Lost { .. }) if is_shared => return Ok(Err(Departure::Outdated)),
+            answer => answer?,
+        };
+        running.counts_separators = server.counts_separators();
+        let trouble = server.health_warning().map(|problem| {
+            let log = server.log();
+            format!(
+                "the language server did not load everything: {problem} (its log is {})",
+                log.display()
+            )
+        });
+        Ok(Ok((answer, trouble)))
     }
 
     fn ask_at<T>(
@@ -361,7 +413,7 @@ impl Session<'_> {
         let language = self.language_at(Some(&source.path));
         let running =
             self.copy_server(language).or_else(|| self.cache.servers.get(&language.profile().name));
-        source.tool_lines(running.is_some_and(|it| it.server.counts_separators()))
+        source.tool_lines(running.is_some_and(|it| it.counts_separators))
     }
 
     /// The server has said something about this place that its bytes do not bear out.

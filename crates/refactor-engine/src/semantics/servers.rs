@@ -1,129 +1,264 @@
-//! The running language servers, and the texts that each has been shown.
+//! The server that a tree uses for each language: its own, or another work tree's.
 
-use std::cell::{RefCell, RefMut};
-use std::collections::{BTreeSet, HashMap};
+use std::cell::{Cell, RefCell, RefMut};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use refactor_disk::ChangeKind;
-use refactor_lsp::{CacheKey, Monitor, Profile, Server};
+use refactor_lsp::{Monitor, Profile, Server};
 use refactor_process::{Budget, Environment};
-use refactor_text::Digest;
 
+use super::language::Language;
+use super::pool::{Host, Offer, Terms, User};
+use super::running::{Running, digest};
+use super::session::Session;
 use crate::api::Result;
 use crate::workspace::{DiskChange, Files, View};
 
 /// Each server's state, for `status`, which must not wait for a request.
 pub(crate) type Monitors = Arc<Mutex<Vec<Monitor>>>;
 
-pub(crate) struct Running {
-    pub server: Server,
-    pub profile: Profile,
+/// Why a tree stops using a shared server.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Departure {
+    /// Its project has changed, or the process is gone. Another shared server may do.
+    Outdated,
+    /// It needs a server of its own.
+    Unfit,
+}
+
+/// What a server was started in. A change calls for a new one.
+#[derive(PartialEq)]
+struct Setting {
+    profile: Profile,
     environment: Environment,
-    search_path: Vec<PathBuf>,
     /// When each folder of installed packages had last changed.
     packages: Vec<(PathBuf, SystemTime)>,
-    /// The files that the server was last shown proposed text for.
-    overlaid: BTreeSet<PathBuf>,
-    /// Sources whose changes nothing would tell it of. It is sent them with every query.
-    unlisted: BTreeSet<PathBuf>,
-    /// What the files that make the project held, so that touching one reloads nothing.
-    pub project_files: HashMap<PathBuf, Digest>,
+}
+
+struct Entry {
+    running: Running,
+    setting: Setting,
+    search_path: Vec<PathBuf>,
+    /// Whether it had loaded everything when it last answered.
+    is_well: bool,
 }
 
 /// One for each language that has been needed.
 pub(crate) struct Servers {
-    running: RefCell<Vec<Running>>,
+    entries: RefCell<Vec<Entry>>,
     monitors: Monitors,
+    /// The last one since this tree was last at rest.
+    departure: Cell<Option<Departure>>,
 }
 
 impl Servers {
     pub fn new(monitors: Monitors) -> Self {
         monitors.lock().unwrap_or_else(PoisonError::into_inner).clear();
-        Self { running: RefCell::default(), monitors }
+        Self { entries: RefCell::default(), monitors, departure: Cell::default() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.running.borrow().is_empty()
+        self.entries.borrow().is_empty()
     }
 
-    pub fn get(&self, name: &str) -> Option<RefMut<'_, Running>> {
-        RefMut::filter_map(self.running.borrow_mut(), |all| {
-            all.iter_mut().find(|it| it.profile.name == name)
+    fn entry(&self, name: &str) -> Option<RefMut<'_, Entry>> {
+        RefMut::filter_map(self.entries.borrow_mut(), |all| {
+            all.iter_mut().find(|it| it.running.profile.name == name)
         })
         .ok()
     }
 
+    pub fn get(&self, name: &str) -> Option<RefMut<'_, Running>> {
+        Some(RefMut::map(self.entry(name)?, |it| &mut it.running))
+    }
+
+    pub(super) fn set_well(&self, name: &str, is_well: bool) {
+        self.entry(name).iter_mut().for_each(|it| it.is_well = is_well);
+    }
+
     fn each(&self, action: impl FnMut(&mut Running)) {
-        self.running.borrow_mut().iter_mut().for_each(action);
+        self.entries.borrow_mut().iter_mut().map(|it| &mut it.running).for_each(action);
     }
 
     /// Passes on what has changed on disk.
-    pub fn notify(&self, files: &Files, changes: &[DiskChange]) {
+    pub fn notify(&self, changes: &[DiskChange]) {
         self.each(|running| {
-            running.server.forget_answers();
-            if changes.iter().filter(|change| running.note(files, change)).count() > 0 {
-                running.server.reload();
-            }
+            running.forget_answers();
+            changes.iter().for_each(|change| running.note(change));
         });
     }
 
     /// Takes back any overlay, and sets the servers to work on the disk's text.
     pub fn rest(&self, files: &Files, budget: &Budget) {
-        self.each(|running| {
-            running.show(files, &View::default());
-            let _ = running.server.flush(budget);
-        });
+        self.departure.take();
+        self.each(|running| running.rest(files, budget));
     }
 
     /// Makes the next request ask the servers themselves, whatever they have answered before.
     pub fn forget_answers(&self) {
-        self.each(|running| running.server.forget_answers());
+        self.each(Running::forget_answers);
     }
 
     /// Sends a file again that a server has said something untrue about.
     pub fn resend(&self, files: &Files, path: &Path) {
         self.forget_answers();
-        self.each(|running| _ = running.push(files, &View::default(), path));
+        self.each(|running| files.aliases(path).into_iter().for_each(|it| running.send(it)));
     }
 
-    /// Makes sure that the server, if one is needed, is the one for this profile and environment.
-    pub fn ensure(
-        &self,
-        files: &Files,
-        profile: Profile,
-        environment: &Environment,
-        state_dir: &Path,
-    ) -> Result<()> {
-        let relevant = profile.build_environment(environment);
-        let mut running = self.running.borrow_mut();
+    pub(super) fn end_turns(&self) {
+        self.each(|running| running.host.end_turn(running.user));
+    }
+
+    /// Keeps any further tree from using these servers.
+    pub fn withdraw(&self) {
+        self.each(|running| running.host.set_offer(None));
+    }
+
+    pub(super) fn leave(&self, name: &str, why: Departure) {
+        self.end_turns();
+        self.replace(name, None);
+        // A second one means that it would only go round in circles.
+        self.departure.set(Some(self.departure.get().map_or(why, |_| Departure::Unfit)));
+    }
+
+    fn replace(&self, name: &str, entry: Option<Entry>) {
+        let mut entries = self.entries.borrow_mut();
+        entries.retain(|it| it.running.profile.name != name);
+        entries.extend(entry);
+        *self.monitors.lock().unwrap_or_else(PoisonError::into_inner) =
+            entries.iter().map(|it| it.running.host.monitor.clone()).collect();
+    }
+}
+
+impl Session<'_> {
+    /// Makes sure that the language's server is one for this project, profile and environment.
+    pub(super) fn ensure_server(&self, language: &dyn Language) -> Result<()> {
+        let (files, servers) = (self.files(), &self.cache.servers);
+        let (profile, environment) = (language.server_profile(self), &self.task.call.environment);
         let stamp =
             |folder: PathBuf| folder.metadata().ok()?.modified().ok().map(|at| (folder, at));
         let folders = profile.package_folders(&files.root, environment);
-        let packages: Vec<_> = folders.into_iter().filter_map(stamp).collect();
-        let search_path = environment.search_path();
-        let fits = |it: &Running| {
-            // Another `PATH` may hold whatever a server that is in trouble has missed.
-            let is_well =
-                it.server.installation().is_some() && it.server.health_warning().is_none();
-            (&it.profile, &it.environment, &it.packages) == (&profile, &relevant, &packages)
-                && (is_well || it.search_path == search_path)
+        let packages = folders.into_iter().filter_map(stamp).collect();
+        let setting =
+            Setting { environment: profile.build_environment(environment), packages, profile };
+        let (name, search_path) = (&language.profile().name, environment.search_path());
+        // Another `PATH` may hold whatever a server that is in trouble has missed.
+        let fits = |it: &RefMut<Entry>| {
+            it.setting == setting && (it.is_well || it.search_path == search_path)
         };
-        if running.iter().any(fits) {
-            return Ok(());
+        let kept = servers.entry(name).filter(fits).map(|it| {
+            let Running { host, is_guest, .. } = &it.running;
+            (!it.running.is_shared() && !is_guest && host.offer().is_none()).then(|| host.clone())
+        });
+        match kept {
+            Some(Some(reloaded)) => self.offer(&reloaded, self.terms(language, &setting)),
+            Some(None) => Ok(()),
+            None => {
+                servers.replace(name, None);
+                let running = self.find_server(language, &setting)?;
+                let entry = Entry { running, setting, search_path, is_well: false };
+                servers.replace(name, Some(entry));
+                Ok(())
+            }
         }
-        running.retain(|it| it.profile.name != profile.name);
+    }
+
+    fn terms(&self, language: &dyn Language, setting: &Setting) -> Option<Terms> {
+        let Setting { profile, environment, .. } = setting;
+        let layout = language.layout(self)?;
+        Some(Terms { profile: profile.clone(), environment: environment.clone(), layout })
+    }
+
+    fn sources_of(&self, profile: &Profile) -> Result<Vec<PathBuf>> {
+        let paths = self.files().paths(&View::default(), |it| profile.reads(it))?;
+        Ok(paths
+            .iter()
+            .flat_map(|it| it.strip_prefix(&self.files().root))
+            .map(Into::into)
+            .collect())
+    }
+
+    fn offer(&self, host: &Host, terms: Option<Terms>) -> Result<()> {
+        let Some(terms) = terms else { return Ok(()) };
+        host.set_offer(Some(Offer { sources: self.sources_of(&terms.profile)?, terms }));
+        Ok(())
+    }
+
+    fn find_server(&self, language: &dyn Language, setting: &Setting) -> Result<Running> {
+        let (files, pool, profile) = (self.files(), &self.task.state.pool, &setting.profile);
         let project_files = files.paths(&View::default(), |path| profile.is_project_file(path))?;
-        let project_files = project_files
-            .into_iter()
-            .filter_map(|path| Some((path.clone(), digest(&path)?)))
-            .collect();
+        let project_files = project_files.into_iter().filter_map(|it| Some((digest(&it)?, it)));
+        let project_files = project_files.map(|(digest, path)| (path, digest)).collect();
+        let (terms, user) = (self.terms(language, setting), User::new());
+        let may_share = self.cache.servers.departure.get() != Some(Departure::Unfit);
+        let mut tried = Vec::new();
+        let host = loop {
+            let choosing = pool.choose(self.task.budget)?;
+            let is_offered = |host: &Arc<Host>| {
+                host.offer().is_some_and(|it| may_share && Some(&it.terms) == terms.as_ref())
+                    && !tried.contains(&Arc::as_ptr(host))
+            };
+            let Some(host) = pool.hosts().into_iter().find(is_offered) else {
+                let host = self.new_host(profile)?;
+                self.offer(&host, terms)?;
+                break host;
+            };
+            drop(choosing);
+            let differing = self.join(&host, user, language);
+            host.end_turn(user);
+            if let Some(differing) = differing? {
+                let mut running = Running::new(profile.clone(), (host, user), true, project_files);
+                differing.into_iter().for_each(|it| running.send(it));
+                return Ok(running);
+            }
+            tried.push(Arc::as_ptr(&host));
+        };
+        Ok(Running::new(profile.clone(), (host, user), false, project_files))
+    }
+
+    /// The sources in which this tree differs from what the server has read. `None` if the server
+    /// cannot answer for it.
+    fn join(
+        &self,
+        host: &Host,
+        user: User,
+        language: &dyn Language,
+    ) -> Result<Option<Vec<PathBuf>>> {
+        let (root, budget) = (&self.files().root, self.task.budget);
+        let _step = budget.step("join another work tree's server");
+        let has_read = |relative: &PathBuf| host.has_read(relative, &root.join(relative));
+        let inputs = language.build_inputs(self)?;
+        let inputs: Vec<PathBuf> =
+            inputs.iter().flat_map(|it| it.strip_prefix(root)).map(Into::into).collect();
+        let Some(offer) = host.offer().filter(|_| inputs.iter().all(has_read)) else {
+            return Ok(None);
+        };
+        let Some(mut loaded) = host.take_turn(user, budget)? else { return Ok(None) };
+        loaded.server.set_shared(true);
+        // It reads the disk until it has loaded, so only then is it known what it has read.
+        let is_loaded = loaded.server.wait_until_loaded(budget).is_ok();
+        budget.check()?;
+        let is_still_offered = host.offer().is_some_and(|it| Arc::ptr_eq(&it, &offer));
+        if !(is_loaded && is_still_offered && inputs.iter().all(has_read)) {
+            return Ok(None);
+        }
+        host.add_build_inputs(inputs);
+        let mut sources = self.sources_of(language.profile())?;
+        sources.extend(offer.sources.iter().cloned());
+        sources.sort();
+        sources.dedup();
+        Ok(Some(sources.iter().filter(|it| !has_read(it)).map(|it| root.join(it)).collect()))
+    }
+
+    fn new_host(&self, profile: &Profile) -> Result<Arc<Host>> {
+        let (files, state) = (self.files(), self.task.state);
         let sources = files.paths(&View::default(), |path| {
             profile.marks_a_package(path) && !files.is_ignored(path)
         })?;
-        let environment = profile.with_packages(environment, &sources);
-        let mut server = Server::new(profile.clone(), &files.root, state_dir, environment);
+        let environment = profile.with_packages(&self.task.call.environment, &sources);
+        let folder = state.pool.free_folder(&state.state_dir()?, &profile.name);
+        let mut server = Server::new(profile.clone(), &files.root, &folder, environment);
         let markers = files.paths(&View::default(), |path| {
             profile.is_root_marker(path) && !files.is_ignored(path)
         })?;
@@ -132,107 +267,6 @@ impl Servers {
         if server.folders.contains(&files.root) {
             server.folders.clear();
         }
-        running.push(Running {
-            server,
-            profile,
-            environment: relevant,
-            search_path,
-            packages,
-            overlaid: BTreeSet::new(),
-            unlisted: BTreeSet::new(),
-            project_files,
-        });
-        *self.monitors.lock().unwrap_or_else(PoisonError::into_inner) =
-            running.iter().map(|it| it.server.monitor()).collect();
-        Ok(())
-    }
-}
-
-fn digest(path: &Path) -> Option<Digest> {
-    std::fs::read(path).ok().map(Digest::of)
-}
-
-impl Running {
-    /// For a second server, which has been given the same documents.
-    pub fn with_server(&self, server: Server) -> Self {
-        let (environment, search_path, packages, project_files) = Default::default();
-        let (profile, overlaid, unlisted) =
-            (self.profile.clone(), self.overlaid.clone(), self.unlisted.clone());
-        Self {
-            server,
-            profile,
-            environment,
-            search_path,
-            packages,
-            overlaid,
-            unlisted,
-            project_files,
-        }
-    }
-
-    pub fn set_unlisted(&mut self, unlisted: &BTreeSet<PathBuf>) {
-        // The stand-in for a target's missing root counts only if the server has it while it loads.
-        if unlisted.difference(&self.unlisted).any(|path| !path.exists()) {
-            self.server.reload();
-        }
-        self.unlisted.clone_from(unlisted);
-    }
-
-    /// Has the server hold these files' saved text. Some servers search no others.
-    pub fn open(&mut self, files: &Files, paths: &[PathBuf]) {
-        self.server.release_all_but(paths);
-        for path in paths {
-            self.push(files, &View::default(), path);
-        }
-    }
-
-    /// Passes one change on, and says whether the project must be loaded again.
-    fn note(&mut self, files: &Files, change: &DiskChange) -> bool {
-        if self.profile.reads(&change.path) {
-            let gone = change.kind == ChangeKind::Deleted;
-            let source = files
-                .get(&View::default(), &files.real(&change.path))
-                .ok()
-                .flatten()
-                .filter(|_| !gone);
-            self.server.set_text(&change.path, source.map(|source| source.text.clone()));
-        }
-        self.profile.is_project_file(&change.path)
-            && match digest(&change.path) {
-                Some(now) => self.project_files.insert(change.path.clone(), now) != Some(now),
-                None => self.project_files.remove(&change.path).is_some(),
-            }
-    }
-
-    /// Makes the server see `view`, and takes back whatever it was shown before. Every query starts
-    /// here, so none can see another's overlay.
-    pub fn show(&mut self, files: &Files, view: &View) {
-        let overlaid: BTreeSet<_> = view
-            .overlay()
-            .keys()
-            .filter(|path| self.profile.reads(path))
-            .chain(&self.unlisted)
-            .cloned()
-            .collect();
-        for path in std::mem::take(&mut self.overlaid).difference(&overlaid) {
-            self.push(files, view, path);
-        }
-        let texts: Vec<_> = overlaid
-            .iter()
-            .map(|it| (it, self.push(files, view, it).map(|text| Digest::of(&*text))))
-            .collect();
-        let (texts, is_proposed) = (Digest::of(format!("{texts:?}")), !view.overlay().is_empty());
-        self.server.set_cache_key(CacheKey { texts, is_proposed });
-        self.overlaid = overlaid;
-    }
-
-    fn push(&mut self, files: &Files, view: &View, path: &Path) -> Option<Arc<str>> {
-        let text = files.get(view, path).ok().flatten().map(|source| source.text.clone());
-        // While the root of any target is missing, the server checks no file at all.
-        let text = text.or_else(|| self.unlisted.contains(path).then(|| "".into()));
-        for alias in files.aliases(path) {
-            self.server.set_text(&alias, text.clone());
-        }
-        text
+        Ok(state.pool.add(server, &files.root, folder))
     }
 }

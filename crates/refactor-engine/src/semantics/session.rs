@@ -57,6 +57,12 @@ impl<'a> Task<'a> {
     }
 }
 
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        self.cache.servers.end_turns();
+    }
+}
+
 impl Session<'_> {
     pub fn files(&self) -> &Files {
         &self.cache.files
@@ -111,6 +117,11 @@ impl Session<'_> {
         self.ledgers.take()
     }
 
+    /// The number of the way in which the language's project is to be loaded. The first is 0.
+    pub fn attempt(&self, language: &dyn Language) -> usize {
+        self.task.state.pool.attempt(&language.profile().name)
+    }
+
     pub fn doubt(&self, path: &Path) {
         self.doubted.borrow_mut().push(path.to_owned());
     }
@@ -127,6 +138,7 @@ impl Session<'_> {
         self.task.report.replace(report);
         self.ledgers.take();
         self.copy_servers.take();
+        self.ready_servers.take();
         self.cache.sync(self.task.budget)?;
         for path in doubted {
             self.files().forget(&path);

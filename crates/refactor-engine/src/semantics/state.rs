@@ -1,13 +1,14 @@
 //! What the engine keeps for one root.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use refactor_disk::Store;
 use refactor_process::Budget;
 use refactor_shadow::Shadow;
 
 use super::cache::{Cache, Lifetime, Registry};
+use super::pool::Pool;
 use super::servers::Monitors;
 use crate::api::Result;
 use crate::workspace::Settings;
@@ -20,6 +21,7 @@ pub(crate) struct State {
     pub store: Store,
     pub shadow: Shadow,
     pub monitors: Monitors,
+    pub pool: Arc<Pool>,
     lifetime: Lifetime,
     registry: Registry,
     cache: Mutex<Cache>,
@@ -28,9 +30,20 @@ pub(crate) struct State {
 impl State {
     pub fn new(root: &Path, home: &Path, lifetime: Lifetime, registry: Registry) -> Self {
         let (store, monitors) = (Store::new(home, root), Monitors::default());
-        let shadow = Shadow::new(&store.dir().join(SHADOWS[0]), root);
+        let home = home.to_owned();
+        let shadow =
+            Shadow::among(move |root| Store::new(&home, root).dir().join(SHADOWS[0]), root);
         let cache = Mutex::new(Cache::new(root, lifetime, registry, monitors.clone()));
-        Self { root: root.to_owned(), store, shadow, monitors, lifetime, registry, cache }
+        Self {
+            root: root.to_owned(),
+            store,
+            shadow,
+            monitors,
+            pool: Arc::default(),
+            lifetime,
+            registry,
+            cache,
+        }
     }
 
     /// The compiler may be at work in the other one.

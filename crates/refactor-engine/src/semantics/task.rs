@@ -22,6 +22,8 @@ pub(crate) struct Task<'a> {
     pub level: Option<Level>,
     /// A planner has left a question to the compiler.
     relies_on_compiler: Cell<bool>,
+    /// The project is loaded differently now, so what the request has learned so far is void.
+    pub must_restart: Cell<bool>,
 }
 
 /// How a check ended, short of refusing.
@@ -57,7 +59,8 @@ impl Outcome {
 impl<'a> Task<'a> {
     pub fn new(state: &'a State, call: &'a Call, budget: &'a Budget, settings: Settings) -> Self {
         let (level, report) = (call.options.verify.or(settings.verify), Report::new().into());
-        Self { state, call, budget, settings, report, level, relies_on_compiler: false.into() }
+        let (relies_on_compiler, must_restart) = Default::default();
+        Self { state, call, budget, settings, report, level, relies_on_compiler, must_restart }
     }
 
     /// The level that the caller or the settings ask for, if they do.
@@ -126,6 +129,17 @@ impl<'a> Task<'a> {
             ErrorKind::Risk(risk) => self.risk(risk, refusal.message, refusal.hint, refusal.sites),
             _ => Err(refusal),
         }
+    }
+
+    /// Ends a request that has to start again.
+    pub fn require_same_project(&self) -> Result<()> {
+        if self.must_restart.get() { Err(self.restart()) } else { Ok(()) }
+    }
+
+    /// Has the request start again once this error has ended it.
+    pub fn restart(&self) -> Error {
+        self.must_restart.set(true);
+        Error::new(ErrorKind::Server, "the language server had to be replaced", "run it again")
     }
 
     /// Refuses to go on with a server that did not load the project: it would miss uses.

@@ -12,6 +12,13 @@ use crate::error::{Cause, Result};
 use crate::folder::Folder;
 use crate::paths::{PathMap, is_setting, parent};
 
+const CHECK: &str = "check";
+const DOC_TESTS: &str = "doc-tests";
+
+fn name_for(what: &str, manifest: &Path) -> String {
+    format!("{what}-{}", Digest::of(manifest.as_os_str().as_encoded_bytes()).short())
+}
+
 /// Runs cargo on the copy of one manifest.
 pub struct Runner<'a> {
     pub folder: &'a Folder,
@@ -52,15 +59,30 @@ impl<'a> Runner<'a> {
 
     /// A file name in the shadow's folder that is unique to this manifest.
     pub fn name_for(&self, what: &str) -> String {
-        format!("{what}-{}", Digest::of(self.manifest.as_os_str().as_encoded_bytes()).short())
+        name_for(what, &self.manifest)
+    }
+
+    /// The counterparts of one of this manifest's target folders in the other work trees' shadows.
+    pub fn sibling_targets(&self, target: &Path) -> Vec<PathBuf> {
+        let what = if target == self.check_target() { CHECK } else { DOC_TESTS };
+        let Ok(below) = self.manifest.strip_prefix(self.root) else { return Vec::new() };
+        let targets =
+            self.folder.siblings.iter().map(|it| it.dir.join(name_for(what, &it.root.join(below))));
+        targets.filter(|it| it.is_dir()).collect()
+    }
+
+    pub fn sibling_lock_files(&self) -> Vec<PathBuf> {
+        let below = self.manifest.strip_prefix(self.root).unwrap_or(&self.manifest);
+        let siblings = self.folder.siblings.iter();
+        siblings.map(|it| it.root.join(below).with_file_name("Cargo.lock")).collect()
     }
 
     pub fn check_target(&self) -> PathBuf {
-        self.folder.path(self.name_for("check"))
+        self.folder.path(self.name_for(CHECK))
     }
 
     pub fn doc_test_target(&self) -> PathBuf {
-        self.folder.path(self.name_for("doc-tests"))
+        self.folder.path(self.name_for(DOC_TESTS))
     }
 
     pub fn program(&self, program: &str) -> Command {

@@ -1,4 +1,5 @@
-//! Seeds the shadow's target folder from the user's, so that no third-party crate is built twice.
+//! Seeds the shadow's target folder from another work tree's shadow or from the user's own, so that
+//! no third-party crate is built twice.
 //!
 //! Local packages are never copied. Their artifacts may hold paths of the real tree, or come from
 //! another checkout that shares the target folder, and cargo would take them for fresh.
@@ -7,6 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use refactor_process::Budget;
 use serde::Deserialize;
@@ -16,6 +18,9 @@ use super::{Runner, dep_info, workspace};
 use crate::error::{Result, ShadowError};
 use crate::folder::{self, entries};
 use crate::paths::parent;
+
+/// How long another work tree's build is waited for.
+const SIBLING_WAIT: Duration = Duration::from_secs(5);
 
 /// What the new target folder is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,34 +36,45 @@ pub fn ensure(runner: &Runner, target: &Path, purpose: Purpose, profile: &str) -
         return Ok(());
     }
     let partial = runner.folder.path("seeding");
-    folder::remove(&partial).and_then(|()| fs::create_dir(&partial)).map_err(ShadowError::state)?;
     let names = third_party(&runner.manifest.with_file_name("Cargo.lock"));
+    let start = || {
+        folder::remove(&partial).and_then(|()| fs::create_dir(&partial)).map_err(ShadowError::state)
+    };
+    let fill = |from: &Path, names: &BTreeSet<String>, wait: &Budget| {
+        let profiles: Vec<_> =
+            dep_info::profile_dirs(from).into_iter().filter(|dir| dir.ends_with(profile)).collect();
+        let _locks =
+            profiles.iter().map(|dir| wait_for_cargo(dir, wait)).collect::<Result<Vec<_>>>()?;
+        runner.budget.progress("copying the built dependencies");
+        let units: Vec<_> = profiles.iter().flat_map(|dir| units(dir)).collect();
+        let units = Vec::from_iter(needed(&units, purpose).filter(|unit| unit.is_among(names)));
+        for path in units.iter().flat_map(|unit| &unit.paths) {
+            runner.budget.check()?;
+            copy(path, &TargetDirs { from, through: &partial, to: target })
+                .map_err(|error| ShadowError::copy(path, error))?;
+        }
+        Result::Ok(units.len())
+    };
+    let finish = || fs::rename(&partial, target).map_err(ShadowError::state);
+    for from in runner.sibling_targets(target) {
+        start()?;
+        // A library's lock file is often not checked in, and so is missing from a new work tree.
+        let theirs = runner.sibling_lock_files().into_iter().flat_map(|it| third_party(&it));
+        let names = if names.is_empty() { theirs.collect() } else { names.clone() };
+        // One that is busy or is being removed is passed over.
+        if fill(&from, &names, &runner.budget.limited_to(SIBLING_WAIT)).is_ok_and(|it| it > 0) {
+            return finish();
+        }
+    }
+    start()?;
     if !names.is_empty()
         && let Ok(metadata) =
             workspace::parse(&String::from_utf8_lossy(&runner.metadata(&runner.manifest)?.stdout))
     {
-        let from =
-            metadata.build_directory.unwrap_or(metadata.target_directory).into_std_path_buf();
-        let profiles: Vec<_> = dep_info::profile_dirs(&from)
-            .into_iter()
-            .filter(|dir| dir.ends_with(profile))
-            .collect();
-        let _locks = profiles
-            .iter()
-            .map(|dir| wait_for_cargo(dir, runner.budget))
-            .collect::<Result<Vec<_>>>()?;
-        runner.budget.progress("copying the built dependencies");
-        let units: Vec<_> = profiles.iter().flat_map(|dir| units(dir)).collect();
-        for path in needed(&units, purpose)
-            .filter(|unit| unit.is_among(&names))
-            .flat_map(|unit| &unit.paths)
-        {
-            runner.budget.check()?;
-            copy(path, &TargetDirs { from: &from, through: &partial, to: target })
-                .map_err(|error| ShadowError::copy(path, error))?;
-        }
+        let from = metadata.build_directory.unwrap_or(metadata.target_directory);
+        fill(from.as_std_path(), &names, runner.budget)?;
     }
-    fs::rename(partial, target).map_err(ShadowError::state)
+    finish()
 }
 
 fn third_party(lock_file: &Path) -> BTreeSet<String> {
@@ -211,8 +227,6 @@ fn copy(path: &Path, dirs: &TargetDirs) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     #[test]

@@ -29,7 +29,10 @@ impl RustFile {
         }
         for open in token.parents() {
             let around = match open.group() {
-                Group::MacroArguments { name } => Cfg::InsideMacro(name.name().to_owned()),
+                Group::MacroArguments { name } => {
+                    let given = leading_predicate(open).map_or(Cfg::TRUE, |it| predicate(&it));
+                    given.and(Cfg::InsideMacro(name.name().to_owned()))
+                }
                 _ if is_call_of(open, "cfg_attr") => {
                     open.list().first().map_or(Cfg::TRUE, |first| predicate(first))
                 }
@@ -79,6 +82,8 @@ impl RustFile {
                 select_arms(open)
                     .iter()
                     .for_each(|(condition, _)| collect_atoms(condition, &mut atoms));
+            } else if let Some(given) = leading_predicate(open) {
+                collect_atoms(&given, &mut atoms);
             }
         }
         atoms
@@ -90,6 +95,19 @@ pub(super) fn attribute_condition(open: Token) -> Option<Cfg> {
     let arguments =
         open.next()?.next_if(L_PAREN).filter(|arguments| is_call_of(*arguments, "cfg"))?;
     Some(predicate(arguments.list().first()?))
+}
+
+/// The predicate in a call such as `gated! { #![unix] .. }`. No real attribute starts with these words.
+fn leading_predicate(open: Token) -> Option<Vec<Token>> {
+    let attribute = open.next_if(POUND)?.next_if(BANG)?.next_if(L_BRACK)?;
+    let first = attribute.next_if(IDENT)?;
+    let is_predicate = match first.text() {
+        "feature" => first.next_if(EQ).is_some(),
+        "unix" | "windows" | "all" | "any" | "not" => true,
+        word => word.starts_with("target_") && first.next_if(EQ).is_some(),
+    };
+    (is_predicate && matches!(open.group(), Group::MacroArguments { .. }))
+        .then(|| attribute.children().collect())
 }
 
 pub(super) fn is_call_of(open: Token, name: &str) -> bool {
@@ -213,6 +231,8 @@ mod tests {
             "a"
         );
         assert_eq!(condition("#[cfg_attr(a, derive(here))] struct S;"), "a");
+        assert_eq!(condition("m! { #![any(a, b)] fn here() {} }"), "any(a, b)");
+        assert_eq!(condition("m! { #![feature(a)] fn here() {} }"), "all()");
     }
 
     #[test]

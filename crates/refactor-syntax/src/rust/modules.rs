@@ -144,19 +144,23 @@ fn inline_modules(token: Token) -> Vec<Token> {
     names.collect::<Vec<_>>().into_iter().rev().collect()
 }
 
-/// The condition in a body such as `$(#[cfg(unix)] $item)*`.
+/// The condition in a body such as `$(#[cfg(unix)] $item)*`, or `#[cfg(unix)] other! { $($item)* }`.
 fn gate(rules: Token) -> Option<Cfg> {
     let [_, _, _, body, ..] = rules.children().collect::<Vec<_>>()[..] else { return None };
     let body = body.next_if(DOLLAR).and_then(|dollar| dollar.next_if(L_PAREN)).unwrap_or(body);
     let children: Vec<_> = body.children().collect();
-    let [attributes @ .., dollar, _] = &children[..] else { return None };
-    let only_attributes =
-        dollar.kind() == DOLLAR && attributes.iter().all(|it| matches!(it.kind(), POUND | L_BRACK));
-    attributes
-        .iter()
-        .filter(|_| only_attributes)
-        .filter_map(|open| attribute_condition(*open))
-        .reduce(Cfg::and)
+    let (attributes, inner) = match &children[..] {
+        [attributes @ .., dollar, _] if dollar.kind() == DOLLAR => (attributes, None),
+        [attributes @ .., name, bang, open]
+            if bang.kind() == BANG && open.next_if(DOLLAR).is_some() =>
+        {
+            (attributes, Some(Cfg::InsideMacro(name.name().to_owned())))
+        }
+        _ => return None,
+    };
+    let only_attributes = attributes.iter().all(|it| matches!(it.kind(), POUND | L_BRACK));
+    let conditions = attributes.iter().filter_map(|open| attribute_condition(*open));
+    conditions.chain(inner).reduce(Cfg::and).filter(|_| only_attributes)
 }
 
 #[cfg(test)]
@@ -177,5 +181,10 @@ mod tests {
         );
         assert_eq!((facts.gates[0].0.as_str(), facts.gates[0].1.to_string()), ("on_x", "x".into()));
         assert_eq!(facts.includes[0].1, "c.rs");
+        let nested = "macro_rules! on_y { ($($i:item)*) => { #[cfg(y)] on_x! { $($i)* } } }";
+        assert_eq!(
+            RustFile::fixture(nested).module_facts().gates[0].1.to_string(),
+            "all(y, on_x!)"
+        );
     }
 }

@@ -17,6 +17,7 @@ use refactor_engine::{Command, Engine, Error, ErrorKind, Text};
 use refactor_process::{Budget, Environment, Stopped};
 
 use self::connection::{Connection, ConnectionError};
+use self::stop::Stop;
 use crate::daemon::GRACE;
 use crate::daemon::address::Address;
 use crate::daemon::protocol::{ToDaemon, encode};
@@ -65,7 +66,12 @@ impl Client {
                 // The daemon ends first, so that what it has found by then arrives in time.
                 let time_left = budget.remaining().mul_f32(0.9);
                 let sent = connection.send(
-                    &ToDaemon::Call { call: Box::new(call), id: budget.request(), time_left },
+                    &ToDaemon::Call {
+                        root: self.root().into(),
+                        call: Box::new(call),
+                        id: budget.request(),
+                        time_left,
+                    },
                     budget,
                 );
                 sent.and_then(|()| connection.report(budget)).map_err(|error| match error {
@@ -84,17 +90,31 @@ impl Client {
 
     pub fn status(&self, budget: &Budget) -> Result<Report, Error> {
         let not_running = || Report { servers: Some(Vec::new()), ..Report::new() };
-        let report = self.ask_if_running(&ToDaemon::Status, budget)?.unwrap_or_else(not_running);
+        let report = self
+            .ask_if_running(&ToDaemon::Status(self.root().into()), budget)?
+            .unwrap_or_else(not_running);
         Ok(self.recovered(Report { shadow_bytes: self.engine().shadow_bytes(), ..report }, budget))
     }
 
     /// Ends the workspace's daemons, of whichever build, and waits until they are gone.
     pub fn stop(&self, budget: &Budget) -> Result<Report, Error> {
         let mut stopped = Vec::new();
+        let (own, mut has_left) = (Address::existing(&self.workspace)?, false);
         for address in Address::of_all_builds(&self.workspace)? {
-            stopped.extend(stop::stop(&address, budget)?.map(|pid| format!("pid {pid}")));
+            let request = match own.as_ref().is_some_and(|it| it.socket == address.socket) {
+                // A root that is no UTF-8 cannot have been served.
+                true if self.root().to_str().is_some() => ToDaemon::Leave(self.root().into()),
+                _ => ToDaemon::Stop,
+            };
+            match stop::stop(&address, &request, budget)? {
+                Stop::Ended(pid) => stopped.push(format!("pid {pid}")),
+                Stop::Left => has_left = true,
+                Stop::Nothing => {}
+            }
         }
-        let summary = if stopped.is_empty() {
+        let summary = if has_left {
+            "stopped for this work tree; the daemon goes on serving others".to_owned()
+        } else if stopped.is_empty() {
             "no daemon was running".to_owned()
         } else {
             format!("stopped the daemon ({})", stopped.join(", "))
@@ -109,7 +129,7 @@ impl Client {
 
     /// Tells running servers what changed on disk. A failure is harmless: every request syncs too.
     pub fn sync_servers(&self, budget: &Budget) {
-        let _ = self.ask_if_running(&ToDaemon::SyncServers, budget);
+        let _ = self.ask_if_running(&ToDaemon::SyncServers(self.root().into()), budget);
     }
 
     fn engine(&self) -> Engine {
@@ -136,6 +156,7 @@ impl Client {
         };
         let attempt = Attempt::begin(&call, budget);
         let request = ToDaemon::Call {
+            root: self.root().into(),
             call: Box::new(call),
             id: budget.request(),
             time_left: budget.remaining(),

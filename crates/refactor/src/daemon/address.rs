@@ -1,5 +1,7 @@
-//! Where a workspace's daemon listens, and the lock that makes it the only one there.
+//! Where a workspace's daemon listens, and the lock that makes it the only one there. The work trees
+//! of a repository have one address.
 
+use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, Metadata, TryLockError};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -8,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use refactor_engine::{Error, ErrorKind};
+use refactor_process::work_tree;
 use refactor_text::Digest;
 use rustix::fs::{Mode, RawMode};
 use rustix::process::{Resource, getrlimit, umask};
@@ -39,8 +42,8 @@ impl Address {
     /// This build's address, with its folder made.
     pub fn create(workspace: &Workspace) -> Result<Self, Error> {
         create_private(&workspace.home)?;
-        let base =
-            AddressBase::of(workspace).map_err(|e| Error::io("open", &workspace.home, &e))?;
+        let base = AddressBase::of(&workspace.home, &work_tree::identity(&workspace.root))
+            .map_err(|e| Error::io("open", &workspace.home, &e))?;
         create_private(&base.folder)?;
         require_private(&base.folder)?;
         Ok(base.address(&build_identity()?))
@@ -48,13 +51,25 @@ impl Address {
 
     /// This build's address, unless no daemon can be there. Creates nothing.
     pub fn existing(workspace: &Workspace) -> Result<Option<Self>, Error> {
-        let Some(base) = AddressBase::existing(workspace)? else { return Ok(None) };
+        let Some(base) =
+            AddressBase::existing(&workspace.home, &work_tree::identity(&workspace.root))?
+        else {
+            return Ok(None);
+        };
         Ok(Some(base.address(&build_identity()?)))
     }
 
     /// The address of every build that may have a daemon for the workspace.
     pub fn of_all_builds(workspace: &Workspace) -> Result<Vec<Self>, Error> {
-        let Some(base) = AddressBase::existing(workspace)? else { return Ok(Vec::new()) };
+        let Workspace { root, home } = workspace;
+        // Older builds have a daemon for each work tree.
+        let keys = BTreeSet::from([work_tree::identity(root), root.clone()]);
+        let each = keys.iter().map(|key| Self::all_at(home, key));
+        Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    fn all_at(home: &Path, key: &Path) -> Result<Vec<Self>, Error> {
+        let Some(base) = AddressBase::existing(home, key)? else { return Ok(Vec::new()) };
         let entries = fs::read_dir(&base.folder);
         let entries = entries.map_err(|cause| Error::io("list", &base.folder, &cause))?;
         let address = |entry: fs::DirEntry| {
@@ -125,9 +140,9 @@ struct AddressBase {
 }
 
 impl AddressBase {
-    fn of(workspace: &Workspace) -> io::Result<Self> {
-        let home = workspace.home.canonicalize()?;
-        let key = Digest::of_parts([&home, &workspace.root].map(|p| p.as_os_str().as_bytes()));
+    fn of(home: &Path, key: &Path) -> io::Result<Self> {
+        let home = home.canonicalize()?;
+        let key = Digest::of_parts([&home, key].map(|p| p.as_os_str().as_bytes()));
         let mut folder = home.join("run");
         if folder.as_os_str().len() + SOCKET_NAME_LENGTH > MAX_SOCKET_PATH_BYTES {
             // Not TMPDIR, which may be long too, and differs between callers.
@@ -136,8 +151,8 @@ impl AddressBase {
         Ok(Self { folder, prefix: format!("{:.16}-", key.to_string()) })
     }
 
-    fn existing(workspace: &Workspace) -> Result<Option<Self>, Error> {
-        let base = Self::of(workspace).ok().filter(|base| base.folder.exists());
+    fn existing(home: &Path, key: &Path) -> Result<Option<Self>, Error> {
+        let base = Self::of(home, key).ok().filter(|base| base.folder.exists());
         base.map(|base| require_private(&base.folder).map(|()| base)).transpose()
     }
 

@@ -1,25 +1,30 @@
-//! The process that keeps a workspace's servers warm. `docs/recovery.md` describes its life.
+//! The process that keeps the servers of a repository's work trees warm.
+//! `docs/recovery.md` describes its life.
 
 pub mod address;
 mod log;
 pub mod protocol;
+mod required;
 mod server;
 mod session;
+mod trees;
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use refactor_engine::{Engine, Error, ErrorKind};
+use refactor_engine::{Error, ErrorKind};
 use refactor_process::Environment;
 
 use self::address::{Address, is_at};
+use self::required::RequiredPath;
+use self::trees::Trees;
 use crate::workspace::Workspace;
 use crate::{outcome, terminal};
 
@@ -29,6 +34,7 @@ pub const COMMAND: &str = "__daemon";
 pub const GRACE: Duration = Duration::from_secs(20);
 
 const DEFAULT_IDLE: Duration = Duration::from_secs(30 * 60);
+const DEFAULT_MEMORY_MB: u64 = 4000;
 
 /// Until the socket is bound, stderr leads to the client that started us.
 pub fn main(root: &Path, home: &Path) -> ExitCode {
@@ -55,24 +61,24 @@ fn run(workspace: Workspace) -> Result<(), Error> {
         return Err(Error::new(ErrorKind::Usage, message, "commands start the daemon themselves"));
     }
 
-    let engine = Arc::new(Engine::resident(&workspace.root, &workspace.home));
-    let state = engine.state_dir()?;
+    let trees = Arc::new(Trees::new(&workspace.home, memory_budget(&environment)?));
+    let state = trees.open(&workspace.root)?.engine.state_dir()?;
     log::start(&state, &environment)?;
     outcome::survive_file_size_limit().map_err(failed)?;
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
     let listener = listen(&address.socket).map_err(failed)?;
-    let required_paths = [&workspace.root, &state, &address.lock, &address.socket];
+    let required_paths = [&address.lock, &address.socket];
     let required_paths =
         required_paths.into_iter().map(|path| RequiredPath::new(path)).collect::<Result<_, _>>()?;
     detach_stdio().map_err(failed)?;
 
     tracing::info!("serving {} as pid {}", workspace.root.display(), std::process::id());
-    let serving = server::serve(listener, Arc::clone(&engine), workspace, required_paths, idle);
+    let serving = server::serve(listener, Arc::clone(&trees), required_paths, idle);
     let served = runtime.block_on(serving);
     // A request that ignores its cancellation ends with the process; the journal covers that.
     runtime.shutdown_timeout(Duration::from_secs(1));
-    drop(engine);
+    drop(trees);
     address.remove_files(&lock_file);
     served.map_err(failed)
 }
@@ -85,6 +91,16 @@ fn idle_limit(environment: &Environment) -> Result<Duration, Error> {
             Error::new(ErrorKind::Usage, message, "correct it or unset it")
         },
     )
+}
+
+fn memory_budget(environment: &Environment) -> Result<u64, Error> {
+    let given = environment.get("REFACTOR_MEMORY_MB");
+    let megabytes = given.map_or(Ok(DEFAULT_MEMORY_MB), str::parse).map_err(|_| {
+        let message =
+            format!("REFACTOR_MEMORY_MB is `{}`, not a whole number", given.unwrap_or_default());
+        Error::new(ErrorKind::Usage, message, "correct it or unset it")
+    })?;
+    Ok(megabytes.saturating_mul(1_000_000))
 }
 
 fn listen(socket: &Path) -> io::Result<UnixListener> {
@@ -101,26 +117,4 @@ fn detach_stdio() -> io::Result<()> {
     let null = File::options().read(true).write(true).open("/dev/null")?;
     rustix::stdio::dup2_stdin(&null)?;
     Ok(rustix::stdio::dup2_stderr(&null)?)
-}
-
-/// A file or folder whose removal or replacement ends the daemon.
-struct RequiredPath {
-    path: PathBuf,
-    identity: Metadata,
-    /// While it is open, a replacement cannot be given the same inode number.
-    _pin: Option<File>,
-}
-
-impl RequiredPath {
-    fn new(path: &Path) -> Result<Self, Error> {
-        // A socket cannot be opened; its listener pins it.
-        let pin = File::open(path).ok();
-        let identity = pin.as_ref().map_or_else(|| path.metadata(), File::metadata);
-        let identity = identity.map_err(|cause| Error::io("inspect", path, &cause))?;
-        Ok(Self { path: path.into(), identity, _pin: pin })
-    }
-
-    fn is_unchanged(&self) -> bool {
-        is_at(&self.path, &self.identity)
-    }
 }

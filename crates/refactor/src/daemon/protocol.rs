@@ -3,6 +3,7 @@
 //! The daemon speaks first. Until `Ready` it may hang up, and the client can safely try again;
 //! from then on it owes a `Done`. `Ready` and `Stop` pass between builds and must keep their form.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use refactor_engine::report::Report;
@@ -18,14 +19,18 @@ pub const MAX_REQUEST_BYTES: u64 = 512 << 20;
 pub enum ToDaemon {
     /// The daemon counts `time_left` from its `Ready`, so its deadline is never after the caller's.
     Call {
+        root: PathBuf,
         call: Box<Call>,
         id: RequestId,
         time_left: Duration,
     },
     /// Follows a `Call`. Hanging up does the same, but forgoes the report.
     Cancel,
-    SyncServers,
-    Status,
+    SyncServers(PathBuf),
+    Status(PathBuf),
+    /// The same as `Stop`, unless other work trees are served. Then only this root is released, and
+    /// the report has a pid if it was served.
+    Leave(PathBuf),
     /// Answered by the connection closing as the process ends.
     Stop,
 }

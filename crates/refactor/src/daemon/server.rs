@@ -4,16 +4,16 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use refactor_engine::Engine;
 use tokio::net::UnixListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{interval, sleep, timeout};
 
+use super::GRACE;
+use super::required::RequiredPath;
 use super::session::{Activity, Session};
-use super::{GRACE, RequiredPath};
-use crate::workspace::Workspace;
+use super::trees::Trees;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// However short the idle limit, the client that started us gets this long to connect.
@@ -21,8 +21,7 @@ const FIRST_CALL_LIMIT: Duration = Duration::from_secs(30);
 
 pub async fn serve(
     listener: std::os::unix::net::UnixListener,
-    engine: Arc<Engine>,
-    workspace: Workspace,
+    trees: Arc<Trees>,
     required_paths: Vec<RequiredPath>,
     idle_limit: Duration,
 ) -> io::Result<()> {
@@ -31,7 +30,7 @@ pub async fn serve(
     let mut interrupt = signal(SignalKind::interrupt())?;
     let stopping = watch::Sender::new(false);
     let mut stop_asked = stopping.subscribe();
-    let session = Session { engine, workspace, stopping: stopping.clone() };
+    let session = Session { trees: trees.clone(), stopping: stopping.clone() };
     let mut sessions = JoinSet::new();
     let mut ticks = interval(POLL_INTERVAL);
     let (mut last_used, mut wait_limit) = (Instant::now(), idle_limit.max(FIRST_CALL_LIMIT));
@@ -46,6 +45,7 @@ pub async fn serve(
             Some(ended) = sessions.join_next() => {
                 if !matches!(ended, Ok(Activity::Passive)) {
                     (last_used, wait_limit) = (Instant::now(), idle_limit);
+                    trees.keep_within_budget();
                 }
             }
             accepted = listener.accept() => match accepted {
@@ -62,6 +62,11 @@ pub async fn serve(
         if let Some(lost) = required_paths.iter().find(|required| !required.is_unchanged()) {
             break format!("{} was removed or replaced", lost.path.display());
         }
+        trees.release_removed();
+        if trees.is_empty() {
+            break "no work tree is left".to_owned();
+        }
+        trees.release_idle(idle_limit);
         if let Some(stream) = caller {
             sessions.spawn(session.clone().serve(stream));
         } else if sessions.is_empty() && last_used.elapsed() >= wait_limit {

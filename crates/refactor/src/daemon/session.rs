@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use refactor_engine::report::Report;
 use refactor_engine::request::Call;
-use refactor_engine::{Command, Engine, Error, ErrorKind, Text};
+use refactor_engine::{Command, Error, ErrorKind, Text};
 use refactor_process::Budget;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
@@ -14,9 +14,10 @@ use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
+use super::GRACE;
 use super::protocol::{MAX_REQUEST_BYTES, ToClient, ToDaemon, encode};
+use super::trees::{Tree, Trees};
 use crate::outcome;
-use crate::workspace::Workspace;
 
 /// A client that neither reads nor writes for this long is taken to be gone.
 const STALL_LIMIT: Duration = Duration::from_secs(60);
@@ -31,8 +32,7 @@ pub enum Activity {
 
 #[derive(Clone)]
 pub struct Session {
-    pub engine: Arc<Engine>,
-    pub workspace: Workspace,
+    pub trees: Arc<Trees>,
     pub stopping: watch::Sender<bool>,
 }
 
@@ -48,30 +48,52 @@ impl Session {
         let greeted = Instant::now();
         caller.send(&ToClient::Ready).await?;
         match caller.receive().await? {
-            ToDaemon::Call { call, id, time_left } => {
-                let time_left = time_left.saturating_sub(greeted.elapsed());
-                let report =
-                    self.run(*call, Budget::new(time_left).for_request(id), &mut caller).await;
+            ToDaemon::Call { root, call, id, time_left } => {
+                let tree = match self.trees.open(&root) {
+                    Ok(tree) => tree,
+                    Err(error) => {
+                        return caller.done(outcome::failed(error), Activity::Active).await;
+                    }
+                };
+                let budget = Budget::new(time_left.saturating_sub(greeted.elapsed()));
+                let report = self.run(&tree, *call, budget.for_request(id), &mut caller).await;
                 let (status, ms) = (report.status, greeted.elapsed().as_millis());
                 let refusal = report.error.as_ref().map(|error| error.kind.to_string());
-                tracing::info!(?status, ms, summary = report.summary, refusal, "request ended");
-                let sent = caller.send(&ToClient::Done(Box::new(report))).await;
-                drop(caller);
-                self.sync_servers().await;
-                sent.map(|()| Activity::Active)
+                tracing::info!(
+                    ?root,
+                    ?status,
+                    ms,
+                    summary = report.summary,
+                    refusal,
+                    "request ended"
+                );
+                tree.touch();
+                let sent = caller.done(report, Activity::Active).await;
+                self.sync_servers(&tree).await;
+                sent
             }
-            ToDaemon::SyncServers => {
-                self.sync_servers().await;
-                caller.send(&ToClient::Done(Box::new(Report::new()))).await?;
-                Ok(Activity::Active)
+            ToDaemon::SyncServers(root) => {
+                if let Some(tree) = self.trees.find(&root) {
+                    self.sync_servers(&tree).await;
+                }
+                caller.done(Report::new(), Activity::Active).await
             }
-            ToDaemon::Status => {
-                let (pid, servers) = (Some(std::process::id()), Some(self.engine.servers()));
-                let report = Report { pid, servers, ..Report::new() };
-                caller.send(&ToClient::Done(Box::new(report))).await?;
-                Ok(Activity::Passive)
+            ToDaemon::Status(root) => {
+                let servers = self.trees.find(&root).map(|it| it.engine.servers());
+                let pid = servers.is_some().then(std::process::id);
+                let servers = Some(servers.unwrap_or_default());
+                caller.done(Report { pid, servers, ..Report::new() }, Activity::Passive).await
             }
-            ToDaemon::Stop => {
+            ToDaemon::Leave(root) if self.trees.has_other_than(&root) => {
+                let tree = self.trees.find(&root);
+                let pid = tree.is_some().then(std::process::id);
+                self.trees.release(&root, "asked to stop");
+                // This waits for its cancelled requests. One reason to stop is a server gone wrong.
+                let withdraw = |it: Arc<Tree>| it.engine.withdraw_servers(&Budget::new(GRACE));
+                let _ = spawn_blocking(move || tree.map(withdraw)).await;
+                caller.done(Report { pid, ..Report::new() }, Activity::Passive).await
+            }
+            ToDaemon::Stop | ToDaemon::Leave(_) => {
                 self.stopping.send_replace(true);
                 // The process's end closes it, which is what the caller waits for.
                 std::mem::forget(caller.0.into_inner().into_std());
@@ -81,15 +103,21 @@ impl Session {
         }
     }
 
-    async fn run(&self, call: Call, budget: Budget, caller: &mut Caller) -> Report {
+    async fn run(
+        &self,
+        tree: &Arc<Tree>,
+        call: Call,
+        budget: Budget,
+        caller: &mut Caller,
+    ) -> Report {
         // Only the newest message matters, so a slow caller cannot make them pile up.
         let (progress, mut updates) = watch::channel(String::new());
         let budget = budget.with_progress(move |message| {
             progress.send_replace(message.to_owned());
         });
         let mut work = spawn_blocking({
-            let (session, budget) = (self.clone(), budget.clone());
-            move || outcome::run(&session.engine, &session.workspace, &call, &budget)
+            let (tree, budget) = (tree.clone(), budget.clone());
+            move || outcome::run(&tree.engine, &tree.workspace, &call, &budget)
         });
         loop {
             tokio::select! {
@@ -100,7 +128,7 @@ impl Session {
                 }),
                 // `Cancel` or a hang-up: nothing else can follow a request.
                 _ = caller.0.fill_buf(), if !budget.is_cancelled() => budget.cancel(),
-                () = self.stopped(), if !budget.is_cancelled() => budget.cancel(),
+                () = self.stopped(tree), if !budget.is_cancelled() => budget.cancel(),
                 Ok(()) = updates.changed(), if !budget.is_cancelled() => {
                     let message = ToClient::Progress(updates.borrow_and_update().clone());
                     if caller.send(&message).await.is_err() {
@@ -111,23 +139,27 @@ impl Session {
         }
     }
 
-    async fn sync_servers(&self) {
+    async fn sync_servers(&self, tree: &Arc<Tree>) {
         let budget = Budget::new(ANNOUNCE_LIMIT);
         let mut work = spawn_blocking({
-            let (engine, budget) = (Arc::clone(&self.engine), budget.clone());
-            move || engine.sync_servers(&budget)
+            let (tree, budget) = (tree.clone(), budget.clone());
+            move || tree.engine.sync_servers(&budget)
         });
         tokio::select! {
             _ = &mut work => {}
-            () = self.stopped() => {
+            () = self.stopped(tree) => {
                 budget.cancel();
                 let _ = work.await;
             }
         }
     }
 
-    async fn stopped(&self) {
-        let _ = self.stopping.subscribe().wait_for(|stopping| *stopping).await;
+    async fn stopped(&self, tree: &Tree) {
+        let [mut daemon, mut own] = [&self.stopping, &tree.stopping].map(watch::Sender::subscribe);
+        tokio::select! {
+            _ = daemon.wait_for(|stopping| *stopping) => {}
+            _ = own.wait_for(|stopping| *stopping) => {}
+        }
     }
 }
 
@@ -136,6 +168,10 @@ struct Caller(BufReader<UnixStream>);
 impl Caller {
     async fn send(&mut self, message: &ToClient) -> io::Result<()> {
         timeout(STALL_LIMIT, self.0.write_all(&encode(message)?)).await?
+    }
+
+    async fn done(mut self, report: Report, activity: Activity) -> io::Result<Activity> {
+        self.send(&ToClient::Done(Box::new(report))).await.map(|()| activity)
     }
 
     async fn receive(&mut self) -> io::Result<ToDaemon> {

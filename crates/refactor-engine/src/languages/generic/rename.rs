@@ -73,8 +73,14 @@ impl Symbol for GenericSymbol<'_> {
     }
 
     fn dependents(&self) -> Result<Vec<PathBuf>> {
+        // A member may stand in for another of its name. No other symbol concerns its namesakes.
+        let (uses, is_member) = (&self.uses, self.uses.member_kind().is_some());
+        let is_apart = |id: &usize| {
+            !is_member && uses.verdicts[*id] == Verdict::Other && uses.tokens[*id].is_resolved()
+        };
         let named =
-            self.uses.occurrences.iter().filter(|it| it.is_code).map(|it| it.source.path.clone());
+            (0..uses.tokens.len()).filter(|id| uses.occurrences[*id].is_code && !is_apart(id));
+        let named = named.map(|id| uses.tokens[id].source.path.clone());
         Ok(named.chain(dependents::of(self.session, self.view, &self.uses)?).collect())
     }
 

@@ -1,13 +1,15 @@
 //! The Cargo project and its module tree, kept between requests.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+use refactor_lsp::Profile;
 use refactor_process::{Budget, Environment};
 use refactor_syntax::rust::ModuleFacts;
 
+use super::loaded_features::Breadth;
 use super::source::is_rust;
 use super::{EXTENSIONS, ModuleTree, Project};
 use crate::api::Result;
@@ -19,6 +21,9 @@ type Differences = Vec<(PathBuf, Option<Arc<ModuleFacts>>)>;
 
 #[derive(Default)]
 pub(super) struct ProjectCache {
+    /// It holds the user's own choice of features, if there is one.
+    profile: Profile,
+    pub breadth: Cell<Breadth>,
     project: RefCell<Option<Arc<Project>>>,
     /// The environment in which the project last failed to load, until it loads.
     failed_in: RefCell<Option<Environment>>,
@@ -36,6 +41,10 @@ pub(super) enum Targets {
 }
 
 impl ProjectCache {
+    pub fn new(profile: Profile) -> Self {
+        Self { profile, ..Self::default() }
+    }
+
     pub fn project(&self) -> Option<Arc<Project>> {
         self.project.borrow().clone()
     }
@@ -50,7 +59,12 @@ impl ProjectCache {
         self.forget_modules();
         let before = self.project.take();
         let had_failed = self.failed_in.replace(Some(environment.clone())).is_some();
-        let project = Arc::new(Project::load(&cache.files, environment, budget)?);
+        let project = Arc::new(Project::load(
+            &cache.files,
+            (&self.profile, self.breadth.get()),
+            environment,
+            budget,
+        )?);
         cache.watch_outside(project.outside_dependencies(&cache.files), budget);
         self.failed_in.take();
         self.project.replace(Some(project.clone()));
@@ -61,6 +75,10 @@ impl ProjectCache {
     }
 
     pub fn notice(&self, cache: &Cache, changes: &[DiskChange], budget: &Budget) -> Targets {
+        // A path dependency is one of the libraries.
+        if let Some(project) = self.project() {
+            project.foreign_names.lock().iter_mut().for_each(|it| it.clear());
+        }
         for DiskChange { path, .. } in changes {
             let known = self.facts.borrow_mut().remove(path);
             if path.ends_with("Cargo.toml") {
@@ -109,6 +127,11 @@ impl ProjectCache {
 
     pub fn unlisted_files(&self) -> Option<BTreeSet<PathBuf>> {
         self.on_disk.borrow().as_ref().map(|it| it.unlisted.clone())
+    }
+
+    /// False while the tree is unknown: no question is asked before it is known.
+    pub fn looks_for(&self, path: &Path) -> bool {
+        self.on_disk.borrow().as_ref().is_some_and(|it| it.absent.contains(path))
     }
 
     pub fn forget_proposed_modules(&self) {

@@ -254,9 +254,9 @@ fn by_features_alone(project: &Project, condition: &Cfg) -> Cfg {
 
 /// The default features, and as many other sets as it takes to meet each condition once.
 fn feature_sets(project: &Project, needed: &BTreeSet<Cfg>) -> Vec<FeatureSet> {
-    let gated = needed.iter().filter(|it| !CfgOverrides::default().holds(project, it));
-    let configurations =
-        std::iter::once(CfgOverrides::default()).chain(CfgOverrides::covering(project, gated));
+    let plain = CfgOverrides::default_features();
+    let gated = needed.iter().filter(|it| !plain.holds(project, it));
+    let configurations = std::iter::once(plain.clone()).chain(plain.variations(project, gated));
     let mut sets: Vec<_> =
         configurations.map(|configuration| feature_set(project, &configuration)).collect();
     sets.dedup();
@@ -268,9 +268,10 @@ fn feature_set(project: &Project, configuration: &CfgOverrides) -> FeatureSet {
         configuration.changed_atoms(project).any(|(atom, on)| !on && atom.feature().is_some());
     let is_wanted = |atom: &&refactor_syntax::rust::Atom| {
         configuration.holds(project, &Cfg::Atom((*atom).clone()))
-            && (no_default || project.usual(atom) != Some(true))
+            && (no_default || project.by_default(atom) != Some(true))
     };
     let named = project
+        .features
         .implications
         .keys()
         .filter(is_wanted)

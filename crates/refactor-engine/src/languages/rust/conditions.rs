@@ -98,7 +98,7 @@ pub(super) fn removed_features(change: &Change) -> Option<Vec<Atom>> {
     let (before, after) = manifests(change)?;
     let (package, names) = (package_name(&before)?, before.get("features")?.as_table()?.keys());
     let removed = names.filter(|name| after.get("features").and_then(|it| it.get(name)).is_none());
-    Some(removed.map(|it| super::project::feature_atom(package, it)).collect())
+    Some(removed.map(|it| super::loaded_features::atom(package, it)).collect())
 }
 
 /// One set for each entry of a manifest's `[features]` that `change` adds or alters.

@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use refactor_syntax::Kind;
-use refactor_syntax::rust::{Cfg, Place};
+use refactor_syntax::rust::{Cfg, Occurrence, Place, Role};
 use refactor_text::{TextRange, is_word_char};
 
 use super::uses::{Overlay, Splice};
 use super::{CfgOverrides, EXTENSIONS, conditions};
 use crate::api::Result;
+use crate::api::request::Level;
 use crate::languages::rust::{RustSession, RustSource};
 use crate::semantics::{Configuration, Diagnostics, Finding, Proposed};
-use crate::workspace::{Plan, Source, View};
+use crate::workspace::{Needle, Plan, Source, View};
 
 /// The findings are placed in the view's own text.
 pub(super) fn under(
@@ -58,6 +59,21 @@ pub(super) fn configurations<'a>(
     let inactive: BTreeSet<_> =
         all.filter(|it| !CfgOverrides::default().holds(project, it)).collect();
     let mut unmet = inactive.clone();
+    let plain = CfgOverrides::default_features();
+    let by_default =
+        at_risk.iter().filter(|(_, own)| own.iter().any(|it| plain.holds(project, it)));
+    let paths: BTreeSet<_> = by_default.map(|(source, _)| source.path.clone()).collect();
+    // The compiler always builds the default features.
+    let is_due = project.departs_from_default()
+        && !paths.is_empty()
+        && session.task.level < Some(Level::Compile)
+        && !proposed.plan.is_renaming()
+        && names_an_optional_item(&session, proposed, names)?;
+    let by_default = is_due.then(|| Configuration {
+        paths,
+        conditions: 0,
+        diagnose: Box::new(move |view, sources| under(&session, view, &plain, sources)),
+    });
     let configuration = |overrides: CfgOverrides| {
         let is_due = |it: &Cfg| inactive.contains(it) && overrides.holds(project, it);
         let due = at_risk.iter().filter(|(_, conditions)| conditions.iter().any(is_due));
@@ -70,7 +86,74 @@ pub(super) fn configurations<'a>(
     Ok(CfgOverrides::covering(project, inactive.iter().copied())
         .into_iter()
         .map(configuration)
+        .chain(by_default)
         .collect())
+}
+
+/// The findings with the default features, in those of the saved files that are built with them.
+pub(super) fn by_default(session: &RustSession, sources: &[Arc<Source>]) -> Result<Vec<Finding>> {
+    let (view, plain) = (View::default(), CfgOverrides::default_features());
+    let modules = session.modules(&view)?;
+    if !modules.project.departs_from_default() {
+        return Ok(Vec::new());
+    }
+    let is_built =
+        |it: &&Arc<Source>| plain.holds(&modules.project, &modules.condition(&it.path, &Cfg::TRUE));
+    let built: Vec<_> = sources.iter().filter(is_built).cloned().collect();
+    Ok(under(session, &view, &plain, &built)?.findings)
+}
+
+/// Whether the plan writes, or changes the meaning of, a name that the server may owe to a feature
+/// that is off by default. Only then can the default build have an error that the server's lacks.
+fn names_an_optional_item(
+    session: &RustSession,
+    proposed: Proposed,
+    names: &BTreeSet<String>,
+) -> Result<bool> {
+    const MOST_SEARCHES: usize = 100;
+    let (modules, mut words) = (session.modules(proposed.after)?, names.clone());
+    let (project, plain) = (&modules.project, CfgOverrides::default_features());
+    for change in &proposed.plan.changes {
+        let Some(after) = change.after.as_ref().filter(|it| it.is_rust()) else { continue };
+        let file = after.rust()?;
+        let written = change.edits.results().iter().flat_map(|it| file.words_in(*it));
+        words.extend(written.map(|it| it.name));
+        let removes = change.edits.edits().iter().any(|it| !it.range.is_empty());
+        // An edit of a condition can take any name away.
+        let is_edited = |(atom, _): &(TextRange, _)| {
+            let line = after.lines().line_of(atom.start());
+            removes
+                && change.edits.results().iter().any(|it| after.lines().line_of(it.start()) == line)
+        };
+        if file.cfg_atoms().iter().any(is_edited) {
+            return Ok(true);
+        }
+    }
+    let is_dependency =
+        |word: &String| project.packages.iter().any(|it| it.optional_dependencies.contains(word));
+    if words.len() > MOST_SEARCHES || words.iter().any(is_dependency) {
+        return Ok(true);
+    }
+    for word in &words {
+        for source in modules.containing(session.files(), proposed.after, Needle::Word(word))? {
+            let file = source.rust()?;
+            let provides = |it: &Occurrence| {
+                proposed.plan.change_to(&source.path).is_some()
+                    || matches!(it.role, Role::Declaration(kind) if !kind.is_local())
+                    || file.import_at(it.range.start()).is_some_and(|it| it.is_reexport)
+            };
+            let is_optional = |it: &Occurrence| {
+                let condition = modules.condition(&source.path, &it.condition);
+                CfgOverrides::default().holds(project, &condition)
+                    && !plain.holds(project, &condition)
+            };
+            let occurrences = file.occurrences(word);
+            if occurrences.iter().any(|it| it.scope.is_some() && provides(it) && is_optional(it)) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// The conditions of the Rust code that a plan could break without changing it: the uses of those

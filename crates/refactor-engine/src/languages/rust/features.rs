@@ -24,7 +24,7 @@ impl Project {
         let (mut found, mut pending) = (BTreeSet::new(), vec![feature]);
         while let Some(next) = pending.pop() {
             if found.insert(next) {
-                pending.extend(self.implications.get(next).into_iter().flatten());
+                pending.extend(self.features.implications.get(next).into_iter().flatten());
             }
         }
         found

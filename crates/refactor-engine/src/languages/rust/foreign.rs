@@ -1,6 +1,7 @@
 //! What code outside the workspace says of a name, under any feature or platform.
 
 use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
 
 use refactor_process::Budget;
 use refactor_syntax::rust::{Edition, RustFile, Word};
@@ -26,7 +27,18 @@ impl Project {
         budget: &Budget,
     ) -> Result<bool> {
         let Some(standard_library) = standard_library else { return Ok(true) };
-        if has_identifier(&standard_library, name, budget)? {
+        let known = || self.foreign_names.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(is_foreign) = known().get(name) {
+            return Ok(*is_foreign);
+        }
+        let _step = budget.step("search the dependencies");
+        let is_foreign = self.search_libraries(name, &standard_library, budget)?;
+        known().insert(name.to_owned(), is_foreign);
+        Ok(is_foreign)
+    }
+
+    fn search_libraries(&self, name: &str, standard: &Path, budget: &Budget) -> Result<bool> {
+        if has_identifier(standard, name, budget)? {
             return Ok(true);
         }
         let Some(libraries) = self.foreign_libraries(budget)? else { return Ok(true) };
@@ -117,7 +129,11 @@ impl Project {
     }
 }
 
-fn has_generated_members(file: &RustFile, all: &[Declaration], own: &Declaration) -> bool {
+pub(super) fn has_generated_members(
+    file: &RustFile,
+    all: &[Declaration],
+    own: &Declaration,
+) -> bool {
     let is_in_a_member =
         |word: &Word| all.iter().any(|it| it.is_associated() && it.range.contains(word.start()));
     let words = own.body.map(|it| file.words_in(it)).unwrap_or_default();

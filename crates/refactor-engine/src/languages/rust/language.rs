@@ -10,19 +10,21 @@ use refactor_syntax::{Declaration, Kind};
 use refactor_text::{Digest, Position, TextRange, TextSize, is_word_char};
 
 use super::cache::{ProjectCache, Targets};
+use super::loaded_features::Breadth;
 use super::source::is_rust;
 use super::uses::{Uses, macro_made};
 use super::{
     CfgOverrides, EXTENSIONS, RustSession, RustSource, actions, bindings, compiler, delete,
-    diagnostics, effects, locate, missing_files, names, relocate, rename, signature, tools,
+    diagnostics, effects, locate, missing_files, names, relocate, rename, sharing, signature,
+    tools,
 };
 use crate::api::report::Tool;
 use crate::api::request::{Action, Level, Move, Rename, Request, Signature};
 use crate::api::{Result, Text, text};
 use crate::semantics::{
     ActionReview, Aliases, Bindings, Cache, CallEffect, Candidate, ChangedSymbol, Clash, Compiler,
-    Configuration, Deletion, Diagnostics, Effect, Found, Language, Moved, Name, Proposed, Question,
-    Scope, Session, Symbol, SymbolPath, TestRunner,
+    Configuration, Deletion, Diagnostics, Effect, Finding, Found, Language, Moved, Name, Proposed,
+    Question, Scope, Session, Symbol, SymbolPath, TestRunner,
 };
 use crate::workspace::{DiskChange, Location, Needle, Plan, Source, View};
 
@@ -33,7 +35,7 @@ pub(crate) struct Rust {
 
 impl Rust {
     pub fn new(profile: Profile) -> Self {
-        Self { profile, cache: ProjectCache::default() }
+        Self { cache: ProjectCache::new(profile.clone()), profile }
     }
 
     fn on<'a>(&'a self, session: &'a Session<'a>) -> RustSession<'a> {
@@ -114,6 +116,34 @@ impl Language for Rust {
     fn load(&self, cache: &Cache, environment: &Environment, budget: &Budget) {
         // The server reports a broken manifest itself.
         let _ = self.cache.load(cache, environment, budget);
+    }
+
+    fn server_profile(&self, session: &Session) -> Profile {
+        let mut profile = self.profile.clone();
+        // The server reports a broken manifest itself.
+        for project in self.on(session).project().iter() {
+            for (key, value) in &project.features.settings {
+                profile.set(&["cargo", key], value.clone());
+            }
+        }
+        profile
+    }
+
+    fn layout(&self, session: &Session) -> Option<Digest> {
+        sharing::layout(&self.on(session))
+    }
+
+    fn build_inputs(&self, session: &Session) -> Result<Vec<PathBuf>> {
+        sharing::build_inputs(&self.on(session))
+    }
+
+    fn looks_for(&self, path: &Path) -> bool {
+        self.cache.looks_for(path)
+    }
+
+    fn next_attempt(&self) -> Option<usize> {
+        let narrower = self.cache.project()?.features.narrower?;
+        Breadth::IN_ORDER.iter().position(|it| *it == narrower)
     }
 
     fn notice(&self, cache: &Cache, changes: &[DiskChange], budget: &Budget) -> bool {
@@ -326,6 +356,14 @@ impl Language for Rust {
         names: &BTreeSet<String>,
     ) -> Result<Vec<Configuration<'a>>> {
         diagnostics::configurations(self.on(session), proposed, names)
+    }
+
+    fn default_build<'a>(
+        &'a self,
+        session: &'a Session<'a>,
+        sources: &[Arc<Source>],
+    ) -> Result<Vec<Finding>> {
+        diagnostics::by_default(&self.on(session), sources)
     }
 
     fn require_files(&self, session: &Session, proposed: Proposed) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Which module each file is, under every configuration at once.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -48,12 +48,14 @@ pub(crate) struct ModuleTree {
     /// Files of the crates that no listing of the root's `.rs` files has: those with another
     /// extension, in a nested work tree or outside the root, and targets' roots that are missing.
     pub unlisted: BTreeSet<PathBuf>,
+    /// Where a module's file could be, and is not.
+    pub absent: HashSet<PathBuf>,
 }
 
 impl ModuleTree {
     pub fn build(project: Arc<Project>, files: &Files, view: &View, facts: ReadFacts) -> Self {
-        let (placements, gates, unlisted) = Default::default();
-        let mut tree = Self { project: project.clone(), placements, gates, unlisted };
+        let (placements, gates, unlisted, absent) = Default::default();
+        let mut tree = Self { project: project.clone(), placements, gates, unlisted, absent };
         let mut roots = Vec::new();
         for (package, owner) in project.packages.iter().enumerate() {
             for (target, Target { root, kind, .. }) in owner.targets.iter().enumerate() {
@@ -96,6 +98,7 @@ impl ModuleTree {
         let is_listed = listed.is_some();
         // Of a module's two possible files one is missing, and resolving its path would be slow.
         if !is_listed && placement.parent.is_some() && is_absent(view, served) {
+            self.absent.insert(placement.served);
             return Vec::new();
         }
         let real = listed.unwrap_or_else(|| real_path(served));
@@ -219,15 +222,25 @@ impl ModuleTree {
 
     /// Whether the macro only puts a known condition on the items that it is given.
     pub fn is_gate(&self, package: usize, name: &str) -> bool {
-        self.gates.get(&(package, name.to_owned())).is_some_and(|it| *it != Cfg::TRUE)
+        // One that only hands its items on is no better than the macro that gets them.
+        let gate = self.gates.get(&(package, name.to_owned()));
+        gate.is_some_and(|it| it.beyond(&Cfg::TRUE) != Cfg::TRUE)
     }
 
     pub fn qualify(&self, package: usize, condition: &Cfg) -> Cfg {
+        self.qualify_within(package, condition, &[])
+    }
+
+    /// `macros` are those whose gates are being read. A macro may call itself.
+    fn qualify_within(&self, package: usize, condition: &Cfg, macros: &[&str]) -> Cfg {
         condition.map(&|leaf| match leaf {
             Cfg::InsideMacro(name) => self
                 .gates
                 .get(&(package, name.clone()))
-                .map_or(Cfg::TRUE, |gate| self.qualify(package, gate)),
+                .filter(|_| !macros.contains(&name.as_str()))
+                .map_or(Cfg::TRUE, |gate| {
+                    self.qualify_within(package, gate, &[macros, &[name.as_str()]].concat())
+                }),
             Cfg::Atom(atom) if let Some(feature) = atom.feature() => {
                 Cfg::Atom(self.project.packages[package].feature(feature))
             }

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
-use cargo_metadata::Metadata;
+use cargo_metadata::{DependencyKind, Metadata};
 use refactor_disk::ChangeKind;
 use refactor_lsp::Profile;
 use refactor_process::{Budget, Environment, run};
 use refactor_syntax::rust::Atom;
 
+use super::loaded_features::{self, Breadth, Choice, Features};
 use super::foreign::ForeignLibrary;
 use super::{paths, tool};
 use crate::api::{Error, ErrorKind, Result};
@@ -31,6 +32,8 @@ pub(crate) struct Target {
     pub name: String,
     pub kind: TargetKind,
     pub root: PathBuf,
+    /// Features without which cargo never builds it, those of its dependencies included.
+    pub requires: Vec<Atom>,
 }
 
 #[derive(Debug)]
@@ -40,6 +43,9 @@ pub(crate) struct Package {
     pub targets: Vec<Target>,
     /// The crates that it may name, optional ones and those of other platforms included.
     pub dependencies: BTreeSet<String>,
+    /// Whether a build script or a proc macro of the workspace uses its library.
+    pub runs_while_building: bool,
+    pub optional_dependencies: BTreeSet<String>,
     /// Those of them that its manifest renames, each with its package's name.
     pub renamed: BTreeMap<String, String>,
 }
@@ -51,62 +57,40 @@ impl Package {
 
     /// Features of different packages are different atoms.
     pub fn feature(&self, name: &str) -> Atom {
-        feature_atom(&self.name, name)
+        loaded_features::atom(&self.name, name)
     }
-}
-
-pub(super) fn feature_atom(package: &str, feature: &str) -> Atom {
-    Atom::new("feature", Some(&format!("{package}/{feature}")))
 }
 
 pub(crate) struct Project {
     pub packages: Vec<Package>,
-    /// Each feature, with those that it turns on.
-    pub implications: BTreeMap<Atom, Vec<Atom>>,
-    /// The atoms that hold for the server.
-    enabled: BTreeSet<Atom>,
+    pub features: Features,
+    pub breadth: Breadth,
+    /// The atoms that hold for the server, features aside.
+    host: BTreeSet<Atom>,
     path_dependencies: Vec<PathBuf>,
     pub(super) manifests: Vec<PathBuf>,
     pub environment: Environment,
+    /// Whether each name that has been searched for is an identifier in one of the libraries.
+    pub(super) foreign_names: Mutex<BTreeMap<String, bool>>,
     pub(super) foreign_libraries: OnceLock<Option<Vec<ForeignLibrary>>>,
 }
 
 impl Project {
-    pub fn load(files: &Files, environment: &Environment, budget: &Budget) -> Result<Self> {
+    pub fn load(
+        files: &Files,
+        (profile, breadth): (&Profile, Breadth),
+        environment: &Environment,
+        budget: &Budget,
+    ) -> Result<Self> {
         let (manifests, mut packages) = (top_manifests(files)?, Vec::new());
         for manifest in &manifests {
             packages.extend(metadata(manifest, &["--no-deps"], environment, budget)?.packages);
         }
-        let members: BTreeSet<_> =
-            packages.iter().map(|package| package.name.to_string()).collect();
-        let (mut implications, mut wanted) = (BTreeMap::new(), Vec::new());
-        for package in &packages {
-            wanted.push(feature_atom(&package.name, "default"));
-            for dependency in
-                package.dependencies.iter().filter(|it| !it.optional && members.contains(&it.name))
-            {
-                wanted.extend(
-                    dependency
-                        .features
-                        .iter()
-                        .map(|feature| feature_atom(&dependency.name, feature)),
-                );
-            }
-            for (feature, entries) in &package.features {
-                implications.insert(
-                    feature_atom(&package.name, feature),
-                    entries.iter().flat_map(|it| implied(package, it)).collect::<Vec<_>>(),
-                );
-            }
-        }
-        let mut enabled = host_atoms(&files.root, environment, budget)?;
-        while let Some(feature) = wanted.pop() {
-            if let Some(implied) =
-                implications.get(&feature).filter(|_| enabled.insert(feature.clone()))
-            {
-                wanted.extend(implied.iter().cloned());
-            }
-        }
+        let host = host_atoms(&files.root, environment, budget)?;
+        let choice =
+            Choice { root: &files.root, profile, breadth, is_one_workspace: manifests.len() == 1 };
+        let run_while_building = run_while_building(&packages);
+        let features = Features::of(&packages, &host, &choice);
         let dependencies = packages.iter().flat_map(|package| &package.dependencies);
         let patches = manifests.iter().filter_map(|it| it.parent()).flat_map(paths::patches);
         Ok(Self {
@@ -114,11 +98,13 @@ impl Project {
                 .filter_map(|it| Some(it.path.clone()?.into()))
                 .chain(patches)
                 .collect(),
-            packages: packages.iter().map(package).collect(),
-            implications,
-            enabled,
+            packages: packages.iter().map(|it| package(it, &run_while_building)).collect(),
+            features,
+            breadth,
+            host,
             manifests,
             environment: environment.clone(),
+            foreign_names: Mutex::default(),
             foreign_libraries: OnceLock::new(),
         })
     }
@@ -168,6 +154,11 @@ impl Project {
         folder.is_some_and(|folder| folders.into_iter().any(|it| it.starts_with(folder)))
     }
 
+    /// Whether the server has other features than a plain `cargo check`.
+    pub fn departs_from_default(&self) -> bool {
+        self.features.loaded != self.features.by_default
+    }
+
     /// The folders of path dependencies outside the root, and of theirs.
     pub fn outside_dependencies(&self, files: &Files) -> BTreeSet<PathBuf> {
         let (mut found, mut pending) = (BTreeSet::new(), self.path_dependencies.clone());
@@ -199,12 +190,22 @@ impl Project {
 
     /// An atom's value for the server, unless a build script could have set it.
     pub fn usual(&self, atom: &Atom) -> Option<bool> {
+        self.value(atom, &self.features.loaded)
+    }
+
+    /// The same for a plain `cargo check`.
+    pub fn by_default(&self, atom: &Atom) -> Option<bool> {
+        self.value(atom, &self.features.by_default)
+    }
+
+    fn value(&self, atom: &Atom, features: &BTreeSet<Atom>) -> Option<bool> {
         const SET_BY_TOOLS: [&str; 8] =
             ["feature", "panic", "doc", "doctest", "miri", "docsrs", "clippy", "rustfmt"];
         let is_known = atom.key.starts_with("target_") || SET_BY_TOOLS.contains(&atom.key.as_str());
         let has_build_script =
             || self.targets().any(|target| target.kind == TargetKind::BuildScript);
-        Some(self.enabled.contains(atom)).filter(|&on| on || is_known || !has_build_script())
+        Some(self.host.contains(atom) || features.contains(atom))
+            .filter(|&on| on || is_known || !has_build_script())
     }
 }
 
@@ -261,22 +262,41 @@ fn host_atoms(root: &Path, environment: &Environment, budget: &Budget) -> Result
     Ok(lines.map(atom).collect())
 }
 
-/// The features that one entry of a feature's list turns on.
-fn implied(package: &cargo_metadata::Package, entry: &str) -> Vec<Atom> {
-    let Some((dependency, feature)) = entry.split_once('/') else {
-        return vec![feature_atom(&package.name, entry)];
-    };
-    let key = dependency.trim_end_matches('?');
-    let named =
-        package.dependencies.iter().find(|it| it.rename.as_ref().unwrap_or(&it.name) == key);
-    vec![
-        feature_atom(&package.name, dependency),
-        feature_atom(named.map_or(key, |it| &it.name), feature),
-    ]
+/// The names of the packages that build scripts and proc macros depend on.
+fn run_while_building(packages: &[cargo_metadata::Package]) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
+    loop {
+        let known = found.len();
+        for package in packages {
+            let runs = found.contains(package.name.as_str())
+                || package.targets.iter().any(|it| it.is_proc_macro());
+            let is_run = |it: &&cargo_metadata::Dependency| {
+                it.kind == DependencyKind::Build || runs && it.kind == DependencyKind::Normal
+            };
+            let local = package.dependencies.iter().filter(|it| it.path.is_some());
+            found.extend(local.filter(is_run).map(|it| it.name.clone()));
+        }
+        if found.len() == known {
+            return found;
+        }
+    }
 }
 
-fn package(package: &cargo_metadata::Package) -> Package {
+fn package(package: &cargo_metadata::Package, run_while_building: &BTreeSet<String>) -> Package {
+    let requires = |target: &cargo_metadata::Target| {
+        let is_development = target.is_test() || target.is_example() || target.is_bench();
+        let is_used = |it: &&cargo_metadata::Dependency| match it.kind {
+            _ if it.target.is_some() => false,
+            DependencyKind::Build => target.is_custom_build(),
+            DependencyKind::Development => is_development,
+            _ => !target.is_custom_build(),
+        };
+        let own = target.required_features.iter().map(|it| loaded_features::atom(&package.name, it));
+        own.chain(package.dependencies.iter().filter(is_used).flat_map(loaded_features::required))
+            .collect()
+    };
     let target = |target: &cargo_metadata::Target| Target {
+        requires: requires(target),
         name: target.name.replace('-', "_"),
         root: path_clean::clean(target.src_path.as_std_path()),
         kind: match () {
@@ -291,19 +311,21 @@ fn package(package: &cargo_metadata::Package) -> Package {
     };
     let mut targets: Vec<_> = package.targets.iter().map(target).collect();
     targets.sort_by_key(|target| target.kind);
+    let spelled =
+        |it: &cargo_metadata::Dependency| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_");
     Package {
         name: package.name.to_string(),
         folder: package.manifest_path.parent().unwrap_or(&package.manifest_path).into(),
         targets,
+        runs_while_building: run_while_building.contains(package.name.as_str()),
         renamed: package
             .dependencies
             .iter()
             .filter_map(|it| Some((it.rename.as_ref()?.replace('-', "_"), it.name.clone())))
             .collect(),
-        dependencies: package
-            .dependencies
-            .iter()
-            .map(|it| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_"))
+        dependencies: package.dependencies.iter().map(spelled).collect(),
+        optional_dependencies: (package.dependencies.iter().filter(|it| it.optional))
+            .map(spelled)
             .collect(),
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::cache::Targets;
+use super::loaded_features::Breadth;
 use super::{ModuleTree, Project, Rust};
 use crate::api::Result;
 use crate::semantics::Session;
@@ -36,11 +37,15 @@ impl<'a> RustSession<'a> {
         self.session.standard_library(self.rust)
     }
 
-    fn project(&self) -> Result<Arc<Project>> {
+    pub fn project(&self) -> Result<Arc<Project>> {
         let environment = &self.task.call.environment;
-        if let Some(project) = self.rust.cache.project().filter(|it| it.is_for(environment)) {
+        let breadth = Breadth::IN_ORDER[self.attempt(self.rust)];
+        self.rust.cache.breadth.set(breadth);
+        let is_current = |it: &Arc<Project>| it.breadth == breadth && it.is_for(environment);
+        if let Some(project) = self.rust.cache.project().filter(is_current) {
             return Ok(project);
         }
+        let _step = self.task.budget.step("read the manifests");
         let (project, targets) =
             self.rust.cache.load(&self.cache, environment, self.task.budget)?;
         if targets == Targets::Changed {

@@ -10,6 +10,7 @@ use super::Uses;
 use super::entries::{Entry, Setting};
 use super::evidence::Inquiry;
 use crate::api::Result;
+use crate::api::request::Request;
 use crate::languages::rust::{CfgOverrides, ModuleTree, RustSession, RustSource};
 use crate::semantics::{Found, Outcome, Proposal, Question};
 use crate::workspace::{Source, View};
@@ -70,6 +71,27 @@ pub(super) fn references(inquiry: &Inquiry, anchor: usize) -> Result<Vec<Entry>>
         }
     }
     Ok(claimed)
+}
+
+/// Has the answer that `check_rename` needs remembered, while the server still sees the files as they
+/// are. After it has been shown hidden code, going back to them costs one more analysis.
+pub(super) fn ask_for_rename_early(
+    inquiry: &Inquiry,
+    wanted: &[bool],
+    anchor: usize,
+) -> Result<()> {
+    let Inquiry { session, view, modules, entries } = *inquiry;
+    let is_hidden = |(entry, is_wanted): (&Entry, &bool)| {
+        let is_live = || CfgOverrides::default().holds(&modules.project, &entry.condition);
+        *is_wanted && (!entry.is_compiled_in_place() || entry.in_macro_body() || !is_live())
+    };
+    if let Request::Rename(request) = &session.task.call.request
+        && entries.iter().zip(wanted).any(is_hidden)
+        && let Some(question) = question(&entries[anchor], modules)
+    {
+        session.proposed_rename(view, question, &request.new_name)?;
+    }
+    Ok(())
 }
 
 /// Adds the `claimed` entries that are missing, and gives the ids of them all. A word that syntax

@@ -63,7 +63,7 @@ impl Evidence {
         self.targets(id).any(|target| !matches!(target, Target::Generated(_)))
     }
 
-    fn add(&mut self, id: usize, answer: BTreeSet<Target>) {
+    pub(super) fn add(&mut self, id: usize, answer: BTreeSet<Target>) {
         let answers = &mut self.answers[id];
         answers.push(answer);
         if answers.iter().flatten().any(|target| !matches!(target, Target::Generated(_))) {
@@ -183,7 +183,8 @@ impl Inquiry<'_> {
             // A hidden declaration may be a twin, which only the uses can show.
             entry => matches!(entry.setting, Setting::File) && !is_live(&usual, id),
         };
-        let open: Vec<_> = (0..wanted.len()).filter(|&id| wanted[id] && is_open(id)).collect();
+        let mut open: Vec<_> = (0..wanted.len()).filter(|&id| wanted[id] && is_open(id)).collect();
+        self.eliminate(&mut open, anchor, &mut evidence)?;
         if !open.is_empty() {
             self.look_closer(&open, &asked, anchor, &mut evidence)?;
         }

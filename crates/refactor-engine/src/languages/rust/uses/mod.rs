@@ -4,9 +4,11 @@
 //! the files are, then through `probes` and `expansion`, which show it the code that it skips.
 //! `verdicts` groups the answers into symbols, and `rules` settles what is left by syntax alone.
 
+mod alternatives;
 mod claims;
 mod consumed;
 mod corrections;
+mod elimination;
 mod entries;
 mod evidence;
 mod expansion;
@@ -131,6 +133,7 @@ impl Uses {
             };
             let wanted: Vec<_> = entries.iter().enumerate().map(is_wanted).collect();
             let inquiry = Inquiry { session, view, modules: &modules, entries: &entries };
+            claims::ask_for_rename_early(&inquiry, &wanted, anchor)?;
             let mut evidence = inquiry.gather(&wanted, anchor)?;
             evidence.add_claims(&claimed, anchor);
             found = Some((anchor, subject, wanted, evidence, claimed));

@@ -8,19 +8,19 @@
 //! | the value in `Table { handler }` | `Table { handler: handler }` |
 //! | a path in an attribute, or after `$crate` | a constant whose body names that path |
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use refactor_syntax::Namespace;
-use refactor_syntax::rust::{Lookup, Role};
+use refactor_syntax::rust::{Cfg, Lookup, Role};
 use refactor_text::TextSize;
 
 use super::entries::{Entry, Program, Setting};
 use super::evidence::Inquiry;
 use super::overlay::{Mark, Overlay, Splice, Splices, weave};
 use crate::api::Result;
-use crate::languages::rust::{CfgOverrides, TargetKind};
+use crate::languages::rust::{CfgOverrides, Placement, TargetKind};
 
 /// What a program that stands in the library itself lacks, if the library has no `std`.
 const STANDARD_NAMES: &str =
@@ -38,7 +38,19 @@ impl Inquiry<'_> {
     pub(super) fn probe(&self, probe: &Probe) -> Result<Overlay> {
         let files = self.session.files();
         let mut splices = Splices::new();
-        for (source, edits) in probe.configuration.edits(self.modules, files, self.view)? {
+        let mut edits = probe.configuration.edits(self.modules, files, self.view)?;
+        // No other crate can depend on a test or a program, so one without the name can stay as it is.
+        let crate_of = |it: &Placement| (it.package, it.target);
+        let holders = self.entries.iter().flat_map(|it| self.modules.placements(&it.owner));
+        let holders: BTreeSet<_> = holders.map(crate_of).collect();
+        let matters = |it: &Placement| {
+            self.modules.target(it).kind <= TargetKind::ProcMacro || holders.contains(&crate_of(it))
+        };
+        edits.retain(|(source, _)| {
+            let placements = self.modules.placements(&source.path);
+            placements.is_empty() || placements.iter().any(matters)
+        });
+        for (source, edits) in edits {
             splices
                 .entry(source.path.clone())
                 .or_default()
@@ -130,7 +142,7 @@ impl Inquiry<'_> {
     }
 
     /// Appends the programs to a crate that sees the package's library as they do. A test target
-    /// sees only what is public, and changing it leaves the server's work on the library intact.
+    /// or a program sees only what is public, and changing it leaves the server's work on the library intact.
     fn host(
         &self,
         package: usize,
@@ -144,10 +156,13 @@ impl Inquiry<'_> {
         let outer = owner
             .targets
             .iter()
-            .filter(|target| target.kind == TargetKind::Development)
+            .filter(|target| matches!(target.kind, TargetKind::Development | TargetKind::Binary))
             .filter_map(root);
         let outer = outer.filter(|it| {
-            !it.text.contains("#![cfg")
+            let condition = self.modules.condition(&it.path, &Cfg::TRUE);
+            [configuration, &CfgOverrides::default()]
+                .iter()
+                .all(|it| it.holds(&self.modules.project, &condition))
                 && !it.text.contains("#![no_")
                 && self.modules.placements(&it.path).len() == 1
         });

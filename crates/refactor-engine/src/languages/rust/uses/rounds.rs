@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use refactor_syntax::Kind;
 use refactor_syntax::rust::{Cfg, Role};
 
-use super::evidence::{Evidence, Inquiry, Target};
+use super::evidence::{Evidence, Inquiry};
 use super::expansion::{Caller, macros_around};
 use super::probes::{Probe, is_crate_path};
 use crate::api::Result;
@@ -53,7 +52,7 @@ impl Inquiry<'_> {
             // The more that is live at once, the more uses can tie two twins together.
             round.run(
                 &hidden.iter().fold(configuration, |configuration, it| {
-                    configuration.with(project, it).unwrap_or(configuration)
+                    configuration.with_allowed(project, it).unwrap_or(configuration)
                 }),
                 false,
             )?;
@@ -76,42 +75,6 @@ impl Inquiry<'_> {
             round.run(&configuration.with_all_features(project), true)?;
         }
         evidence.answers.truncate(self.entries.len());
-        Ok(())
-    }
-
-    /// Asks what the uses of a gated member mean where it does not exist. Its whole type may have
-    /// been swapped for another there, which no token of the member's name shows.
-    pub(super) fn look_without(&self, anchor: usize, evidence: &mut Evidence) -> Result<()> {
-        let (declared, project) = (&self.entries[anchor], &self.modules.project);
-        let is_member = declared
-            .declaration
-            .as_ref()
-            .is_some_and(|it| it.is_associated() || matches!(it.kind, Kind::Field | Kind::Variant));
-        if !is_member || declared.condition == Cfg::TRUE {
-            return Ok(());
-        }
-        let is_use = |id: &usize| {
-            let entry = &self.entries[*id];
-            entry.is_compiled_in_place()
-                && entry.declaration.is_none()
-                && evidence.is_answered(*id)
-                && evidence.targets(*id).all(|it| *it == Target::Entry(anchor))
-        };
-        let uses: BTreeSet<_> = (0..self.entries.len()).filter(is_use).collect();
-        let without = |id: &usize| {
-            self.entries[*id].condition.clone().and(declared.condition.clone().negated())
-        };
-        let mut conditions: BTreeSet<_> = uses.iter().map(without).collect();
-        conditions.retain(|it| CfgOverrides::default().with(project, it).is_some());
-        for configuration in CfgOverrides::covering(project, &conditions) {
-            let overlay = self.probe(&Probe {
-                configuration: &configuration,
-                shown: &[],
-                unwraps_macros: false,
-            })?;
-            let is_asked = |id| uses.contains(&id) && configuration.holds(project, &without(&id));
-            self.ask(&overlay, &is_asked, evidence)?;
-        }
         Ok(())
     }
 
@@ -156,6 +119,11 @@ impl Round<'_> {
         let Inquiry { entries, modules, .. } = self.inquiry;
         let is_live = |id: &usize| configuration.holds(&modules.project, &entries[*id].condition);
         let is_usual = configuration.is_usual(&modules.project);
+        let _step = self.inquiry.session.task.budget.step(&match () {
+            () if is_last_resort => "look into macro calls".into(),
+            () if is_usual => "look into docs and macros".into(),
+            () => format!("look under {}", configuration.describe(&modules.project)),
+        });
         let needs_showing = |id: &usize| {
             !self.evidence.is_answered(*id)
                 || self.evidence.lacks_the_value(*id, &entries[*id])
