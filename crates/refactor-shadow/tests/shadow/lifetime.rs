@@ -63,6 +63,40 @@ fn a_warm_build_spares_third_party_crates_and_stays_warm() {
 }
 
 #[test]
+fn a_new_work_tree_starts_with_the_dependencies_of_another() {
+    let mut project = Project::new(&[
+        ("src/lib.rs", "pub use third::G;"),
+        ("../third/Cargo.toml", &manifest("third", "")),
+        ("../third/src/lib.rs", "pub const G: u8 = 1;"),
+    ]);
+    let code = project.root.parent().unwrap().to_owned();
+    let state = code.with_file_name("state");
+    project.environment.set("CARGO_HOME", code.with_file_name("cargo").to_str().unwrap());
+    let dependency = format!("[dependencies]\nthird.git = 'file://{}/third'\n", code.display());
+    project.write("Cargo.toml", &manifest("demo", &dependency));
+    let commit =
+        "-c user.name=a -c user.email=a@example.invalid -c commit.gpgsign=false commit -m a";
+    for folder in ["../third", "."] {
+        if folder == "." {
+            project.run("cargo", &["generate-lockfile"]);
+        }
+        for line in ["init", "add .", commit] {
+            project.run("git", &Vec::from_iter(["-C", folder].into_iter().chain(line.split(' '))));
+        }
+    }
+    project.run("git", &["worktree", "add", "../second"]);
+    let compiled = project.log_rustc();
+    for (name, expected) in [("my project", &["demo", "third"][..]), ("second", &["demo"])] {
+        let state = state.clone();
+        project.root = code.join(name);
+        project.shadow =
+            Shadow::among(move |it| state.join(it.file_name().unwrap()), &project.root);
+        project.check(&[], &["src/lib.rs"]);
+        assert_eq!(compiled(), expected);
+    }
+}
+
+#[test]
 fn a_local_build_script_never_comes_from_the_users_build() {
     let project = with_third_party();
     project.write("schema", "");
