@@ -129,11 +129,7 @@ impl Project {
     }
 }
 
-pub(super) fn has_generated_members(
-    file: &RustFile,
-    all: &[Declaration],
-    own: &Declaration,
-) -> bool {
+fn has_generated_members(file: &RustFile, all: &[Declaration], own: &Declaration) -> bool {
     let is_in_a_member =
         |word: &Word| all.iter().any(|it| it.is_associated() && it.range.contains(word.start()));
     let words = own.body.map(|it| file.words_in(it)).unwrap_or_default();

@@ -44,13 +44,6 @@ impl TraitInScope {
         let Some((source, own)) = &self.declared else { return Vec::new() };
         callable_members(&source.declarations().unwrap_or_default(), own)
     }
-
-    /// `None` if a macro declares some, so that they could be any.
-    pub fn all_members(&self) -> Option<Vec<String>> {
-        let (source, own) = self.declared.as_ref()?;
-        let (file, all) = (source.rust().ok()?, source.declarations().ok()?);
-        (!super::foreign::has_generated_members(&file, &all, own)).then(|| self.members())
-    }
 }
 
 /// The members that need a trait to be in scope. Its types do not.

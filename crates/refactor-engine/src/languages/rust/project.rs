@@ -10,8 +10,8 @@ use refactor_lsp::Profile;
 use refactor_process::{Budget, Environment, run};
 use refactor_syntax::rust::Atom;
 
-use super::loaded_features::{self, Breadth, Choice, Features};
 use super::foreign::ForeignLibrary;
+use super::loaded_features::{self, Breadth, Choice, Features};
 use super::{paths, tool};
 use crate::api::{Error, ErrorKind, Result};
 use crate::workspace::{DiskChange, Files, View, real_path};
@@ -291,7 +291,8 @@ fn package(package: &cargo_metadata::Package, run_while_building: &BTreeSet<Stri
             DependencyKind::Development => is_development,
             _ => !target.is_custom_build(),
         };
-        let own = target.required_features.iter().map(|it| loaded_features::atom(&package.name, it));
+        let own =
+            target.required_features.iter().map(|it| loaded_features::atom(&package.name, it));
         own.chain(package.dependencies.iter().filter(is_used).flat_map(loaded_features::required))
             .collect()
     };

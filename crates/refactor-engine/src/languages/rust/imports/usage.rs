@@ -320,7 +320,7 @@ impl<'a> Leaf<'a> {
         let named = Vec::from_iter(import.name().map(|_| own.imported_at(import)));
         let members = match scopes.session.declared_at(scopes.view, &named)?.pop().flatten() {
             Some((source, it)) if it.kind == Kind::Trait => {
-                TraitInScope { name: it.name.clone(), declared: Some((source, it)) }.all_members()
+                Some(TraitInScope { name: it.name.clone(), declared: Some((source, it)) }.members())
             }
             Some((_, it)) if it.kind != Kind::Macro => return Ok(Vec::new()),
             None if !import.is_glob => scopes.unloaded_members(own, import)?,

@@ -285,7 +285,7 @@ fn doubtful_calls(
     let mut offers = Vec::new();
     for import in module.imports.iter().filter(is_it) {
         let members = match known.declared {
-            Some(_) => known.all_members(),
+            Some(_) => Some(known.members()),
             None => scopes.unloaded_members(module, import)?.or_else(|| is_named().then(Vec::new)),
         };
         offers.push((&import.condition, members));
