@@ -23,6 +23,14 @@ impl RustFile {
         Some(names)
     }
 
+    /// The innermost macro call around `offset`, with its attributes and its `;`.
+    pub fn macro_call_around(&self, offset: TextSize) -> Option<TextRange> {
+        let mut around = self.ancestors(self.token_at(offset)?).into_iter();
+        let (call, range, layer) = around.find(|it| it.0.kind() == MACRO_CALL)?;
+        let start = layer.in_file(TextRange::empty(super::declarations::own_start(&call)?))?;
+        Some(TextRange::new(start.start(), range.end()))
+    }
+
     /// `ranges`, and each `name! { .. }` that would be empty without them.
     pub fn with_emptied_macros(&self, mut ranges: Vec<TextRange>) -> Vec<TextRange> {
         let mut done = 0;

@@ -77,7 +77,7 @@ impl Destination {
         let offset = declaration.name_range.start();
         let is_there = |it: &Rc<Module>| {
             (it.items.contains(declaration) || holder(it, declaration).is_some())
-                && limits::can_be_cut(scopes, it, declaration)
+                && limits::extent(scopes, it, declaration) == Some(declaration.range)
         };
         let Some(module) = scopes.at(source, offset).filter(is_there) else {
             let message = format!("no item can stand beside `{}`", declaration.name);

@@ -59,7 +59,10 @@ pub(super) fn origin(
         );
     }
     if !can_be_cut(scopes, &module, item) {
-        return refuse("is declared inside a macro or an `extern` block", by_hand());
+        return refuse(
+            "is declared in an `extern` block, or in a macro call that cannot move as a whole",
+            by_hand(),
+        );
     }
     // One file may be the same module of several crates, or stand in places that `cfg` chooses among.
     let placements = scopes.modules.placements(&source.path);
@@ -90,11 +93,24 @@ pub(super) fn origin(
     Ok(module)
 }
 
-/// Whether the item is written directly in its module, or in macros that only put conditions on it.
 pub(super) fn can_be_cut(scopes: &Scopes, module: &Module, item: &Declaration) -> bool {
+    extent(scopes, module, item).is_some()
+}
+
+/// The text that stands for an item: its own, or a call such as `pin_project! { .. }` that declares
+/// nothing else. `None` if a macro around that does more than put a condition on it.
+pub(super) fn extent(scopes: &Scopes, module: &Module, item: &Declaration) -> Option<TextRange> {
     let is_known = |it: &String| it == "cfg_if" || scopes.modules.is_gate(module.path.package, it);
-    let around = module.file.macros_around(item.name_range.start(), module.body);
-    around.is_some_and(|it| it.iter().all(is_known))
+    let offset = item.name_range.start();
+    let around = module.file.macros_around(offset, module.body)?;
+    let Some((innermost, outer)) = around.split_last().filter(|_| !around.iter().all(is_known))
+    else {
+        return Some(item.range);
+    };
+    let call = module.file.macro_call_around(offset)?;
+    let is_alone = module.items.iter().filter(|it| call.contains(it.name_range.start())).eq([item]);
+    (is_alone && outer.iter().all(is_known) && !scopes.may_add_a_condition(innermost))
+        .then_some(call)
 }
 
 /// Nothing that moves may hold the destination or another part of the move, or share its name with one.

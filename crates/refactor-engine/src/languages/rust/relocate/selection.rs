@@ -123,7 +123,7 @@ impl Named {
 /// What leaves one module.
 pub(super) struct Group {
     pub from: Rc<Module>,
-    /// In order.
+    /// In order, each with the range of its `limits::extent`.
     pub moved: Vec<Declaration>,
     /// The text that moves. Unless a whole file is merged, there is one for each of `moved`.
     pub pieces: Vec<TextRange>,
@@ -152,6 +152,10 @@ impl Group {
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
         files.dedup_by(|a, b| a.path == b.path);
+        for declaration in &mut moved {
+            declaration.range =
+                limits::extent(scopes, from, declaration).unwrap_or(declaration.range);
+        }
         let pieces = moved.iter().map(|it| piece(&from.source, it)).collect();
         Ok(Self { from: from.clone(), moved, pieces, files })
     }

@@ -96,6 +96,16 @@ impl Job<'_> {
                 }
                 false => " ".to_owned(),
             };
+            // A macro may not expect a `cfg` among its arguments, so its call gets that.
+            let start = declaration.range.start();
+            let is_a_call = file.macro_call_around(offset) == Some(declaration.range);
+            if is_a_call && gate != Cfg::TRUE {
+                let line_break =
+                    format!("{}{}", line_ending(&source.text), indentation(&source.text, start));
+                changes
+                    .edit(source, Edit::insert(start, written_attributes(&gate, &[], &line_break)));
+            }
+            let gate = if is_a_call { Cfg::TRUE } else { gate };
             let mut attributes = written_attributes(&gate, &allows, &separator);
             if comes_to_light
                 && self.from.visibility(declaration) == "pub"

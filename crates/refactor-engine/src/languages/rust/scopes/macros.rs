@@ -73,6 +73,12 @@ impl Scopes<'_> {
         Ok(spreads && declared(user, depth).is_none_or(|it| start < it.0))
     }
 
+    /// Whether a macro of the workspace that has this name says `cfg` anywhere.
+    pub fn may_add_a_condition(&self, name: &str) -> bool {
+        let says_cfg = |it: &Definition| it.module.source.text[it.range].contains("cfg");
+        self.macros().map_or(true, |all| all.get(name).into_iter().flatten().any(says_cfg))
+    }
+
     pub fn is_redefined(&self, name: &str) -> Result<bool> {
         Ok(self.macros()?.get(name).is_some_and(|it| it.len() > 1))
     }
