@@ -19,6 +19,7 @@ mod new_errors;
 mod normalized;
 mod outline;
 mod parse;
+pub mod patterns;
 mod python;
 mod repair;
 pub mod rust;

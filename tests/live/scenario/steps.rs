@@ -12,7 +12,8 @@ use super::{FIXTURES, expectations, marks};
 use crate::project::{MANIFEST, Project};
 use crate::tree::{self, Tree};
 
-const REFACTORINGS: [&str; 6] = ["rename", "signature", "move", "delete", "action", "batch"];
+const REFACTORINGS: [&str; 7] =
+    ["rename", "rewrite", "signature", "move", "delete", "action", "batch"];
 
 pub struct Scenario {
     pub project: Project,

@@ -20,6 +20,7 @@ mod test_runs;
 mod tests;
 mod warnings;
 
+pub(crate) use behaviour::effect_of_calls;
 pub(crate) use proposal::{Intent, Proposal, Steps, TextGuard};
 pub(crate) use read_set::ReadSet;
 pub(crate) use syntax::errors as syntax_errors;

@@ -10,13 +10,16 @@ pub(crate) mod explain;
 pub(crate) mod files;
 pub(crate) mod find;
 pub(crate) mod history;
+pub(crate) mod imports;
 pub(crate) mod mentions;
 pub(crate) mod patch;
 pub(crate) mod placement;
 pub(crate) mod read;
+mod redirect;
 pub(crate) mod refs;
 pub(crate) mod relocate;
 pub(crate) mod rename;
+pub(crate) mod rewrite;
 pub(crate) mod signature;
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use crate::api::request::{Call, Edit, Level, Request, Step, Write};
 use crate::api::{Error, ErrorKind, Result};
 use crate::checks::{Intent, Proposal, TextGuard};
 use crate::operations::{
-    action, declaration, delete, edit, history, patch, relocate, rename, write,
+    action, declaration, delete, edit, history, patch, relocate, rename, rewrite, write,
 };
 use crate::semantics::{Session, locate_in_language};
 use crate::workspace::{Plan, Settings, View, settings};
@@ -24,6 +24,7 @@ pub(super) fn propose(session: &Session, view: &View, request: &Request) -> Resu
             Err(error) => Err(error),
         },
         Request::Delete(request) => delete::plan(session, view, request),
+        Request::Rewrite(request) => rewrite::plan(session, view, request),
         Request::Action(request) => {
             match action::plan(
                 session,
@@ -100,6 +101,9 @@ fn nature(request: &Request) -> Nature {
         Request::Replace(_) | Request::Insert(_) | Request::Check(_) | Request::Apply(_) => {
             Nature::Checked
         }
+        Request::Rewrite(it) if it.template.is_none() && it.only.is_none() => Nature::Reads,
+        Request::Rewrite(it) if it.template.is_none() => Nature::Queries,
+        Request::Rewrite(_) => Nature::Refactors,
         Request::Action(action) if action.title.is_none() => Nature::Queries,
         Request::Rename(_)
         | Request::Signature(_)

@@ -12,7 +12,7 @@ use crate::api::report::{FileReport, Status, Symbol, WarningKind};
 use crate::api::request::{Call, Level, Options, Request, Risk};
 use crate::api::{Error, ErrorKind, Result, Text, text};
 use crate::checks::{self, CheckedPlan, Intent, Proposal, ReadSet};
-use crate::operations::{action, check, explain, find, history, read, refs};
+use crate::operations::{action, check, explain, find, history, read, refs, rewrite};
 use crate::semantics::{State, Task};
 use crate::workspace::{Plan, Settings, View};
 
@@ -100,6 +100,9 @@ pub(super) fn run(task: &Task) -> Result<()> {
         Request::Read(request) => read::run(&task.session()?, request),
         Request::Action(request) if request.title.is_none() => {
             action::list(&task.session()?, request)
+        }
+        Request::Rewrite(request) if request.template.is_none() => {
+            rewrite::list(&task.session()?, request)
         }
         Request::Check(_) if task.call.options.verify == Some(Level::Tests) => {
             let message = text![Level::Tests, " compares the tests before and after a change"];

@@ -8,9 +8,10 @@ use refactor_syntax::Declaration;
 use refactor_text::{Edit, TextRange};
 
 use super::ledger::{Ledger, Occurrence};
+use super::symbol::Candidate;
 use crate::api::report::Site;
 use crate::api::{Error, ErrorKind, Result, text};
-use crate::workspace::{Draft, Plan, Source};
+use crate::workspace::{Draft, Plan, Sequence, Source};
 
 /// What a plan newly does to the order in which modules load.
 #[derive(Default)]
@@ -126,6 +127,14 @@ pub(crate) trait Deletion {
     /// Whether the occurrence, of the last ledger, is in the text that goes.
     fn holds(&self, id: usize, occurrence: &Occurrence) -> bool;
 
+    /// Whether the occurrence, of any symbol, is in the text that goes.
+    fn takes(&self, occurrence: &Occurrence) -> bool;
+
+    /// The edits that may make an occurrence of the last ledger mean `other`, the most natural first.
+    fn redirections(&self, _id: usize, _other: &Candidate) -> Result<Vec<Edit>> {
+        Ok(Vec::new())
+    }
+
     /// Whether it is an import that serves nothing else, and can go along.
     fn is_removable_import(&self, _id: usize) -> Result<bool> {
         Ok(false)
@@ -134,7 +143,8 @@ pub(crate) trait Deletion {
     /// Takes note of the last ledger, now settled. Says what it could not cover, if anything.
     fn record(&mut self, settled: &Ledger) -> Result<Option<String>>;
 
-    fn plan(&self, summary: String) -> Result<Plan>;
+    /// Adds its removal to that of others. The imports that it leaves idle are not its business.
+    fn remove(&self, steps: &mut Sequence) -> Result<()>;
 }
 
 /// What a language knows of one of its server's actions.

@@ -94,7 +94,7 @@ impl Language for Toy {
         let declared = token_at(source, declaration.name_range.start()).unwrap().name;
         let ledger = ledger(self, session, view, &declared)?;
         let (source, declaration) = (source.clone(), declaration.clone());
-        Ok(Box::new(ToyDeletion { session, view, source, declaration, ledger }))
+        Ok(Box::new(ToyDeletion { session, source, declaration, ledger }))
     }
 
     fn names_in(

@@ -9,10 +9,11 @@ use refactor_text::Edit;
 use super::language::Toy;
 use crate::api::Result;
 use crate::api::report::Site;
+use crate::operations::delete::current;
 use crate::semantics::{
     Deletion, Exposure, Ledger, Name, Occurrence, Respelling, Session, Symbol, Verdict,
 };
-use crate::workspace::{Draft, Plan, Source, View};
+use crate::workspace::{Draft, Sequence, Source, View};
 
 /// A member, as in `x.name`, is unresolved.
 pub(super) fn ledger(toy: &Toy, session: &Session, view: &View, declared: &Name) -> Result<Ledger> {
@@ -82,7 +83,6 @@ impl Symbol for ToySymbol {
 
 pub(super) struct ToyDeletion<'a> {
     pub session: &'a Session<'a>,
-    pub view: &'a View,
     pub source: Arc<Source>,
     pub declaration: Declaration,
     pub ledger: Ledger,
@@ -98,6 +98,10 @@ impl Deletion for ToyDeletion<'_> {
     }
 
     fn holds(&self, _: usize, it: &Occurrence) -> bool {
+        self.takes(it)
+    }
+
+    fn takes(&self, it: &Occurrence) -> bool {
         it.source.path == self.source.path && self.declaration.range.contains_range(it.range)
     }
 
@@ -105,9 +109,12 @@ impl Deletion for ToyDeletion<'_> {
         Ok(None)
     }
 
-    fn plan(&self, summary: String) -> Result<Plan> {
+    fn remove(&self, steps: &mut Sequence) -> Result<()> {
         let mut draft = Draft::default();
-        draft.edit(&self.source, Edit::delete(self.declaration.range));
-        draft.finish(self.session.files(), self.view, summary)
+        if let Some((source, it)) = current(self.session, steps, &self.source, &self.declaration)? {
+            draft.edit(&source, Edit::delete(it.range));
+        }
+        steps.push(draft.finish(self.session.files(), &steps.view, String::new())?);
+        Ok(())
     }
 }

@@ -22,7 +22,7 @@ pub(crate) use files::{Dialects, DiskChange, Files, MAX_FILE_BYTES, View, has_ex
 pub(crate) use name_filter::Needle;
 pub(crate) use origins::{Origin, Origins, Relation, Span};
 pub(crate) use paths::real_path;
-pub(crate) use plan::{Change, Plan};
+pub(crate) use plan::{Change, Plan, Substitution};
 pub(crate) use sequence::Sequence;
 pub(crate) use settings::Settings;
 pub(crate) use source::{Location, Source, qualified};

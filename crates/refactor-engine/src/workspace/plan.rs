@@ -1,7 +1,7 @@
 //! A change as a plain value: the bytes that were read, and the bytes that should replace them.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -117,6 +117,14 @@ impl HasPaths for Change {
     }
 }
 
+/// Old code for which the caller has given other code.
+#[derive(Clone)]
+pub(crate) struct Substitution {
+    pub range: TextRange,
+    /// The parts of it that the caller did not spell out, in order.
+    pub operands: Vec<TextRange>,
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Plan {
     pub summary: String,
@@ -127,6 +135,8 @@ pub(crate) struct Plan {
     pub doubts: Vec<String>,
     /// Where, afterwards, the declarations stand that the report gives new handles for.
     pub declared: Vec<Location>,
+    /// By file, in order, with each before those in it.
+    pub substitutions: BTreeMap<PathBuf, Vec<Substitution>>,
     pub undoes: Option<String>,
 }
 

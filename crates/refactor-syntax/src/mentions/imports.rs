@@ -14,8 +14,6 @@ pub struct IdleImport {
     pub range: TextRange,
     /// What must take its place, in a block that may not be empty.
     pub filler: Option<&'static str>,
-    /// Whether the file may then no longer load the module.
-    pub is_last: bool,
 }
 
 impl Language {
@@ -39,7 +37,7 @@ impl Language {
         let is_alone = match whole.kind() {
             _ if entry.kind() == "using_declaration" => {
                 let range = range_of(entry.byte_range());
-                return Some(IdleImport { range, filler: None, is_last: false });
+                return Some(IdleImport { range, filler: None });
             }
             "import_from_statement" => {
                 whole.children_by_field_name("name", &mut whole.walk()).count() == 1
@@ -52,7 +50,7 @@ impl Language {
             // Taking out the end of a list must leave the blank before its bracket.
             let ends_the_list = it.next_sibling().is_some_and(|it| it.kind() != ",");
             let filler = (ends_the_list || it.kind() == "named_imports").then_some("");
-            Some(IdleImport { range: with_comma(it), filler, is_last: false })
+            Some(IdleImport { range: with_comma(it), filler })
         };
         if !is_alone {
             return part(entry);
@@ -70,21 +68,7 @@ impl Language {
         Some(IdleImport {
             range: range_of(whole.byte_range()),
             filler: is_emptied.then_some("pass"),
-            // TypeScript drops an unused import anyway.
-            is_last: matches!(self, Self::Python | Self::JavaScript),
         })
-    }
-
-    /// A call that runs when the module is loaded, and whose result is not kept.
-    pub fn effect_of_loading(self, text: &str) -> Option<TextSize> {
-        let tree = crate::tree::parse(self, text).ok()??;
-        let root = tree.root_node();
-        let is_a_call = |it: &Node| {
-            it.kind() == "expression_statement"
-                && it.named_child(0).is_some_and(|it| it.kind().starts_with("call"))
-        };
-        let found = root.named_children(&mut root.walk()).find(is_a_call);
-        found.map(|it| range_of(it.byte_range()).start())
     }
 
     /// Tokens that must all mean the same, since the file binds the name once at most: a server need

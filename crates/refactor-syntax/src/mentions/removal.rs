@@ -1,13 +1,12 @@
-//! The side effects of deleting an unused declaration.
+//! What else changes when an unused declaration is deleted.
 
 use std::ops::Range;
 
 use oxc_ast::AstKind;
 use oxc_ast_visit::Visit;
-use oxc_span::{GetSpan, Span};
+use oxc_span::Span;
 use refactor_text::{TextRange, range_of};
-use ruff_python_ast::helpers::any_over_expr;
-use ruff_python_ast::{Expr, PySourceType, Stmt, StmtClassDef};
+use ruff_python_ast::{PySourceType, Stmt, StmtClassDef};
 use ruff_python_parser::parse_unchecked_source;
 use ruff_text_size::Ranged;
 use tree_sitter::Node;
@@ -81,8 +80,6 @@ pub(crate) fn presumes_pure(is_python: bool, name: &str) -> bool {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Hazard {
-    /// Its initialiser or decorator is a call.
-    RunsCode,
     /// The constants after it take their values from their places.
     Renumbers,
     /// The fields after it can be given by position.
@@ -124,7 +121,7 @@ impl Language {
                     .map(|it| Removal { filler: it.filler.filter(|_| !may_be_empty), ..it })
             }
             TypeScript | TypeScriptDeclarations | Tsx | JavaScript => {
-                let mut search = Search { text, whole, deferred: Vec::new(), hazard: None };
+                let mut search = Search { whole, hazard: None };
                 super::script::with_program(self, text, |it| search.visit_program(it));
                 Some(Removal { hazard: search.hazard, ..Removal::default() })
             }
@@ -132,7 +129,7 @@ impl Language {
                 let root = tree.root_node();
                 let name = root.descendant_for_byte_range(name.start, name.end)?;
                 Some(Removal {
-                    hazard: in_grammar(self, text, name, declaration.kind),
+                    hazard: in_grammar(self, name, declaration.kind),
                     ..Removal::default()
                 })
             }),
@@ -145,13 +142,8 @@ impl Language {
 fn in_python(block: &[Stmt], class: Option<&StmtClassDef>, name: &Range<usize>) -> Option<Removal> {
     let index =
         block.iter().position(|it| Range::<usize>::from(it.range()).contains(&name.start))?;
-    let is_impure = |it: &Expr| !PURE_PYTHON.contains(&last_name(it));
-    let calls = |value: &Expr| {
-        !value.is_lambda_expr()
-            && any_over_expr(value, |it: &Expr| it.is_call_expr() && is_impure(it))
-    };
     let inner = |blocks: Vec<&[Stmt]>| blocks.into_iter().find_map(|it| in_python(it, class, name));
-    let runs_code = match &block[index] {
+    match &block[index] {
         Stmt::ClassDef(it) if Range::<usize>::from(it.name.range()) != *name => {
             return in_python(&it.body, Some(it), name);
         }
@@ -166,12 +158,8 @@ fn in_python(block: &[Stmt], class: Option<&StmtClassDef>, name: &Range<usize>) 
                 handlers.chain([&it.body[..], &it.orelse[..], &it.finalbody[..]]).collect(),
             );
         }
-        Stmt::ClassDef(it) => it.decorator_list.iter().any(|it| is_impure(&it.expression)),
-        Stmt::FunctionDef(it) => it.decorator_list.iter().any(|it| is_impure(&it.expression)),
-        Stmt::Assign(it) => calls(&it.value),
-        Stmt::AnnAssign(it) => it.value.as_deref().is_some_and(calls),
-        _ => false,
-    };
+        _ => {}
+    }
     let is_positional = class.is_some_and(|class| {
         let decorators = class.decorator_list.iter().map(|it| &it.expression);
         let mut marks = decorators.chain(class.bases()).map(last_name);
@@ -181,7 +169,6 @@ fn in_python(block: &[Stmt], class: Option<&StmtClassDef>, name: &Range<usize>) 
     let is_automatic =
         |it: &Stmt| it.as_assign_stmt().is_some_and(|it| last_name(&it.value) == "auto");
     let hazard = match () {
-        () if runs_code => Some(Hazard::RunsCode),
         () if own.is_assign_stmt() && later.first().is_some_and(is_automatic) => {
             Some(Hazard::Renumbers)
         }
@@ -202,52 +189,26 @@ fn in_python(block: &[Stmt], class: Option<&StmtClassDef>, name: &Range<usize>) 
     Some(Removal { hazard, filler, docstring })
 }
 
-struct Search<'a> {
-    text: &'a str,
+struct Search {
     whole: Range<usize>,
-    /// Code that does not run when the declaration does.
-    deferred: Vec<Span>,
     hazard: Option<Hazard>,
 }
 
-impl<'a> Visit<'a> for Search<'_> {
+impl<'a> Visit<'a> for Search {
     fn enter_node(&mut self, kind: AstKind<'a>) {
         let is_removed =
             |it: Span| self.whole.start <= it.start as usize && it.end as usize <= self.whole.end;
-        let is_impure = |callee: Span| !PURE.contains(&callee.source_text(self.text));
-        let runs_code = match kind {
-            AstKind::TSEnumDeclaration(it) => {
-                let pairs = it.body.members.windows(2);
-                let mut due = pairs.filter(|it| is_removed(it[0].span) && !is_removed(it[1].span));
-                if due.any(|it| it[1].initializer.is_none()) {
-                    self.hazard = Some(Hazard::Renumbers);
-                }
-                return;
+        if let AstKind::TSEnumDeclaration(it) = kind {
+            let pairs = it.body.members.windows(2);
+            let mut due = pairs.filter(|it| is_removed(it[0].span) && !is_removed(it[1].span));
+            if due.any(|it| it[1].initializer.is_none()) {
+                self.hazard = Some(Hazard::Renumbers);
             }
-            _ if !is_removed(kind.span()) => return,
-            AstKind::Function(_) | AstKind::ArrowFunctionExpression(_) => {
-                return self.deferred.push(kind.span());
-            }
-            // The fields of a class that is gone are never initialised.
-            AstKind::PropertyDefinition(it)
-                if !it.r#static && (it.span.end as usize) < self.whole.end =>
-            {
-                return self.deferred.push(it.span);
-            }
-            AstKind::CallExpression(it) => is_impure(it.callee.span()),
-            AstKind::NewExpression(it) => is_impure(it.callee.span()),
-            AstKind::Decorator(_) | AstKind::AwaitExpression(_) | AstKind::UpdateExpression(_) => {
-                true
-            }
-            _ => false,
-        };
-        if runs_code && !self.deferred.iter().any(|it| it.contains_inclusive(kind.span())) {
-            self.hazard = Some(Hazard::RunsCode);
         }
     }
 }
 
-fn in_grammar(language: Language, text: &str, name: Node, kind: Kind) -> Option<Hazard> {
+fn in_grammar(language: Language, name: Node, kind: Kind) -> Option<Hazard> {
     const OWNERS: [&str; 5] =
         ["enumerator", "const_spec", "var_spec", "declaration", "field_declaration"];
     let own = ancestors(name).find(|it| OWNERS.contains(&it.kind()))?;
@@ -258,25 +219,11 @@ fn in_grammar(language: Language, text: &str, name: Node, kind: Kind) -> Option<
         let value = it.child_by_field_name("value");
         value.is_none_or(|it| descendants(it, |_| false).iter().any(|it| it.kind() == "iota"))
     };
-    let runs_code = |it: &Node| match it.kind() {
-        "call_expression" => {
-            let callee =
-                it.child_by_field_name("function").and_then(|it| text.get(it.byte_range()));
-            !callee.is_some_and(|it| PURE.contains(&it))
-        }
-        // A constructor's arguments.
-        "argument_list" => it.parent().is_some_and(|it| it.kind() == "init_declarator"),
-        kind => matches!(kind, "new_expression" | "update_expression" | "assignment_expression"),
-    };
-    let is_deferred = |it: Node| matches!(it.kind(), "func_literal" | "lambda_expression");
     // In a class with private fields, nothing is given by position.
     let is_aggregate = || ancestors(own).nth(1).is_some_and(|it| it.kind() == "struct_specifier");
     match kind {
         Kind::Variant => later.first().is_some_and(is_counted).then_some(Hazard::Renumbers),
         Kind::Constant => later.iter().any(is_counted).then_some(Hazard::Renumbers),
-        Kind::Variable => {
-            descendants(own, is_deferred).iter().any(runs_code).then_some(Hazard::RunsCode)
-        }
         Kind::Field if language != Language::Go && is_aggregate() => {
             (!later.is_empty()).then_some(Hazard::Shifts)
         }

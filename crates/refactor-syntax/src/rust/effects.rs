@@ -3,7 +3,7 @@
 use ra_ap_syntax::SyntaxKind::*;
 use ra_ap_syntax::ast::{self, AstNode, BinaryOp, HasName};
 use ra_ap_syntax::{SyntaxNode, WalkEvent};
-use refactor_text::TextSize;
+use refactor_text::TextRange;
 
 use super::file::RustFile;
 use super::macro_trees::{Layer, fragment_kinds};
@@ -66,8 +66,8 @@ pub enum Form {
 #[derive(Debug, Clone, Default)]
 pub struct Argument {
     pub effect: Effect,
-    /// Calls that `effect` takes for constructors or the standard library's, by name and offset.
-    pub presumed_pure: Vec<(String, TextSize)>,
+    /// The calls that `effect` takes to have none, each by its name.
+    pub calls: Vec<(String, TextRange)>,
     /// Variables, each followed by the fields that are selected from it.
     pub places: Vec<(Vec<String>, Access)>,
     pub form: Form,
@@ -127,11 +127,11 @@ impl RustFile {
                     // Named like a constructor. Foreign functions are often named so too.
                     Some(at) if text.starts_with(char::is_uppercase) && !is_unsafe(&node) => {
                         effect = Effect::None;
-                        found.presumed_pure.push((text, at.start()));
+                        found.calls.push((text, at));
                     }
-                    Some(at) if is_pure(&node, &text) => {
+                    Some(at) if !drains_an_iterator(&node, &text) => {
                         effect = Effect::Observes;
-                        found.presumed_pure.push((text, at.start()));
+                        found.calls.push((text, at));
                     }
                     _ => {}
                 }
@@ -164,7 +164,8 @@ impl RustFile {
             found.places.extend(variables.map(|word| (vec![word.to_owned()], access)));
         }
         let inner = Some(self.layer_of(open)).filter(|inner| inner.clean && is_pure)?;
-        found.presumed_pure.extend((!is_deferred).then(|| (format!("{name}!"), open.start())));
+        let at = layer.range(call.path()?.segment()?.syntax())?;
+        found.calls.extend((!is_deferred).then(|| (format!("{name}!"), at)));
         let is_written = |node: &SyntaxNode| inner.range(node).is_some();
         let outermost = |node: &SyntaxNode| {
             is_written(node) && node.parent().is_some_and(|parent| !is_written(&parent))
@@ -283,19 +284,9 @@ fn callee_name(call: &SyntaxNode) -> Option<ast::NameRef> {
     }
 }
 
-fn is_pure(call: &SyntaxNode, name: &str) -> bool {
-    // `new` is a name that any type may have, `File` and `Instant` too.
-    const PLAIN_TYPES: &str = "String Vec Box Rc Arc PathBuf Path HashMap HashSet BTreeMap BTreeSet \
-        VecDeque Default u16 u32 u64 u128 usize i16 i32 i64 i128 isize f32 f64 char";
-    let owner = || {
-        let path = call.first_child()?.first_child().and_then(ast::Path::cast)?;
-        Some(path.qualifier()?.segment()?.name_ref()?.text().to_string())
-    };
-    let drains_an_iterator = matches!(name, "min" | "max")
-        && call.last_child().is_some_and(|it| it.first_child().is_none());
-    [INSPECTIONS, VIEWS, CONVERSIONS].iter().any(|words| is_among(words, name))
-        && !drains_an_iterator
-        && (call.kind() == METHOD_CALL_EXPR || owner().is_some_and(|it| is_among(PLAIN_TYPES, &it)))
+/// `a.max(b)` is presumed to have no effects, and `rest.max()` must not pass for it.
+fn drains_an_iterator(call: &SyntaxNode, name: &str) -> bool {
+    matches!(name, "min" | "max") && call.last_child().is_some_and(|it| it.first_child().is_none())
 }
 
 /// The place that starts at `node`, if that is a variable, and what is done with it.
@@ -360,6 +351,8 @@ fn form(node: &SyntaxNode) -> Form {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
     use crate::rust::Use;
 
@@ -380,11 +373,12 @@ mod tests {
             &["v.len()", "String::from(\"a\")", "format!(\"{a}\")", "unsafe { *p }"],
             Effect::Observes,
         );
-        all(
-            &["v.pop()", "g()", "a?", "{ n += 1; n }", "m!()", "vec![g()]", "File::new()"],
-            Effect::Acts,
+        all(&["a?", "{ n += 1; n }", "m!()", "(g)()", "rest.max()"], Effect::Acts);
+        let calls = argument("", "vec![g(), v.pop()]").calls;
+        assert_eq!(
+            calls.iter().map(|it| &*it.0).collect::<BTreeSet<_>>(),
+            ["g", "pop", "vec!"].into()
         );
-        all(&["rest.max()", "unsafe { GetLastError() }"], Effect::Acts);
     }
 
     #[test]

@@ -13,6 +13,7 @@ use super::tokens::{Group, Tokens};
 /// The edition that reserves the fewest words, and still has `async` and `dyn`.
 const EDITION: Edition = Edition::Edition2021;
 const LET: &str = "fn w() { let ";
+const LET_TYPE: &str = "fn w() { let _: ";
 const LET_VALUE: &str = "fn w() { let _ = ";
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -85,15 +86,44 @@ impl ParameterText {
 
 impl Fragment {
     pub fn of_type(text: &str) -> Result<Self, FragmentError> {
-        const PREFIX: &str = "fn w() { let _: ";
-        let statement = statement(PREFIX, text.trim())?;
+        let statement = statement(LET_TYPE, text.trim())?;
         let written = statement.ty().filter(|_| statement.initializer().is_none());
-        let fragment = Self::new(PREFIX, text.trim(), written.map(|it| it.syntax().clone()))?;
+        let fragment = Self::new(LET_TYPE, text.trim(), written.map(|it| it.syntax().clone()))?;
         let is_inferred = statement.syntax().descendants().any(|it| it.kind() == INFER_TYPE);
         match is_inferred {
             true => Err(FragmentError("a type in a signature cannot hold `_` or `$`".into())),
             false => Ok(fragment),
         }
+    }
+
+    /// A type with one `$` in it.
+    pub fn of_wrapper(text: &str) -> Result<Self, FragmentError> {
+        let statement = statement(LET_TYPE, text.trim())?;
+        let written = statement.ty().filter(|_| statement.initializer().is_none());
+        let fragment = Self::new(LET_TYPE, text.trim(), written.map(|it| it.syntax().clone()))?;
+        match fragment.holes().count() {
+            1 => Ok(fragment),
+            _ => Err(FragmentError("it needs one `$`, for the old type".into())),
+        }
+    }
+
+    /// A variable that is known to be in scope.
+    pub fn of_variable(name: &str) -> Self {
+        let (text, parsed) = (name.to_owned(), name.to_owned());
+        Self { text, parts: Vec::new(), is_constant: false, is_type: false, parsed }
+    }
+
+    /// Whether no operator beside it could take it apart.
+    pub fn is_term(&self) -> bool {
+        let value = statement(LET_VALUE, &self.text).ok().and_then(|it| it.initializer());
+        value.is_some_and(|it| {
+            matches!(it.syntax().kind(), LITERAL | PATH_EXPR | FIELD_EXPR | INDEX_EXPR | MACRO_EXPR)
+                || matches!(
+                    it.syntax().kind(),
+                    CALL_EXPR | METHOD_CALL_EXPR | PAREN_EXPR | TUPLE_EXPR
+                )
+                || matches!(it.syntax().kind(), TRY_EXPR | AWAIT_EXPR | UNDERSCORE_EXPR)
+        })
     }
 
     pub fn of_value(text: &str) -> Result<Self, FragmentError> {

@@ -39,7 +39,7 @@ fn options_of(tool: &str) -> &'static [&'static str] {
         "check" => &["verify", "timeout"],
         "refs" | "exec" => &["timeout"],
         _ if is_read_only(tool) => &[],
-        "rename" | "signature" | "move" | "delete" | "action" => {
+        "rename" | "signature" | "move" | "delete" | "rewrite" | "action" => {
             &["dry_run", "verify", "allow", "timeout", "no_format"]
         }
         "apply" | "undo" => &["dry_run", "verify", "allow", "timeout"],

@@ -3,6 +3,7 @@
 
 mod command_line;
 mod restructure;
+mod rewrite;
 mod text;
 
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use refactor_process::Environment;
 pub use restructure::{Action, Batch, Delete, Move};
 pub(crate) use restructure::{FileStep, Step};
+pub use rewrite::Rewrite;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 pub use text::{Edit, Gutter, Insert, Patch, Read, Replace, Write};
@@ -118,13 +120,18 @@ pub enum Request {
     #[command(
         after_help = "Example:\n  refactor signature render --add 'depth: u8 = 2' --retype 'name: &str = &$'"
     )]
-    Signature(Signature),
+    Signature(Box<Signature>),
     /// Move declarations or a path, or merge a file; imports follow
     #[command(after_help = "Example:\n  refactor move parse_header --to crate::header")]
     Move(Move),
-    /// Delete a declaration that nothing uses, and the imports that only it needed
+    /// Delete declarations that nothing uses, and the imports that only they needed
     #[command(after_help = "Example:\n  refactor delete Report::legacy_total")]
     Delete(Delete),
+    /// Replace code by its syntax, or list the matches; $A is one node, $$$A several
+    #[command(
+        after_help = "Example:\n  refactor rewrite 'Size::new($N).unwrap()' 'Size::of($N)' src"
+    )]
+    Rewrite(Rewrite),
     /// List the language server's code actions at a place, or apply one
     #[command(
         after_help = "Example:\n  refactor action src/lib.rs --at 'price * count' 'Extract into variable'"
@@ -208,6 +215,7 @@ impl Request {
             Self::Rename(_) | Self::Signature(_) | Self::Move(_) | Self::Delete(_) => true,
             Self::Replace(_) | Self::Insert(_) | Self::Edit(_) | Self::Write(_) => true,
             Self::Patch(_) => true,
+            Self::Rewrite(rewrite) => rewrite.template.is_some(),
             Self::Action(action) => action.title.is_some(),
             _ => false,
         }
@@ -288,6 +296,19 @@ pub struct Signature {
     #[arg(long, value_name = "'NAME: TYPE = A, B'")]
     #[serde(default, deserialize_with = "one_or_many")]
     pub bundle: Vec<String>,
+    /// Change the functions on the call paths from this one too
+    #[arg(long, value_name = "SYMBOL")]
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub from: Vec<String>,
+    /// Rust: wrap the return type, as in Result<$, E>; calls get ?
+    #[arg(long, value_name = "TYPE", conflicts_with = "returns")]
+    pub wrap: Option<String>,
+    #[arg(long, help = "Make the function async, and await its calls")]
+    #[serde(default)]
+    pub r#async: bool,
+    /// For calls that cannot use ? or await; $ is the call
+    #[arg(long, value_name = "EXPR")]
+    pub at_calls: Option<String>,
     /// One call's own value; SITE is FILE:LINE or its id
     #[arg(long, value_name = "SITE[:NAME]=EXPR")]
     #[serde(default, deserialize_with = "one_or_many")]

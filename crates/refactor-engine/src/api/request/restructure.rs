@@ -49,7 +49,12 @@ impl Move {
 #[serde(deny_unknown_fields)]
 pub struct Delete {
     /// name, Type::name, name@FILE[:LINE[:COLUMN]] or @handle
-    pub symbol: String,
+    #[arg(required = true)]
+    #[serde(deserialize_with = "one_or_many")]
+    pub symbol: Vec<String>,
+    /// First point every use at this symbol
+    #[arg(long, value_name = "OTHER")]
+    pub r#use: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     pub decisions: Decisions,
@@ -94,7 +99,7 @@ pub(crate) enum FileStep {
     },
 }
 
-const FORM: &str = r#"give a JSON array such as [{"op":"rename","symbol":"a","new_name":"b"}]; `op` is rename, signature, move, delete, replace, insert, action, edit, write, patch, remove_file or move_file"#;
+const FORM: &str = r#"give a JSON array such as [{"op":"rename","symbol":"a","new_name":"b"}]; `op` is rename, signature, move, delete, rewrite, replace, insert, action, edit, write, patch, remove_file or move_file"#;
 
 impl Batch {
     pub(super) fn read_steps(&mut self, input: &str) -> Result<()> {

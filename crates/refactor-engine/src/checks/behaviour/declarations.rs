@@ -1,11 +1,15 @@
 //! Declarations that matter though no code that stays names them.
 
+use std::rc::Rc;
+
+use refactor_syntax::flow::{Family, Op};
 use refactor_syntax::{Declaration, Kind};
 use refactor_text::TextRange;
 
 use super::Context;
 use super::compare::Verdict;
 use super::files::{File, Routine, Spot};
+use super::trace::Unit;
 use super::units::Units;
 use crate::api::Result;
 use crate::semantics::Effect;
@@ -41,6 +45,9 @@ pub(super) fn check(context: &Context, units: &Units) -> Result<Verdict> {
             verdict.and(Verdict::Doubt(routine.spot(), "is new, and runs without being named"));
     }
     for sides in &units.files {
+        if let Some((old, new)) = sides.old.as_ref().zip(sides.new.as_ref()) {
+            verdict = verdict.and(initializers(context, old, new)?);
+        }
         if let (Some(old), Some(new)) = (&sides.old, &sides.new)
             && old.flow.family.has_destructors()
         {
@@ -54,6 +61,27 @@ pub(super) fn check(context: &Context, units: &Units) -> Result<Verdict> {
         }
     }
     Ok(units.signatures.iter().map(|it| parameters(context, it)).fold(verdict, Verdict::and))
+}
+
+/// A field's initializer runs with each object of a class that stays.
+fn initializers(context: &Context, old: &Rc<File>, new: &File) -> Result<Verdict> {
+    for code in old.flow.top_level.iter().filter(|_| old.flow.family == Family::Script) {
+        let Op::Function(index) = code.op else { continue };
+        let routine = Routine { file: old.clone(), index };
+        let (function, at) = (routine.function(), Spot::new(old, code.range));
+        if function.name.is_empty()
+            && context.destinations.all(&at.location()).is_empty()
+            && new.source.declarations()?.iter().any(|it| it.name == function.owner)
+            && context.unit_effect(context.proposed.before, &Unit::Function(routine.clone()), 0)?.0
+                == Effect::Possible
+        {
+            return Ok(Verdict::Fault(
+                at,
+                "may have effects, and would no longer run when an object is made",
+            ));
+        }
+    }
+    Ok(Verdict::Same)
 }
 
 /// With the text that holds the type of each. The fields of a type that goes do not count.

@@ -168,6 +168,10 @@ impl Context<'_> {
             let inits: Vec<_> = Routine::all(&module)
                 .filter(|it| it.function().is_implicit && it.function().owner.is_empty())
                 .collect();
+            // After a move, whatever needs the module's own state still imports it.
+            let is_unloaded = module.flow.family.loads_on_import()
+                && module.source.language != Some(refactor_syntax::Language::TypeScript)
+                && self.proposed.plan.relocations().iter().all(|(from, to)| from == to);
             let mut acts = false;
             for code in
                 module.flow.top_level.iter().chain(inits.iter().flat_map(|it| &it.function().body))
@@ -175,7 +179,8 @@ impl Context<'_> {
                 let is_top_level = module.flow.family.loads_on_import();
                 let is_imported = |it: &Code| matches!(&it.op, Op::Name(name) if module.flow.imports.iter().any(|it| it.names.contains(name)));
                 let registers = |it: &Code| {
-                    is_bare_call(it) && it.parts[0].parts.first().is_some_and(is_imported)
+                    is_bare_call(it)
+                        && (is_unloaded || it.parts[0].parts.first().is_some_and(is_imported))
                 };
                 match is_top_level {
                     true => acts |= registers(code),

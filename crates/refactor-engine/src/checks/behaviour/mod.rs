@@ -11,14 +11,17 @@
 //! | what may fail stays behind its guards | `compare` |
 //! | destructors run at the same point, and inferred types stay | `bodies` |
 //! | top-level code and imports that act still run, and in no new cycle | `loading` |
+//! | what passes from a pattern to a template is evaluated as before | `substitutions` |
 //! | no destructor goes, nor a field that has one | `declarations` |
 
 mod bodies;
+mod calls;
 mod compare;
 mod declarations;
 mod facts;
 mod files;
 mod loading;
+mod substitutions;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -28,6 +31,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub(crate) use self::calls::effect_of_calls;
 use self::compare::Verdict;
 use self::files::{Files, Spot};
 use self::units::Units;
@@ -55,8 +59,8 @@ pub(super) fn check(session: &Session, proposed: Proposed, ledgers: &[Ledger]) -
     if proposed.plan.is_renaming() {
         return Ok(Outcome::Passed);
     }
-    let (mut outcome, mut faults) =
-        (Outcome::skipped("the language's syntax is not known"), Vec::new());
+    let mut outcome = Outcome::skipped("the language's syntax is not known");
+    let mut faults = substitutions::faults_in_unread_code(proposed.plan)?;
     let mut is_partly_read = false;
     for language in session.languages_of(proposed.plan) {
         let context = Context {
@@ -68,12 +72,13 @@ pub(super) fn check(session: &Session, proposed: Proposed, ledgers: &[Ledger]) -
             files: Files::default(),
             bodies: RefCell::default(),
         };
-        let units = Units::of(&context)?;
+        let mut units = Units::of(&context)?;
         if units.files.iter().any(|it| it.old.is_none() && it.new.is_none()) {
             is_partly_read = true;
             continue;
         }
-        for verdict in context.verdicts(&units)? {
+        let substituted = substitutions::check(&context, &mut units)?;
+        for verdict in substituted.into_iter().chain(context.verdicts(&units)?) {
             match verdict {
                 Verdict::Same => outcome = outcome.and(Outcome::Passed),
                 Verdict::Doubt(at, problem) => {
@@ -91,7 +96,12 @@ pub(super) fn check(session: &Session, proposed: Proposed, ledgers: &[Ledger]) -
             outcome
         });
     };
-    let advice = text!["select more or less code, or make the change with ", Command::Edit];
+    let advice = match proposed.plan.substitutions.is_empty() {
+        true => text!["select more or less code, or make the change with ", Command::Edit],
+        false => {
+            text!["evaluate it into a variable first, or change that place with ", Command::Edit]
+        }
+    };
     session.task.risk(
         Risk::SideEffects,
         message,

@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use refactor_syntax::{Declaration, Hazard, IdleImport, Usage};
-use refactor_text::{Edit, removals};
+use refactor_syntax::{Declaration, Hazard, IdleImport, NameRole, Usage};
+use refactor_text::{Edit, TextRange, removals};
 
 use super::tokens::Token;
 use super::uses::Uses;
 use super::{Specifics, dependents, exposure, rename};
+use crate::api::Result;
 use crate::api::request::Risk;
-use crate::api::{Result, text};
-use crate::operations::delete::whole_range;
+use crate::operations::delete::{current, whole_range};
 use crate::operations::rename::allow_exposure;
+use crate::operations::signature::{self, File};
 use crate::semantics::{Candidate, Deletion, Exposure, Ledger, Occurrence, Session};
-use crate::workspace::{Draft, Plan, Source, View};
+use crate::workspace::{Draft, Plan, Sequence, Source, View};
 
 pub(super) struct GenericDeletion<'a> {
     session: &'a Session<'a>,
@@ -26,7 +27,8 @@ pub(super) struct GenericDeletion<'a> {
     /// Its prototypes and overloads, which go with it.
     signatures: Vec<(Arc<Source>, Declaration)>,
     tokens: Vec<Token>,
-    imports: Vec<(Arc<Source>, IdleImport)>,
+    /// Its name in each import that goes with it.
+    imports: Vec<(Arc<Source>, TextRange)>,
     affected: Vec<PathBuf>,
     exposure: Exposure,
 }
@@ -68,22 +70,6 @@ impl<'a> GenericDeletion<'a> {
         };
         source.language.filter(|_| is_idle)?.idle_import(&source.text, *range)
     }
-
-    /// A file that no longer imports a module may no longer run it.
-    fn allow_unloading(&self) -> Result<()> {
-        let effect = self.source.language.and_then(|it| it.effect_of_loading(&self.source.text));
-        let last = self.imports.iter().find(|it| it.1.is_last);
-        let (Some(effect), Some((source, import))) = (effect, last) else { return Ok(()) };
-        let message = format!(
-            "to delete `{}` would drop an import of {}, which runs a call when it is loaded",
-            self.declaration.name, self.source.name
-        );
-        let sites = vec![source.site(import.range.start()), self.source.site(effect)];
-        self.session
-            .task
-            .risk(Risk::SideEffects, message, "import the module itself there first", sites)
-            .map(drop)
-    }
 }
 
 impl Deletion for GenericDeletion<'_> {
@@ -105,10 +91,43 @@ impl Deletion for GenericDeletion<'_> {
     }
 
     fn holds(&self, _: usize, occurrence: &Occurrence) -> bool {
-        !occurrence.is_code
-            || self.removed().any(|(source, it)| {
-                occurrence.source.path == source.path && it.range.contains_range(occurrence.range)
-            })
+        !occurrence.is_code || self.takes(occurrence)
+    }
+
+    fn takes(&self, occurrence: &Occurrence) -> bool {
+        self.removed().any(|(source, it)| {
+            occurrence.source.path == source.path && it.range.contains_range(occurrence.range)
+        })
+    }
+
+    fn redirections(&self, id: usize, other: &Candidate) -> Result<Vec<Edit>> {
+        let (Token { source, range, usage, .. }, name) = (&self.tokens[id], other.name());
+        let roles = super::names::names_in(source, &[*range])?.unwrap_or_default();
+        let file =
+            File::parse(source)?.filter(|_| roles.iter().all(|it| it.role != NameRole::Import));
+        let (Some(file), Some(declarer)) = (file, File::parse(&other.source)?) else {
+            return Ok(Vec::new());
+        };
+        let (own, plain) = (&source.text[*range], Edit::replace(*range, name));
+        let is_global = self.declaration.containers.is_empty();
+        let whole = match usage {
+            Usage::Shorthand if is_global => {
+                return Ok(vec![Edit::replace(*range, format!("{own}: {name}"))]);
+            }
+            Usage::Member if is_global => {
+                file.node(*range).parent().map_or(*range, signature::range)
+            }
+            Usage::Name => *range,
+            Usage::Member | Usage::Key => return Ok(vec![plain]),
+            _ => return Ok(Vec::new()),
+        };
+        let owners =
+            other.declaration.iter().flat_map(|it| &it.containers).map(|it| it.name.clone());
+        let package = self.specifics.signatures().and_then(|it| it.qualifier(&file, &declarer));
+        let path: Vec<_> = package.into_iter().chain(owners).chain([name.to_owned()]).collect();
+        let mut edits = vec![plain, Edit::replace(whole, path.join("."))];
+        edits.dedup();
+        Ok(edits)
     }
 
     fn is_removable_import(&self, id: usize) -> Result<bool> {
@@ -116,15 +135,13 @@ impl Deletion for GenericDeletion<'_> {
     }
 
     fn record(&mut self, settled: &Ledger) -> Result<Option<String>> {
-        let imports =
-            settled.ours().filter_map(|(id, it)| Some((it.source.clone(), self.idle_import(id)?)));
-        self.imports = imports.collect();
-        self.allow_unloading()?;
+        let imports = settled.ours().filter(|(id, _)| self.idle_import(*id).is_some());
+        self.imports = imports.map(|(_, it)| (it.source.clone(), it.range)).collect();
         allow_exposure(self.session, &settled.name, std::mem::take(&mut self.exposure))
             .map(|()| None)
     }
 
-    fn plan(&self, summary: String) -> Result<Plan> {
+    fn remove(&self, steps: &mut Sequence) -> Result<()> {
         let (session, mut draft, mut ranges) = (self.session, Draft::default(), BTreeMap::new());
         let mut remove = |source: &Arc<Source>, range, filler: Option<&str>| match filler {
             Some(filler) => draft.edit(source, Edit::replace(range, filler)),
@@ -135,18 +152,27 @@ impl Deletion for GenericDeletion<'_> {
                 .push(range),
         };
         for (source, declaration) in self.removed() {
+            let Some((source, declaration)) = &current(session, steps, source, declaration)? else {
+                continue;
+            };
             let removal = source.language.map(|it| it.removal(&source.text, declaration));
             let (removal, whole) = (removal.unwrap_or_default(), whole_range(source, declaration));
             removal.hazard.map(|it| allow(session, source, declaration, it)).transpose()?;
             remove(source, removal.docstring.map_or(whole, |it| it.cover(whole)), removal.filler);
         }
-        self.imports.iter().for_each(|(source, it)| remove(source, it.range, it.filler));
+        for (source, word) in &self.imports {
+            let Some(at) = steps.surviving(0, &source.location(word.start())) else { continue };
+            let source = session.files().require(&steps.view, &at.path)?;
+            let word = TextRange::at(at.offset, word.len());
+            let import = source.language.and_then(|it| it.idle_import(&source.text, word));
+            import.into_iter().for_each(|it| remove(&source, it.range, it.filler));
+        }
         for (source, ranges) in ranges.into_values() {
             draft.edit_all(&source, removals(&source.text, ranges));
         }
-        let plan = draft.finish(session.files(), self.view, summary)?;
-        let plan = Plan { affected: self.affected.clone(), ..plan };
-        session.require_language(&self.source)?.mend_imports(session, self.view, plan, &[])
+        let plan = draft.finish(session.files(), &steps.view, String::new())?;
+        steps.push(Plan { affected: self.affected.clone(), ..plan });
+        Ok(())
     }
 }
 
@@ -177,24 +203,16 @@ fn allow(
     declaration: &Declaration,
     hazard: Hazard,
 ) -> Result<()> {
-    let (risk, effect, advice) = match hazard {
-        Hazard::RunsCode => (
-            Risk::SideEffects,
-            "drop a call, which may have effects",
-            text!["keep the call with ", Command::Edit],
-        ),
-        Hazard::Renumbers => (
-            Risk::WireFormat,
-            "change the values of the constants after it",
-            "first give them their values".into(),
-        ),
+    let (effect, advice) = match hazard {
+        Hazard::Renumbers => {
+            ("change the values of the constants after it", "first give them their values")
+        }
         Hazard::Shifts => (
-            Risk::WireFormat,
             "move the fields after it, which can be given by position",
-            "check each place that builds one".into(),
+            "check each place that builds one",
         ),
     };
     let message = format!("to delete `{}` would {effect}", declaration.name);
     let site = source.site(declaration.name_range.start());
-    session.task.risk(risk, message, advice, vec![site]).map(drop)
+    session.task.risk(Risk::WireFormat, message, advice, vec![site]).map(drop)
 }

@@ -23,8 +23,8 @@ use crate::api::request::{Action, Level, Move, Rename, Request, Signature};
 use crate::api::{Result, Text, text};
 use crate::semantics::{
     ActionReview, Aliases, Bindings, Cache, CallEffect, Candidate, ChangedSymbol, Clash, Compiler,
-    Configuration, Deletion, Diagnostics, Effect, Finding, Found, Language, Moved, Name, Proposed,
-    Question, Scope, Session, Symbol, SymbolPath, TestRunner,
+    Configuration, Deletion, Diagnostics, Effect, Finding, Found, Language, MissingName, Moved,
+    Name, Proposed, Question, Scope, Session, Symbol, SymbolPath, TestRunner,
 };
 use crate::workspace::{DiskChange, Location, Needle, Plan, Source, View};
 
@@ -391,6 +391,16 @@ impl Language for Rust {
             .iter_mut()
             .for_each(|it| it.command.push(format!("--edition={}", file.edition())));
         formatters
+    }
+
+    fn mend_imports(
+        &self,
+        session: &Session,
+        view: &View,
+        plan: Plan,
+        missing: &[MissingName],
+    ) -> Result<Plan> {
+        super::imports::mend(&self.on(session), view, plan, missing)
     }
 
     fn plan_signature(

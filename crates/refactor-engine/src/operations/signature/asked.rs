@@ -1,5 +1,6 @@
 //! The caller's flags, each well formed by itself.
 
+use super::paths::Present;
 use crate::api::request::Signature;
 use crate::api::{Error, ErrorKind, Flag, Result, Text, text};
 
@@ -15,6 +16,11 @@ pub(crate) trait Notation {
 
     fn value(&self, text: &str) -> Result<Self::Fragment, String>;
 
+    /// Reads a type with a `$` for the old return type.
+    fn wrapper(&self, _text: &str) -> Result<Self::Fragment, String> {
+        Err("only Rust has those".into())
+    }
+
     /// `given` as a parameter's name, or why it cannot be one.
     fn name<'a>(&self, given: &'a str) -> Result<&'a str>;
 
@@ -22,6 +28,7 @@ pub(crate) trait Notation {
     fn has_hole(&self, value: &Self::Fragment) -> bool;
 }
 
+#[derive(Clone)]
 pub(crate) struct Described<F> {
     pub name: String,
     pub is_mutable: bool,
@@ -51,6 +58,7 @@ impl std::fmt::Display for CallSite {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct GivenValue<F> {
     pub site: CallSite,
     pub parameter: Option<String>,
@@ -69,6 +77,9 @@ pub(crate) struct Asked<F> {
     pub(super) order: Vec<String>,
     pub(super) returns: Option<F>,
     pub(super) values: Vec<GivenValue<F>>,
+    pub(super) wrap: Option<F>,
+    pub(super) is_async: bool,
+    pub(super) at_calls: Option<F>,
 }
 
 pub(super) fn input(message: impl Into<Text>, hint: impl Into<Text>) -> Error {
@@ -83,6 +94,8 @@ fn like(flag: Flag) -> Text {
         Flag::Retype => "'name: TYPE = convert($)'".into(),
         Flag::Default => "depth=2".into(),
         Flag::Bundle => "'size: Size = width, height'".into(),
+        Flag::Wrap => "'Result<$, Error>'".into(),
+        Flag::AtCalls => "'finish($)'".into(),
         Flag::Value => text![
             "FILE:LINE=limit, or with the id that ",
             Command::Refs.with(Flag::Ids),
@@ -179,7 +192,19 @@ impl<F: Clone> Asked<F> {
             Ok(GivenValue { site, parameter, has_hole: notation.has_hole(&value), value })
         };
         let returns = request.returns.as_deref().map(|it| it.trim().trim_start_matches("->"));
+        let wrapper = |text: &str| {
+            notation.wrapper(text).map_err(malformed(Flag::Wrap, text, "a `Result` or an `Option`"))
+        };
+        let at_calls = |text: &str| {
+            let value = Some(value(Flag::AtCalls, text)?).filter(|it| notation.has_hole(it));
+            value.ok_or_else(|| {
+                malformed(Flag::AtCalls, text, "a use of the call")("it has no `$`".into())
+            })
+        };
         let asked = Self {
+            wrap: request.wrap.as_deref().map(wrapper).transpose()?,
+            is_async: request.r#async,
+            at_calls: request.at_calls.as_deref().map(at_calls).transpose()?,
             add: each(&request.add, added)?,
             remove: each(&request.remove, removed)?.concat(),
             rename: each(&request.rename, renamed)?,
@@ -190,13 +215,65 @@ impl<F: Clone> Asked<F> {
             returns: returns.map(|it| written_type(Flag::Returns, it)).transpose()?,
             values: each(&request.value, given_value)?,
         };
-        asked.require_a_change().map(|()| asked)
+        asked.require_a_change()?;
+        let alters_results = asked.wrap.is_some() || asked.is_async;
+        let problem = match () {
+            () if asked.wrap.is_some() && asked.returns.is_some() => {
+                text![Flag::Wrap, " and ", Flag::Returns, " both set the return type"]
+            }
+            () if asked.at_calls.is_some() && !alters_results => {
+                text![Flag::AtCalls, " needs ", Flag::Wrap, " or ", Flag::Async]
+            }
+            () if !request.from.is_empty() && asked.add.is_empty() && !alters_results => {
+                text![Flag::From, " needs ", Flag::Add, ", ", Flag::Wrap, " or ", Flag::Async]
+            }
+            () => return Ok(asked),
+        };
+        Err(Error::new(ErrorKind::Usage, problem, "leave it out"))
+    }
+
+    pub(super) fn added_names(&self) -> Vec<String> {
+        self.add.iter().map(|it| it.name.clone()).collect()
+    }
+
+    /// What a caller on a path must get, if it lacks anything.
+    pub(super) fn lacking(&self, present: &Present) -> Option<Self> {
+        let add: Vec<_> =
+            self.add.iter().filter(|it| !present.parameters.contains(&it.name)).cloned().collect();
+        let is_added = |name: &String| add.iter().any(|it| it.name == *name);
+        // One that comes first, as a context does, comes first in the callers too.
+        let mut order: Vec<_> = self.order.iter().take_while(|it| is_added(it)).cloned().collect();
+        if !order.is_empty() {
+            let rest: Vec<_> =
+                add.iter().map(|it| &it.name).filter(|it| !order.contains(it)).cloned().collect();
+            order.extend(present.parameters.iter().cloned().chain(rest));
+        }
+        let applies = |it: &&GivenValue<F>| {
+            !it.has_hole && !add.is_empty() && it.parameter.as_ref().is_none_or(is_added)
+        };
+        let (remove, rename, retype, bundles) = Default::default();
+        let lacking = Self {
+            defaults: self.defaults.iter().filter(|it| is_added(&it.0)).cloned().collect(),
+            values: self.values.iter().filter(applies).cloned().collect(),
+            wrap: self.wrap.clone().filter(|_| !present.is_wrapped),
+            is_async: self.is_async && !present.is_async,
+            at_calls: self.at_calls.clone(),
+            returns: None,
+            add,
+            order,
+            remove,
+            rename,
+            retype,
+            bundles,
+        };
+        lacking.require_a_change().is_ok().then_some(lacking)
     }
 
     fn require_a_change(&self) -> Result<()> {
         let Self { add, remove, rename, retype, defaults, bundles, order, .. } = self;
         let lists = add.len() + remove.len() + rename.len() + retype.len() + order.len();
-        if lists + defaults.len() + bundles.len() > 0 || self.returns.is_some() {
+        let alters_results = self.returns.is_some() || self.wrap.is_some() || self.is_async;
+        if lists + defaults.len() + bundles.len() > 0 || alters_results {
             return Ok(());
         }
         let flags = [Flag::Add, Flag::Remove, Flag::Order, Flag::Rename];

@@ -210,14 +210,12 @@ impl Job<'_> {
 
     /// The arguments in the body's own calls of the function that go with their parameters.
     fn dropped(&self, declared: &Declared, treated: &[(usize, Treatment)]) -> Vec<TextRange> {
-        let is_bundled =
-            |index: &usize| self.change.slots.iter().any(|it| it.fields.contains(index));
         let mut dropped = Vec::new();
         for (id, treatment) in treated {
             if let Treatment::Rewrite(matched) = treatment
                 && self.occurrence(*id).source.path == declared.file.source.path
             {
-                let removed = self.change.removed.iter().filter(|it| !is_bundled(it));
+                let removed = self.change.removed.iter().filter(|it| !self.change.is_bundled(**it));
                 let own = removed.filter_map(|it| matched.declared.counterparts[*it]);
                 dropped.extend(
                     own.flat_map(|it| &matched.binding.of[it])

@@ -37,7 +37,7 @@ pub(super) enum Treatment<'a> {
 /// What the planner writes for a place.
 enum Supply<'a> {
     Value(&'a Fragment),
-    /// An override hands its own new parameter on.
+    /// An override, or a function on a call path, hands its own new parameter on.
     Forwarded(&'a str),
     /// The default that the call relied on, which is being changed.
     OldDefault(TextRange),
@@ -49,6 +49,9 @@ impl Job<'_> {
         let rules = self.reader.grammar.rules();
         let breaks = self.breaks_calls();
         let adds = self.change.added().next().is_some();
+        if let Some(reason) = self.hides_its_calls(id)? {
+            return Ok(Treatment::Unclear(reason));
+        }
         Ok(match self.reader.usage(&self.uses, id)? {
             Use::Call(call) if breaks || adds => self.matched(id, call).map_or_else(
                 |reason| {
@@ -101,6 +104,7 @@ impl Job<'_> {
             Treatment::Wrap(_) | Treatment::Unclear(_) => false,
         };
         let Use::Call(call) = self.reader.usage(&self.uses, id)? else { return Ok(is_unchanged) };
+        let is_unchanged = is_unchanged && !self.change.is_async;
         // A call that would fail if it reached the function is another one's.
         let may_fit = |it: &Declared| {
             let fits =
@@ -219,6 +223,9 @@ impl Job<'_> {
             }
             _ if !slot.fields.is_empty() => Some(Supply::Bundle),
             _ if own.is_some() => own.map(Supply::Value),
+            _ if self.paths.inner.contains(&self.occurrence(id).location()) => {
+                Some(Supply::Forwarded(&slot.name))
+            }
             _ if is_super && self.around(id).is_some_and(has_it) => {
                 Some(Supply::Forwarded(&slot.name))
             }

@@ -30,6 +30,11 @@ pub(crate) struct Change<F> {
     pub replacements: Vec<(usize, F)>,
     pub returns: Option<F>,
     pub values: Vec<OwnValue<F>>,
+    /// The new return type, with `$` for the old.
+    pub wrap: Option<F>,
+    pub is_async: bool,
+    /// What a call becomes that cannot use `?` or `await`.
+    pub at_calls: Option<F>,
 }
 
 /// What one call passes in one slot.
@@ -53,7 +58,7 @@ impl<F> Slot<F> {
         }
     }
 
-    fn is_added(&self) -> bool {
+    pub fn is_added(&self) -> bool {
         self.origin.is_none() && self.fields.is_empty()
     }
 
@@ -145,7 +150,8 @@ impl<F> Asked<F> {
                 }
             });
         let values = values.collect::<Result<_>>()?;
-        Ok(Change { values, slots, removed, replacements, returns: self.returns })
+        let Self { returns, wrap, is_async, at_calls, .. } = self;
+        Ok(Change { values, slots, removed, replacements, returns, wrap, is_async, at_calls })
     }
 }
 
@@ -271,7 +277,16 @@ impl<F> Change<F> {
 
     /// Whether more changes than the parameters' names.
     pub fn alters_the_type(&self) -> bool {
-        self.alters_parameters() || self.returns.is_some()
+        self.alters_parameters() || self.returns.is_some() || self.alters_results()
+    }
+
+    /// Whether a call gives something that has to be taken apart.
+    pub fn alters_results(&self) -> bool {
+        self.wrap.is_some() || self.is_async
+    }
+
+    pub fn is_bundled(&self, index: usize) -> bool {
+        self.slots.iter().any(|it| it.fields.contains(&index))
     }
 
     /// The old index of each parameter that stays, in the new order.

@@ -5,6 +5,7 @@ use refactor_syntax::{Language, NameRole};
 use refactor_text::{Piece, TextRange, TextSize, is_word_char, range_of, size_of};
 
 use super::asked::{Described, Notation, input};
+use super::awaits::Coroutines;
 use super::syntax::{Class, File, Form, Function, Use, descendants, field};
 use crate::api::Result;
 
@@ -98,6 +99,11 @@ pub(crate) trait Grammar: Sync {
         false
     }
 
+    /// `None` for a language without `async`.
+    fn coroutines(&self) -> Option<&'static dyn Coroutines> {
+        None
+    }
+
     // Writing.
 
     fn parameter(&self, file: &File, parts: Parts) -> Vec<Piece>;
@@ -186,7 +192,9 @@ impl Rules {
         let (bound, names): (Vec<_>, Vec<_>) = names.partition(|it| it.1 == NameRole::Local);
         let is_free = |it: &TextRange| bound.iter().all(|own| text[own.0] != text[*it]);
         let names = names.iter().filter(|it| it.1 == NameRole::Use).map(|it| it.0).filter(is_free);
-        Ok(Fragment { names: names.collect(), text: text.to_owned(), form: self.form(node) })
+        let (form, is_term) =
+            (self.form(node), [self.calls[0], self.member[0]].contains(&node.kind()));
+        Ok(Fragment { names: names.collect(), text: text.to_owned(), form, is_term })
     }
 }
 
@@ -197,6 +205,8 @@ pub(crate) struct Fragment {
     /// The names that are looked up, and each `$`.
     pub names: Vec<TextRange>,
     pub form: Form,
+    /// Whether it is a call or a member, which no operator beside it could take apart.
+    pub is_term: bool,
 }
 
 impl Fragment {
@@ -241,7 +251,12 @@ impl Notation for Rules {
 
     fn written_type(&self, text: &str) -> Result<Fragment, String> {
         match text.trim() {
-            "()" => Ok(Fragment { text: String::new(), names: Vec::new(), form: Form::Other }),
+            "()" => Ok(Fragment {
+                text: String::new(),
+                names: Vec::new(),
+                form: Form::Other,
+                is_term: false,
+            }),
             text => self.fragment(text, self.around_type),
         }
     }

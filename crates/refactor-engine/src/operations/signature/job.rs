@@ -9,6 +9,7 @@ use refactor_text::TextRange;
 use super::asked::{Asked, input};
 use super::change::{Change, Slot};
 use super::grammar::{Field, Fragment};
+use super::paths::Paths;
 use super::places::{self, Order, Place};
 use super::refusals::name_taken;
 use super::syntax::{File, Function, Parameter};
@@ -51,6 +52,7 @@ pub(super) struct Job<'a> {
     pub change: Change<Fragment>,
     /// The names before a method's that are those of types.
     pub types: BTreeSet<Location>,
+    pub paths: &'a Paths,
     order: Order,
     keep_default: Gitignore,
 }
@@ -61,6 +63,7 @@ impl<'a> Job<'a> {
         uses: Uses,
         mut asked: Asked<Fragment>,
         request: &Signature,
+        paths: &'a Paths,
     ) -> Result<Self> {
         let declarations = read(reader, &uses)?;
         let order = Order::take(&mut asked, &declarations[0].function, reader.grammar.rules());
@@ -81,7 +84,8 @@ impl<'a> Job<'a> {
             globs.add_line(None, glob.trim_start_matches("./")).map_err(invalid)?;
         }
         let (keep_default, types) = (globs.build().map_err(invalid)?, BTreeSet::new());
-        let mut job = Self { reader, uses, declarations, change, types, order, keep_default };
+        let mut job =
+            Self { reader, uses, declarations, change, types, paths, order, keep_default };
         job.place_parameters().map(|()| job)
     }
 

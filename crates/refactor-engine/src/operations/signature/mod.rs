@@ -9,6 +9,7 @@
 
 mod arguments;
 mod asked;
+mod awaits;
 mod bodies;
 mod calls;
 mod change;
@@ -16,6 +17,7 @@ mod declarations;
 mod docs;
 mod grammar;
 mod job;
+mod paths;
 mod places;
 mod planner;
 mod refusals;
@@ -25,10 +27,14 @@ mod uses;
 mod writer;
 
 pub(crate) use asked::{Asked, Described, Notation};
+pub(crate) use awaits::Coroutines;
 pub(crate) use change::{Change, Slot, no_value, point_out_recursion};
 pub(crate) use grammar::{Field, Grammar, Parts, Rules};
-pub(crate) use planner::plan;
-pub(crate) use refusals::{by_hand, explain_unclear, in_use, name_taken, unsupported_flag};
+pub(crate) use paths::{Functions, Paths, Present, Search, share};
+pub(crate) use planner::{plan, summary};
+pub(crate) use refusals::{
+    by_hand, explain_unclear, in_use, name_taken, unfit_callers, unsupported_flag,
+};
 pub(crate) use rewrites::{Rewrites, joined, parenthesized};
 pub(crate) use syntax::{
     Argument, Call, Class, File, Form, Function, Given, Parameter, Passing, Receiver, Use, Value,

@@ -7,15 +7,16 @@ use super::calls::Treatment;
 use super::change::{no_value, point_out_recursion};
 use super::grammar::Grammar;
 use super::job::Job;
+use super::paths::{Functions, Present, Search, share};
 use super::refusals::{by_hand, explain_unclear, unsupported_flag};
 use super::syntax::{Receiver, Use};
-use super::uses::{Reader, unsupported};
+use super::uses::{Reader, Uses, unsupported};
 use super::writer::Writer;
-use crate::api::report::{CheckName, WarningKind};
+use crate::api::report::{CheckName, Site, WarningKind};
 use crate::api::request::{Decisions, Signature};
 use crate::api::{Error, Flag, Result, count};
 use crate::operations::rename::allow_exposure;
-use crate::semantics::{Candidate, Found, Language, Outcome, Session, Verdict};
+use crate::semantics::{Candidate, Found, Language, Ledger, Outcome, Session, Verdict};
 use crate::workspace::{Plan, View};
 
 pub(crate) fn plan(
@@ -27,14 +28,72 @@ pub(crate) fn plan(
 ) -> Result<Plan> {
     let rules = grammar.rules();
     if !rules.has_defaults && !request.default.is_empty() {
-        return Err(unsupported_flag(Flag::Default, "", rules.language.name()));
+        return Err(unsupported_flag(Flag::Default, rules.language.name()));
+    }
+    let lacking = [
+        (Flag::Wrap, request.wrap.is_some()),
+        (Flag::Async, request.r#async && grammar.coroutines().is_none()),
+    ];
+    if let Some((flag, _)) = lacking.into_iter().find(|it| it.1) {
+        return Err(unsupported_flag(flag, rules.language.name()));
     }
     let asked = Asked::parse(request, rules)?;
     let reader = Reader { session, view, language, grammar, files: Default::default() };
-    let mut job = Job::new(&reader, reader.uses(&request.symbol, found)?, asked, request)?;
-    session.task.check(CheckName::Coverage, || job.settle(&request.decisions))?;
-    job.place_values()?;
-    job.plan(&request.decisions)
+    let uses = reader.uses(&request.symbol, found)?;
+    let named = (&uses.ledger, uses.ledger.occurrences[uses.named].location());
+    let (paths, callers) =
+        Search { session, view, language, request, functions: &reader }.paths(named, &asked)?;
+    let all = [(uses, asked)].into_iter().chain(callers);
+    let jobs = all.map(|(uses, asked)| Job::new(&reader, uses, asked, request, &paths));
+    let mut jobs = jobs.collect::<Result<Vec<_>>>()?;
+    let decisions =
+        share(&request.decisions, &jobs.iter().map(|it| &it.uses.ledger).collect::<Vec<_>>());
+    let mut calls = Vec::new();
+    for (job, decisions) in jobs.iter_mut().zip(&decisions) {
+        session.task.check(CheckName::Coverage, || job.settle(decisions))?;
+        calls.extend(if request.value.is_empty() { Vec::new() } else { job.calls()? });
+    }
+    let mut writer = Writer::new(&reader, jobs[0].named().file.clone());
+    for job in &mut jobs {
+        job.change.place_values(session, &job.uses.ledger.name, calls.iter().cloned())?;
+        job.write(&mut writer, &request.decisions)?;
+    }
+    let mut plan = writer.finish(summary(jobs[0].name(), jobs.len()))?;
+    (plan.declared, plan.affected) = Default::default();
+    jobs.iter().for_each(|it| it.complete(&mut plan));
+    Ok(plan)
+}
+
+/// `functions` counts the named one too.
+pub(crate) fn summary(name: &str, functions: usize) -> String {
+    let callers = (functions > 1).then(|| format!(" and {}", count(functions - 1, "caller")));
+    format!("change the signature of `{name}`{}", callers.unwrap_or_default())
+}
+
+impl Functions for Reader<'_> {
+    type Uses = Uses;
+
+    fn uses(&self, function: &Candidate) -> Result<Uses> {
+        Reader::uses(self, function.name(), vec![function.clone()])
+    }
+
+    fn ledger<'a>(&self, uses: &'a Uses) -> &'a Ledger {
+        &uses.ledger
+    }
+
+    fn present(&self, name: &Candidate) -> Result<Present> {
+        let Some((file, function)) = self.function(&name.source, name.range)? else {
+            return Ok(Present::default());
+        };
+        let names = function
+            .parameters
+            .into_iter()
+            .zip(1..)
+            .map(|(it, at)| it.name.unwrap_or(at.to_string()));
+        let is_async =
+            self.grammar.coroutines().is_some_and(|it| it.is_async(file.node(name.range)));
+        Ok(Present { parameters: names.collect(), is_async, is_wrapped: false })
+    }
 }
 
 impl Job<'_> {
@@ -101,7 +160,7 @@ impl Job<'_> {
             .settle(session, &decisions)
             .map_err(|it| explain_unclear(it, &unclear, &name))?;
         decorators.into_iter().for_each(|id| self.uses.ledger.verdicts[id] = Verdict::Other);
-        if breaks {
+        if breaks || self.change.is_async {
             allow_exposure(session, &name, std::mem::take(&mut self.uses.exposure))?;
         }
         if self.uses.ledger.occurrences.iter().any(|it| it.is_decided) {
@@ -138,17 +197,18 @@ impl Job<'_> {
         Ok(ids)
     }
 
-    fn place_values(&mut self) -> Result<()> {
+    /// With their ids.
+    fn calls(&self) -> Result<Vec<Site>> {
         let mut calls = Vec::new();
-        for id in self.ours().into_iter().filter(|_| !self.change.values.is_empty()) {
+        for id in self.ours() {
             if matches!(self.reader.usage(&self.uses, id)?, Use::Call(_) | Use::Value(_)) {
                 calls.push(self.occurrence(id).site_with_id());
             }
         }
-        self.change.place_values(self.reader.session, &self.uses.ledger.name, calls.into_iter())
+        Ok(calls)
     }
 
-    fn plan(&self, decisions: &Decisions) -> Result<Plan> {
+    fn write(&self, writer: &mut Writer, decisions: &Decisions) -> Result<()> {
         let mut treated = Vec::new();
         for id in self.ours() {
             match (self.treatment(id)?, self.occurrence(id)) {
@@ -166,34 +226,34 @@ impl Job<'_> {
         }
         self.require_values(&treated)?;
         let renames = self.renames(decisions)?;
-        let mut writer = Writer::new(self.reader, self.named().file.clone());
+        self.write_awaits(writer)?;
         renames.iter().for_each(|it| writer.include(it));
-        self.write_bundle_types(&mut writer)?;
+        self.write_bundle_types(writer)?;
         for declared in &self.declarations {
-            self.write_declaration(&mut writer, declared)?;
-            self.write_body(&mut writer, declared, &treated)?;
-            self.write_docs(&mut writer, declared, &renames);
+            self.write_declaration(writer, declared)?;
+            self.write_body(writer, declared, &treated)?;
+            self.write_docs(writer, declared, &renames);
         }
         for (id, treatment) in &treated {
             match treatment {
-                Treatment::Rewrite(matched) => self.write_call(&mut writer, *id, matched)?,
-                Treatment::Wrap(value) => self.write_wrapper(&mut writer, *id, value)?,
+                Treatment::Rewrite(matched) => self.write_call(writer, *id, matched)?,
+                Treatment::Wrap(value) => self.write_wrapper(writer, *id, value)?,
                 Treatment::Leave | Treatment::Unclear(_) => {}
             }
         }
-        let mut plan = writer.finish(format!("change the signature of `{}`", self.name()))?;
-        plan.declared = self
-            .declarations
-            .iter()
-            .filter_map(|it| plan.map(&self.occurrence(it.id).location()))
-            .collect();
+        Ok(())
+    }
+
+    /// Tells the checks what the plan rests on, and the caller what it leaves.
+    fn complete(&self, plan: &mut Plan) {
+        let declared = self.declarations.iter().map(|it| self.occurrence(it.id).location());
+        plan.declared.extend(declared.filter_map(|it| plan.map(&it)).collect::<Vec<_>>());
         let ledger = &self.uses.ledger;
         let judged = || ledger.occurrences.iter().zip(&ledger.verdicts);
         let users = judged().filter(|(it, verdict)| {
             it.is_code && **verdict != Verdict::Other && self.reader.language.owns(&it.source.path)
         });
-        plan.affected =
-            Vec::from_iter(users.map(|it| it.0.source.path.clone()).collect::<BTreeSet<_>>());
+        plan.affected.extend(users.map(|it| it.0.source.path.clone()).collect::<BTreeSet<_>>());
 
         let shown = judged().filter(|(it, verdict)| {
             let rest = &it.source.text[it.range.end().into()..];
@@ -208,7 +268,6 @@ impl Job<'_> {
             );
             self.reader.session.task.warn(WarningKind::Mention, message, shown);
         }
-        Ok(plan)
     }
 
     fn require_values(&self, treated: &[(usize, Treatment)]) -> Result<()> {

@@ -28,9 +28,8 @@ pub(crate) fn explain_unclear(mut error: Error, unclear: &[String], name: &str) 
     error
 }
 
-/// `form` follows the flag's name, where only one form of it is lacking.
-pub(crate) fn unsupported_flag(flag: Flag, form: &str, language: &str) -> Error {
-    let message = text![flag, format!("{form} does not work in {language}")];
+pub(crate) fn unsupported_flag(flag: Flag, language: &str) -> Error {
+    let message = text![flag, format!(" does not work in {language}")];
     let hint = text!["leave it out, and make that part of the change with ", Command::Edit];
     Error::new(ErrorKind::Unsupported, message, hint)
 }
@@ -47,4 +46,21 @@ pub(crate) fn name_taken(function: &str, name: &str, site: Site) -> Error {
     let message = format!("`{function}` at {path}:{line} would have two parameters named `{name}`");
     let hint = text!["choose another name, or add ", Flag::Rename, format!(" {name}=NEW")];
     Error::new(ErrorKind::Conflict, message, hint).at([site])
+}
+
+/// `calls` stand where `operator` cannot, and there is at least one.
+pub(crate) fn unfit_callers(function: &str, operator: &str, calls: Vec<Site>) -> Error {
+    let Site { path, line, .. } = &calls[0];
+    let uses = count(calls.len(), "use");
+    let message = format!(
+        "the code around {uses} of `{function}` cannot {operator}, the first at {path}:{line}"
+    );
+    let hint = text![
+        "change the callers too with ",
+        Flag::From,
+        " CALLER, or say what to write there with ",
+        Flag::AtCalls,
+        ", in which `$` is the call"
+    ];
+    Error::new(ErrorKind::Conflict, message, hint).at(calls)
 }

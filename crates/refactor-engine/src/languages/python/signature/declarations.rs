@@ -25,7 +25,7 @@ const TRANSPARENT: &[&str] = &[
 ];
 const ACCESSORS: &[&str] = &["property", "cached_property", "getter", "setter", "deleter"];
 
-fn decorators(definition: Node<'_>) -> Vec<Node<'_>> {
+pub(super) fn decorators(definition: Node<'_>) -> Vec<Node<'_>> {
     let all =
         holder(definition, "decorated_definition", "definition").map(children).unwrap_or_default();
     all.into_iter()

@@ -1,5 +1,6 @@
 //! Python's functions and calls, for `signature`.
 
+mod coroutines;
 mod declarations;
 mod uses;
 
@@ -8,8 +9,8 @@ use refactor_syntax::tree::Node;
 use refactor_text::{Piece, TextRange, indentation, is_word_char, range_of};
 
 use crate::operations::signature::{
-    Class, Field, File, Form, Function, Grammar, Parts, Rules, Use, ancestors, children, field,
-    joined, parenthesized, range,
+    Class, Coroutines, Field, File, Form, Function, Grammar, Parts, Rules, Use, ancestors,
+    children, field, joined, parenthesized, range,
 };
 
 pub(super) struct Signatures;
@@ -60,6 +61,10 @@ impl Grammar for Signatures {
         let code = file.source.text[line].trim_start().strip_prefix(">>> ")?;
         let code = TextRange::new(line.end() - refactor_text::size_of(code.len()), line.end());
         (file.node(name).kind() == "string_content").then_some(code)
+    }
+
+    fn coroutines(&self) -> Option<&'static dyn Coroutines> {
+        Some(&coroutines::Async)
     }
 
     fn class_usage(&self, file: &File, name: Node) -> Use {

@@ -2,6 +2,7 @@
 //! `cfg`. Either is a warning.
 
 mod links;
+mod mend;
 mod usage;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,6 +11,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub(super) use links::{bare_links, pointed_link, shortened_link};
+pub(super) use mend::mend;
 use refactor_syntax::rust::{Cfg, ImportStyle, NewImport};
 
 use crate::api::Result;

@@ -1,6 +1,6 @@
 //! The caller's flags, read as Rust.
 
-use refactor_syntax::rust::{Fragment, ParameterText, Part};
+use refactor_syntax::rust::{Carrier, Fragment, ParameterText, Part};
 
 use super::Declared;
 use crate::api::request::Signature;
@@ -30,6 +30,11 @@ impl Notation for Rust {
         Fragment::of_value(text).map_err(|it| it.to_string())
     }
 
+    fn wrapper(&self, text: &str) -> Result<Fragment, String> {
+        let wrapper = Fragment::of_wrapper(text).map_err(|it| it.to_string())?;
+        Carrier::of(text).map(|_| wrapper).ok_or_else(|| "`?` may not take it apart".into())
+    }
+
     fn name<'a>(&self, given: &'a str) -> Result<&'a str> {
         valid_name(given)
     }
@@ -41,13 +46,11 @@ impl Notation for Rust {
 
 pub(super) fn parse(request: &Signature) -> Result<Asked<Fragment>> {
     let lacking = [
-        (Flag::Default, !request.default.is_empty(), ""),
-        (Flag::KeepDefault, !request.keep_default.is_empty(), ""),
-        (Flag::Bundle, !request.bundle.is_empty(), ""),
-        (Flag::Remove, request.remove.iter().any(|it| it.contains('=')), " with `= EXPR`"),
+        (Flag::Default, !request.default.is_empty()),
+        (Flag::KeepDefault, !request.keep_default.is_empty()),
     ];
     match lacking.into_iter().find(|it| it.1) {
-        Some((flag, _, form)) => Err(unsupported_flag(flag, form, "Rust")),
+        Some((flag, _)) => Err(unsupported_flag(flag, "Rust")),
         None => Asked::parse(request, &Rust),
     }
 }
@@ -64,6 +67,7 @@ impl Change {
         // A primitive has no names to look up, and no bounds or lifetimes to get wrong.
         let mut types = self.slots.iter().flat_map(|it| &it.written_type);
         self.returns.is_some()
+            || self.alters_results()
             || !self.removed.is_empty()
             || self.slots.iter().any(Slot::is_retyped)
             || types.any(|it| it.parts.iter().any(|(_, part)| *part != Part::Word))

@@ -45,6 +45,11 @@ impl Job<'_> {
         let mut arguments: Vec<_> = receiver.iter().map(|it| vec![it.as_str().into()]).collect();
         for (index, slot) in self.change.slots.iter().enumerate() {
             let old = || Vec::from_iter(slot.origin.map(|at| Piece::from(names[at].as_str())));
+            if !slot.fields.is_empty() {
+                let argument = |at: usize| (vec![names[at].as_str().into()], names[at].clone());
+                arguments.push(self.bundled(writer, id, slot, argument));
+                continue;
+            }
             let given = self.value(id, index);
             arguments.push(given.map_or_else(old, |it| writer.value(id, it, |_| old())));
         }
@@ -61,6 +66,7 @@ impl Job<'_> {
         let parameters = receiver.chain(others).collect::<Vec<_>>().join(", ");
         let mut body =
             [vec![Piece::Source(value.range)], parenthesized(joined(arguments), true)].concat();
+        body = self.unwrapped(writer, id, body, None)?;
         if function.is_unsafe {
             body = [vec!["unsafe { ".into()], body, vec![" }".into()]].concat();
         }
@@ -77,9 +83,10 @@ impl Job<'_> {
         let parameter = &self.named().parameters[at];
         let slot = self.change.slots.iter().position(|it| it.origin == Some(at));
         let value = slot.and_then(|slot| self.value(id, slot));
-        let is_used = slot.is_some() && value.is_none_or(|it| it.holes().next().is_some());
+        let is_used = slot.is_some() && value.is_none_or(|it| it.holes().next().is_some())
+            || self.change.is_bundled(at);
         let name = if is_used { name } else { "_" };
-        let is_passed_on = slot.is_some() && value.is_none();
+        let is_passed_on = slot.is_some() && value.is_none() || self.change.is_bundled(at);
         match reference(parameter.passing) {
             Some(reference) if says_reference && parameter.elides_its_lifetime => {
                 format!("{name}{reference}")

@@ -2,7 +2,7 @@
 
 use refactor_syntax::Kind;
 use refactor_syntax::lists::ListEntry;
-use refactor_syntax::rust::{Fragment, Function, spell};
+use refactor_syntax::rust::{Carrier, Fragment, Function, spell};
 use refactor_text::{Piece, Rewrite, TextRange};
 
 use super::change::Slot;
@@ -13,7 +13,8 @@ use crate::api::request::Risk;
 use crate::api::{Result, text};
 use crate::languages::rust::uses::{Entry, Uses};
 use crate::languages::rust::{Placement, RustSession, RustSource, TargetKind};
-use crate::semantics::{Aliases, Candidate};
+use crate::operations::signature::{Functions, Present};
+use crate::semantics::{Aliases, Candidate, Ledger};
 use crate::workspace::{Plan, View};
 
 fn require_function(ledger: &Uses) -> Result<()> {
@@ -61,6 +62,39 @@ pub(super) fn find(
     Ok((ledger, named))
 }
 
+/// Reads the functions on a call path.
+pub(super) struct Reader<'a> {
+    pub session: &'a RustSession<'a>,
+    pub view: &'a View,
+    pub wrap: Option<&'a str>,
+}
+
+impl Functions for Reader<'_> {
+    type Uses = (Uses, usize);
+
+    fn uses(&self, function: &Candidate) -> Result<Self::Uses> {
+        find(self.session, self.view, function.name(), vec![function.clone()])
+    }
+
+    fn ledger<'a>(&self, uses: &'a Self::Uses) -> &'a Ledger {
+        &uses.0
+    }
+
+    fn present(&self, Candidate { source, range, .. }: &Candidate) -> Result<Present> {
+        let Some(function) = source.rust()?.function_at(range.start()) else {
+            return Ok(Present::default());
+        };
+        let names = function
+            .parameters
+            .into_iter()
+            .zip(1..)
+            .map(|(it, at)| it.name.unwrap_or(at.to_string()));
+        let carrier = function.return_type.and_then(|it| Carrier::of(&source.text[it]));
+        let is_wrapped = carrier == self.wrap.and_then(Carrier::of);
+        Ok(Present { parameters: names.collect(), is_wrapped, is_async: function.is_async })
+    }
+}
+
 /// Every declaration, `named` first.
 pub(super) fn read(ledger: &Uses, named: usize) -> Result<Vec<Declared>> {
     let hint = || text!["change this function with ", Command::Batch, " and edit steps"];
@@ -95,8 +129,9 @@ impl Job<'_> {
     pub(super) fn require_changeable(&self) -> Result<()> {
         for (id, function) in self.declarations.iter().filter(|_| self.change.alters_the_type()) {
             let entry = self.entry(*id);
-            if self.change.alters_calls() && (self.is_main(entry) || function.harness.is_some()) {
-                let problem = "is called by the toolchain, which fixes its parameters";
+            let is_called_otherwise = self.change.alters_calls() || self.change.is_async;
+            if is_called_otherwise && (self.is_main(entry) || function.harness.is_some()) {
+                let problem = "is called by the toolchain, which fixes its signature";
                 return Err(unsupported(
                     entry,
                     problem,
@@ -181,7 +216,11 @@ impl Job<'_> {
                 let edition = self.entry(*id).tree()?.edition();
                 let name = spell(&slot.name, edition).unwrap_or_else(|_| slot.name.clone());
                 let head = vec![mutable.into(), Piece::Text(name + ": ")];
-                ListEntry::New([head, pieces.unwrap_or_default()].concat())
+                let lifetimes =
+                    if slot.is_added() { String::new() } else { self.lifetimes(slot, "'_")? };
+                ListEntry::New(
+                    [head, pieces.unwrap_or_default(), vec![Piece::Text(lifetimes)]].concat(),
+                )
             }
         })
     }

@@ -10,8 +10,8 @@ use super::Job;
 use crate::api::report::Site;
 use crate::api::request::Risk;
 use crate::api::{Result, count};
-use crate::languages::rust::EXTENSIONS;
-use crate::semantics::{self, Found, Question};
+use crate::checks::effect_of_calls;
+use crate::semantics;
 
 /// For each call that needs them, by entry: the arguments to evaluate into variables first.
 pub(super) type Temporaries = HashMap<usize, Vec<usize>>;
@@ -134,7 +134,11 @@ impl Job<'_> {
             let (Use::Call(call), entry) = (usage, self.entry(*id)) else { continue };
             let file = entry.tree()?;
             let text = |at: usize| &file.text()[call.list.entry(at)];
-            let removed_guards = self.change.removed.iter().filter(|it| guards.contains(it));
+            let removed_guards = self
+                .change
+                .removed
+                .iter()
+                .filter(|it| guards.contains(it) && !self.change.is_bundled(**it));
             let mut arguments = removed_guards.map(|index| self.first_argument(call) + index);
             let arrangement = match arguments.find(|at| text(*at) != "None") {
                 Some(at) => Err(Obstacle { at, problem: "would no longer be dropped by the call" }),
@@ -169,7 +173,10 @@ impl Job<'_> {
                 sites,
             )?;
         }
-        if !self.change.kept().filter(|it| guards.contains(it)).is_sorted() {
+        // Parameters are dropped from the last to the first, and fields the other way round.
+        let is_regrouped = guards.iter().any(|it| self.change.is_bundled(*it))
+            && guards.iter().any(|it| *it != guards[0]);
+        if is_regrouped || !self.change.kept().filter(|it| guards.contains(it)).is_sorted() {
             let message = format!(
                 "`{name}` would drop its parameters in another order, and their types act when dropped"
             );
@@ -181,9 +188,9 @@ impl Job<'_> {
 
     /// Asks the server which calls are harmless only if that makes a difference.
     fn arrangement(&self, id: usize, call: &Call) -> Result<Arrangement> {
-        match self.arrange_with(id, call, |it| Ok(it.presumed_pure.is_empty()))? {
+        match self.arrange_with(id, call, |it| Ok(it.calls.is_empty()))? {
             Ok(hoisted) if hoisted.is_empty() => Ok(Ok(hoisted)),
-            _ => self.arrange_with(id, call, |it| self.calls_only_the_library(id, it)),
+            _ => self.arrange_with(id, call, |it| self.is_harmless(id, it)),
         }
     }
 
@@ -191,14 +198,14 @@ impl Job<'_> {
         &self,
         id: usize,
         call: &Call,
-        is_as_presumed: impl Fn(&Argument) -> Result<bool>,
+        is_harmless: impl Fn(&Argument) -> Result<bool>,
     ) -> Result<Arrangement> {
         let (function, first) = (self.named(), self.first_argument(call));
         let pass = |argument, index: Option<usize>| -> Result<_> {
             let parameter = index.and_then(|it| function.parameters.get(it));
             let passing =
                 if index.is_some() { parameter.map(|it| it.passing) } else { function.receiver };
-            let effect = if is_as_presumed(argument)? { argument.effect } else { Effect::Acts };
+            let effect = if is_harmless(argument)? { argument.effect } else { Effect::Acts };
             Ok(Passed { argument, effect, passing: passing.unwrap_or(Passing::Mutable), parameter })
         };
         let passed =
@@ -228,53 +235,28 @@ impl Job<'_> {
         let times = |value: &Fragment| {
             value.holes().map(|hole| 1 + usize::from(value.deferral(hole).is_some())).sum()
         };
-        let kept = self.change.slots.iter().enumerate().filter_map(|(index, slot)| {
-            Some(std::iter::repeat_n(first + slot.origin?, self.value(id, index).map_or(1, times)))
+        let kept = self.change.slots.iter().enumerate().map(|(index, slot)| {
+            let mut fields: Vec<_> = slot.fields.iter().map(|it| first + it).collect();
+            fields.sort();
+            slot.origin
+                .map_or(fields, |it| vec![first + it; self.value(id, index).map_or(1, times)])
         });
         let extra = first + self.named().parameters.len()..call.arguments.len();
         (0..first).chain(kept.flatten()).chain(extra).collect()
     }
 
-    /// A `len`, a `clone` or a `Name(..)` is harmless only if it is no function of the workspace.
-    fn calls_only_the_library(&self, id: usize, argument: &Argument) -> Result<bool> {
+    /// Whether the `behaviour` check finds no effects in the argument's calls.
+    fn is_harmless(&self, id: usize, argument: &Argument) -> Result<bool> {
         let entry = self.entry(id);
-        for (name, offset) in &argument.presumed_pure {
-            let is_written = |text: String| -> Result<bool> {
-                Ok(!self.session.files().containing(self.view, EXTENSIONS, &text)?.is_empty())
-            };
-            let is_another_thing = match name.strip_suffix('!') {
-                Some(name) => is_written(format!("macro_rules! {name} "))?,
-                None if name.starts_with(char::is_uppercase) => {
-                    is_written(format!("const {name}:"))?
-                        || is_written(format!("static {name}:"))?
-                        || self.acts_when_dropped(std::slice::from_ref(name))?
-                }
-                None => false,
-            };
-            if is_another_thing {
-                return Ok(false);
-            }
-            // The server follows `into` to the `from` behind it.
-            let names = [name.as_str(), if name == "into" { "from" } else { name }];
-            if !(is_written(format!("fn {}", names[0]))? || is_written(format!("fn {}", names[1]))?)
-            {
-                continue;
-            }
-            if !self.is_live(entry) {
-                return Ok(false);
-            }
-            let question = Question {
-                source: entry.source.clone(),
-                served: self.ledger.modules.served(&entry.owner),
-                offset: *offset,
-            };
-            let found = self.session.definitions(self.view, &[question])?.pop().unwrap_or_default();
-            let is_own = |it: &Found| matches!(it, Found::Inside(source, range) if names.contains(&&source.text[*range]));
-            if found.is_empty() || found.iter().any(is_own) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        let calls =
+            argument.calls.iter().map(|(name, at)| Some((name.clone(), entry.in_source(*at)?)));
+        let Some(calls) = calls.collect::<Option<Vec<_>>>() else { return Ok(false) };
+        Ok(calls.is_empty()
+            || match effect_of_calls(self.session, self.view, &entry.source, calls)? {
+                semantics::Effect::None => true,
+                semantics::Effect::Presumed => self.is_live(entry),
+                semantics::Effect::Possible => false,
+            })
     }
 
     /// The parameters that own something whose drop shows, if the change could move that drop.

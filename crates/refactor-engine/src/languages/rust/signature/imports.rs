@@ -93,8 +93,9 @@ impl Job<'_> {
         written: &mut Written,
         spellings: &mut Spellings,
     ) -> Result<bool> {
-        let names: Vec<Placed> =
-            written.names().filter(|(name, _)| name.part != Part::Word).collect();
+        let own =
+            written.names.iter().filter(|it| it.0.job == self.index && it.0.part != Part::Word);
+        let names: Vec<Placed> = own.map(|(name, location)| (name, location)).collect();
         if names.is_empty() {
             return Ok(false);
         }

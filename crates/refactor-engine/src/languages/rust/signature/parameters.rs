@@ -6,35 +6,65 @@ use refactor_text::{Edit, TextRange};
 
 use super::change::Slot;
 use super::{Declared, Job, unsupported};
-use crate::api::report::Site;
 use crate::api::request::Decisions;
 use crate::api::{Result, text};
 use crate::languages::rust::names::may_name_a_constant;
 use crate::languages::rust::rename::RustSymbol;
-use crate::languages::rust::uses::Uses;
+use crate::languages::rust::uses::{Entry, Uses};
 use crate::operations::rename;
 use crate::operations::signature::{in_use, name_taken};
 use crate::semantics::{Aliases, Candidate};
 use crate::workspace::{Draft, Plan};
 
+/// The uses of one parameter in one body.
+pub(super) struct ParameterUses {
+    pub entries: Vec<Entry>,
+    /// Whether the server has resolved them all.
+    pub is_certain: bool,
+}
+
 impl Job<'_> {
-    pub(super) fn require_removed_unused(&self) -> Result<()> {
-        for declared @ (id, function) in &self.declarations {
-            let removed =
-                self.change.removed.iter().flat_map(|index| &function.parameters[*index].bindings);
-            for (name, range) in removed.filter(|_| !self.entry(*id).is_optional()) {
-                let uses = self.uses_of(declared, name, *range)?;
-                if !uses.is_empty() {
-                    let hint = "take those uses out of the body first";
-                    return Err(in_use(self.ledger.name(), name, uses, hint));
+    /// For each declaration and each removed parameter. Refuses one that a body needs and gets nothing for.
+    pub(super) fn uses_of_removed(&self) -> Result<Vec<Vec<ParameterUses>>> {
+        let of = |declared @ (id, function): &Declared, index: usize| {
+            let mut all = ParameterUses { entries: Vec::new(), is_certain: true };
+            let is_replaced = self.change.is_bundled(index)
+                || self.change.replacements.iter().any(|it| it.0 == index);
+            let bindings = function.parameters[index].bindings.iter();
+            for (name, range) in bindings.filter(|_| is_replaced || !self.entry(*id).is_optional())
+            {
+                self.add_uses(declared, name, *range, &mut all)?;
+                if !all.entries.is_empty() && !is_replaced {
+                    let hint = text![
+                        "take those uses out of the body first, or give it a value with ",
+                        Flag::Remove,
+                        format!(" '{name} = EXPR'")
+                    ];
+                    return Err(in_use(
+                        self.ledger.name(),
+                        name,
+                        all.entries.iter().map(Entry::site).collect(),
+                        hint,
+                    ));
                 }
             }
-        }
-        Ok(())
+            Ok(all)
+        };
+        let removed = &self.change.removed;
+        self.declarations
+            .iter()
+            .map(|it| removed.iter().map(|index| of(it, *index)).collect())
+            .collect()
     }
 
     /// The uses of a parameter, other than passing it on to the very parameter that is removed.
-    fn uses_of(&self, declared: &Declared, name: &str, binding: TextRange) -> Result<Vec<Site>> {
+    fn add_uses(
+        &self,
+        declared: &Declared,
+        name: &str,
+        binding: TextRange,
+        all: &mut ParameterUses,
+    ) -> Result<()> {
         let entry = self.entry(declared.0);
         if name.starts_with('$') && declared.1.body.is_some() {
             return Err(unsupported(
@@ -50,23 +80,26 @@ impl Job<'_> {
                 self.change
                     .removed
                     .iter()
+                    .filter(|it| !self.change.is_bundled(**it))
                     .map(|index| call.list.entry(self.first_argument(call) + index))
             })
             .collect();
         let is_kept = |range: TextRange| !dropped.iter().any(|it| it.contains_range(range));
         if !self.mentions(declared, name)?.into_iter().any(is_kept) {
-            return Ok(Vec::new());
+            return Ok(());
         }
         let ledger = self.ledger_of(declared, binding)?;
         let possible =
             ledger.ours().map(|(_, it)| it).chain(ledger.unresolved().map(|(_, it, _)| it));
         let uses =
             possible.filter(|it| it.occurrence.range != binding && is_kept(it.occurrence.range));
-        Ok(uses.map(|it| it.site()).collect())
+        all.entries.extend(uses.cloned());
+        all.is_certain &= ledger.unresolved().next().is_none();
+        Ok(())
     }
 
     /// The tokens of a body that could mean a variable `name`.
-    fn mentions(&self, (id, function): &Declared, name: &str) -> Result<Vec<TextRange>> {
+    pub(super) fn mentions(&self, (id, function): &Declared, name: &str) -> Result<Vec<TextRange>> {
         let (file, Some(body)) = (self.entry(*id).tree()?, function.body) else {
             return Ok(Vec::new());
         };

@@ -19,7 +19,8 @@ fn usage(entry: &Entry, function: &Function, change: &Change) -> Result<Option<U
     let only_names = entry.declaration.is_some()
         || matches!(entry.occurrence.role, Role::Import { .. } | Role::Alias)
         || entry.occurrence.place == Place::DocLink;
-    if only_names || !change.alters_parameters() {
+    let alters_calls = change.alters_calls() || change.alters_results();
+    if only_names || !change.alters_parameters() && !alters_calls {
         return Ok(None);
     }
     let fits = |call: &Call| {
@@ -30,8 +31,11 @@ fn usage(entry: &Entry, function: &Function, change: &Change) -> Result<Option<U
     Ok(match entry.tree()?.use_at(entry.offset_in_tree()) {
         // A call coerces its arguments to their new types; so does the one in a closure.
         Use::Value(value) => Some(Use::Value(value))
-            .filter(|_| change.alters_calls() || doubt(entry, &value, function).is_none()),
-        _ if !change.alters_calls() => None,
+            .filter(|_| alters_calls || doubt(entry, &value, function).is_none()),
+        _ if !alters_calls => None,
+        Use::Call(call) if call.whole.is_none() && change.alters_results() => {
+            Some(Use::Unclear("a macro's own syntax hides where the call starts"))
+        }
         Use::Call(call) if !fits(&call) => {
             Some(Use::Unclear("its arguments are not one for each parameter"))
         }
@@ -93,7 +97,7 @@ impl Job<'_> {
     }
 
     pub(super) fn require_values(&self) -> Result<()> {
-        for (index, slot) in self.change.added() {
+        for (index, slot) in self.change.added().filter(|it| it.1.is_added()) {
             let lacking = self.uses.iter().filter(|(id, _)| self.value(*id, index).is_none());
             let lacking: Vec<_> = lacking.map(|(id, _)| self.entry(*id).site_with_id()).collect();
             if !lacking.is_empty() {
@@ -147,6 +151,16 @@ impl Job<'_> {
                     };
                     Some(ListEntry::Replaced(at, writer.value(id, value, old)))
                 }
+                (None, _) if !slot.is_added() => {
+                    let text = self.entry(id).tree()?.text().clone();
+                    let argument = |index: usize| {
+                        let range = call.list.entry(first + index);
+                        let old = (vec![Piece::Source(range)], text[range].to_owned());
+                        temporary(first + index)
+                            .map_or(old, |it| (it, names[first + index].clone()))
+                    };
+                    Some(ListEntry::New(self.bundled(writer, id, slot, argument)))
+                }
                 (None, value) => {
                     value.map(|it| ListEntry::New(writer.value(id, it, |_| Vec::new())))
                 }
@@ -154,9 +168,17 @@ impl Job<'_> {
         }
         entries.extend((first + self.named().parameters.len()..call.arguments.len()).map(passed));
         let list = call.list.rewrite(entries);
+        let Some(place) = call.whole.filter(|_| whole.is_some() || self.change.alters_results())
+        else {
+            return Ok(list);
+        };
+        let callee = Piece::Source(TextRange::new(place.range.start(), list.range.start()));
+        let arguments =
+            if self.change.alters_calls() { list.pieces } else { vec![Piece::Source(list.range)] };
+        let pieces = self.unwrapped(writer, id, [vec![callee], arguments].concat(), Some(place))?;
         Ok(match whole {
-            Some(whole) => after_temporaries(call, whole, list, hoisted, &names),
-            None => list,
+            Some(whole) => after_temporaries(call, whole, pieces, hoisted, &names),
+            None => Rewrite { range: place.range, pieces },
         })
     }
 
@@ -209,12 +231,12 @@ impl Job<'_> {
     }
 }
 
-/// The call with its new `list`, inside a `match` that evaluates the `hoisted` arguments first.
+/// The `new` call, inside a `match` that evaluates the `hoisted` arguments first.
 /// Unlike `let`, that keeps their own temporaries alive through the call.
 fn after_temporaries(
     call: &Call,
     whole: Operand,
-    list: Rewrite,
+    new: Vec<Piece>,
     hoisted: &[usize],
     names: &[String],
 ) -> Rewrite {
@@ -222,14 +244,13 @@ fn after_temporaries(
     let values = hoisted.iter().map(|at| vec![Piece::Source(call.list.entry(*at))]);
     let has_struct = hoisted.iter().any(|at| call.arguments[*at].has_bare_struct);
     let patterns = hoisted.iter().map(|at| vec![names[*at].as_str().into()]);
-    let callee = Piece::Source(TextRange::new(whole.range.start(), list.range.start()));
     let pieces = [
         vec!["match ".into()],
         parenthesized(joined(values), is_tuple || has_struct),
         vec![" { ".into()],
         parenthesized(joined(patterns), is_tuple),
-        vec![" => ".into(), callee],
-        list.pieces,
+        vec![" => ".into()],
+        new,
         vec![" }".into()],
     ];
     Rewrite { range: whole.range, pieces: parenthesized(pieces.concat(), !whole.is_delimited) }

@@ -6,16 +6,17 @@ use refactor_syntax::rust::{Fragment, Part};
 use refactor_text::{Piece, Rewrite, TextRange};
 
 use super::imports::Spellings;
-use super::unsupported;
+use super::results::TailCalls;
+use super::{Job, unsupported};
 use crate::api::Result;
-use crate::languages::rust::RustSession;
 use crate::languages::rust::uses::Uses;
 use crate::operations::signature::Rewrites;
-use crate::workspace::{Location, Plan, View};
+use crate::workspace::{Location, Plan};
 
 /// A name in a type or a value, at one entry.
 #[derive(Clone)]
 pub(super) struct InsertedName {
+    pub job: usize,
     pub entry: usize,
     pub fragment: Fragment,
     pub range: TextRange,
@@ -31,38 +32,57 @@ impl InsertedName {
 pub(super) struct Written {
     pub plan: Plan,
     /// With their places afterwards.
-    names: Vec<(InsertedName, Location)>,
+    pub names: Vec<(InsertedName, Location)>,
 }
 
-impl Written {
-    pub fn names(&self) -> impl Iterator<Item = (&InsertedName, &Location)> {
-        self.names.iter().map(|(name, location)| (name, location))
-    }
-}
-
+/// Writes one job's part of a plan.
 pub(super) struct Writer<'a> {
+    job: usize,
     ledger: &'a Uses,
     spellings: &'a Spellings,
-    rewrites: Rewrites<InsertedName>,
+    pub tail_calls: &'a TailCalls,
+    rewrites: &'a mut Rewrites<InsertedName>,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(ledger: &'a Uses, spellings: &'a Spellings) -> Self {
-        Self { ledger, spellings, rewrites: Rewrites::new() }
+    /// `spellings` are those of all jobs.
+    pub fn new(
+        job: &'a Job,
+        spellings: &'a [Spellings],
+        tail_calls: &'a TailCalls,
+        rewrites: &'a mut Rewrites<InsertedName>,
+    ) -> Self {
+        Self {
+            job: job.index,
+            ledger: &job.ledger,
+            spellings: &spellings[job.index],
+            tail_calls,
+            rewrites,
+        }
     }
 
     /// Adds a rewrite whose ranges are those of the entry's syntax tree.
     pub fn add(&mut self, id: usize, rewrite: Rewrite) -> Result<()> {
+        let placed = self.placed(id, rewrite)?;
+        self.rewrites.of(&self.ledger.entries[id].source).push(placed);
+        Ok(())
+    }
+
+    /// The same for one whose words are new, even where the old text has them too.
+    pub fn write(&mut self, id: usize, rewrite: Rewrite) -> Result<()> {
+        let placed = self.placed(id, rewrite)?;
+        self.rewrites.write(&self.ledger.entries[id].source, placed);
+        Ok(())
+    }
+
+    fn placed(&self, id: usize, rewrite: Rewrite) -> Result<Rewrite> {
         let entry = &self.ledger.entries[id];
         let placed = match entry.program().and_then(|it| it.example.as_ref()) {
             Some(example) => rewrite.placed(|range| example.stretch_in_file(range)),
             None => Some(rewrite),
         };
         let hint = "put the call on one line of the example first";
-        let placed = placed
-            .ok_or_else(|| unsupported(entry, "is spread over several doc attributes", hint))?;
-        self.rewrites.of(&entry.source).push(placed);
-        Ok(())
+        placed.ok_or_else(|| unsupported(entry, "is spread over several doc attributes", hint))
     }
 
     pub fn written_type(&mut self, entry: usize, fragment: &Fragment) -> Vec<Piece> {
@@ -84,7 +104,8 @@ impl<'a> Writer<'a> {
                 pieces.extend(fill(range));
                 continue;
             }
-            let name = InsertedName { entry, fragment: fragment.clone(), range, part };
+            let name =
+                InsertedName { job: self.job, entry, fragment: fragment.clone(), range, part };
             if let Some(argument) = self.spellings.substitute(&name) {
                 pieces.push(argument.into());
                 continue;
@@ -97,34 +118,24 @@ impl<'a> Writer<'a> {
         pieces.push(fragment.text[done..].into());
         pieces
     }
+}
 
-    /// Takes over the edits of a rename in the same files, with their origins.
-    pub fn include(&mut self, plan: &Plan) {
-        self.rewrites.include(plan);
-    }
-
-    pub fn finish(
-        mut self,
-        session: &RustSession,
-        view: &View,
-        summary: String,
-    ) -> Result<Written> {
-        self.add_imports()?;
-        let (plan, names) = self.rewrites.finish(session.files(), view, summary)?;
-        Ok(Written { plan, names })
-    }
-
-    fn add_imports(&mut self) -> Result<()> {
-        let mut modules = BTreeMap::new();
-        for (id, path) in self.spellings.imports() {
-            let entry = &self.ledger.entries[id];
+pub(super) fn add_imports(
+    jobs: &[Job],
+    spellings: &[Spellings],
+    rewrites: &mut Rewrites<InsertedName>,
+) -> Result<()> {
+    let mut modules = BTreeMap::new();
+    for (job, spellings) in jobs.iter().zip(spellings) {
+        for (id, path) in spellings.imports() {
+            let entry = job.entry(id);
             let module = entry.source.location(entry.tree()?.module_start(entry.range.start()));
             modules.entry(module).or_insert((entry, Vec::new())).1.push(path.to_owned());
         }
-        for (entry, paths) in modules.into_values() {
-            let edits = entry.tree()?.add_imports(entry.range.start(), &paths);
-            self.rewrites.of(&entry.source).extend(edits.into_iter().map(Rewrite::from));
-        }
-        Ok(())
     }
+    for (entry, paths) in modules.into_values() {
+        let edits = entry.tree()?.add_imports(entry.range.start(), &paths);
+        rewrites.of(&entry.source).extend(edits.into_iter().map(Rewrite::from));
+    }
+    Ok(())
 }

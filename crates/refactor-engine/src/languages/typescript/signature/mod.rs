@@ -1,5 +1,6 @@
 //! The functions and calls of TypeScript and JavaScript, for `signature`.
 
+mod coroutines;
 mod declarations;
 mod uses;
 
@@ -8,8 +9,8 @@ use refactor_syntax::tree::Node;
 use refactor_text::{Piece, TextRange, indentation, is_word_char, range_of};
 
 use crate::operations::signature::{
-    Class, Field, File, Function, Grammar, Parts, Rules, Use, ancestors, children, descendants,
-    field, joined, range,
+    Class, Coroutines, Field, File, Function, Grammar, Parts, Rules, Use, ancestors, children,
+    descendants, field, joined, range,
 };
 
 pub(super) struct Signatures;
@@ -61,6 +62,10 @@ impl Grammar for Signatures {
 
     fn usage(&self, file: &File, name: Node) -> Use {
         uses::of_function(file, name)
+    }
+
+    fn coroutines(&self) -> Option<&'static dyn Coroutines> {
+        Some(&coroutines::Async)
     }
 
     fn class_usage(&self, file: &File, name: Node) -> Use {
