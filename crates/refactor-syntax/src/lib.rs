@@ -2,11 +2,13 @@
 //!
 //! Internal to `refactor`: this interface may change in any release.
 
+pub mod code;
 mod cursor;
 mod data;
 mod declaration;
 mod detect;
 pub mod flow;
+mod format_strings;
 mod grammars;
 mod hcl;
 mod language;

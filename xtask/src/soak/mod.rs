@@ -78,7 +78,7 @@ pub fn run(options: &Options) -> Result<()> {
         crate::servers::ensure(&binary)?;
         return packages::soak(package, &binary, options);
     }
-    ensure!(options.operation != Operation::Action, "--op action needs a --package");
+    ensure!(!options.operation.needs_a_package(), "this --op needs a --package");
     let logs = format!("soak/logs/{:?}-{}", options.operation, options.seed).to_lowercase();
     let logs = crates::scratch_folder(&logs)?;
     let chosen = if options.crates.is_empty() { crates::pinned() } else { options.crates.clone() };
@@ -168,7 +168,7 @@ fn mark_broken(judge: &Judge, original: &Tree, records: &mut [Record], alone: bo
         let same = cases.iter().position(|it| it.pick.index == pick.index && it.change == change);
         case_numbers.push(same.or(Some(cases.len())));
         if same.is_none() {
-            cases.push(Case { pick, change });
+            cases.push(Case { pick, change, is_the_tools: case_numbers.len() <= records.len() });
         }
     }
     let failures = judge.failures(&cases, alone)?;

@@ -3,14 +3,17 @@
 pub(crate) mod action;
 mod callers;
 pub(crate) mod check;
+pub(crate) mod code;
 pub(crate) mod declaration;
 pub(crate) mod delete;
 pub(crate) mod edit;
 pub(crate) mod explain;
+pub(crate) mod extract;
 pub(crate) mod files;
 pub(crate) mod find;
 pub(crate) mod history;
 pub(crate) mod imports;
+pub(crate) mod inline;
 pub(crate) mod mentions;
 pub(crate) mod patch;
 pub(crate) mod placement;

@@ -25,6 +25,14 @@ pub(super) fn propose(session: &Session, view: &View, request: &Request) -> Resu
         },
         Request::Delete(request) => delete::plan(session, view, request),
         Request::Rewrite(request) => rewrite::plan(session, view, request),
+        Request::Extract(request) => {
+            let source = session.open(view, &request.path)?;
+            session.require_language(&source)?.plan_extract(session, view, request, &source)
+        }
+        Request::Inline(request) => {
+            let (language, found) = locate_in_language(session, view, &request.symbol)?;
+            language.plan_inline(session, view, request, found)
+        }
         Request::Action(request) => {
             match action::plan(
                 session,
@@ -109,6 +117,8 @@ fn nature(request: &Request) -> Nature {
         | Request::Signature(_)
         | Request::Move(_)
         | Request::Delete(_)
+        | Request::Extract(_)
+        | Request::Inline(_)
         | Request::Action(_) => Nature::Refactors,
         Request::Batch(batch) => {
             let refactors =

@@ -22,15 +22,27 @@ pub(crate) struct CallEffect {
     pub changes_receiver: bool,
     /// Whether its result depends on its arguments alone.
     pub is_constant: bool,
+    /// Whether each call gives a new object, which can then be changed.
+    pub allocates: bool,
     /// How a macro may leave the function that calls it.
     pub exit: Option<Exit>,
 }
 
 impl CallEffect {
-    pub const UNKNOWN: Self =
-        Self { effect: Effect::Possible, changes_receiver: true, is_constant: false, exit: None };
-    pub const PURE: Self =
-        Self { effect: Effect::None, changes_receiver: false, is_constant: true, exit: None };
+    pub const UNKNOWN: Self = Self {
+        effect: Effect::Possible,
+        changes_receiver: true,
+        is_constant: false,
+        allocates: true,
+        exit: None,
+    };
+    pub const PURE: Self = Self {
+        effect: Effect::None,
+        changes_receiver: false,
+        is_constant: true,
+        allocates: false,
+        exit: None,
+    };
 
     /// For a call that may be either.
     pub fn or(self, other: Self) -> Self {
@@ -38,6 +50,7 @@ impl CallEffect {
             effect: self.effect.max(other.effect),
             changes_receiver: self.changes_receiver || other.changes_receiver,
             is_constant: self.is_constant && other.is_constant,
+            allocates: self.allocates || other.allocates,
             exit: self.exit.or(other.exit),
         }
     }

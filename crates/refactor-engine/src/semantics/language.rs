@@ -22,7 +22,7 @@ use super::session::Session;
 use super::symbol::{self, Candidate, SymbolPath};
 use super::test_runner::{TestCommand, TestRunner};
 use crate::api::report::Tool;
-use crate::api::request::{Action, Move, Rename, Request, Signature};
+use crate::api::request::{Action, Extract, Inline, Move, Rename, Request, Signature};
 use crate::api::{Error, ErrorKind, Result, Text, server_hint, text};
 use crate::workspace::{DiskChange, Location, Plan, Source, View};
 
@@ -284,6 +284,11 @@ pub(crate) trait Language: Send {
         Ok(Vec::new())
     }
 
+    /// Whether two functions of a library, both called `name`, are known to do the same.
+    fn are_equivalent(&self, _name: &str, _one: &Path, _other: &Path) -> bool {
+        false
+    }
+
     /// Whether every name has `Support::Diagnosed`.
     fn diagnoses_all_names(&self) -> bool {
         true
@@ -435,6 +440,26 @@ pub(crate) trait Language: Send {
         Ok(None)
     }
 
+    fn plan_extract(
+        &self,
+        _session: &Session,
+        _view: &View,
+        _request: &Extract,
+        source: &Arc<Source>,
+    ) -> Result<Plan> {
+        Err(only_by_action(source))
+    }
+
+    fn plan_inline(
+        &self,
+        _session: &Session,
+        _view: &View,
+        _request: &Inline,
+        found: Vec<Candidate>,
+    ) -> Result<Plan> {
+        Err(only_by_action(&found[0].source))
+    }
+
     /// `None` unless the symbol names a module that nothing declares but its file or its folder.
     fn plan_module_rename(
         &self,
@@ -481,6 +506,12 @@ pub(crate) fn unsupported(command: &str, symbol: &str, found: &[Candidate]) -> E
     let hint =
         text!["find its uses with ", Command::Refs, ", then change them with ", Command::Batch];
     Error::new(ErrorKind::Unsupported, message, hint).at([found[0].site()])
+}
+
+pub(crate) fn only_by_action(source: &Source) -> Error {
+    let message = format!("`extract` and `inline` do not work in the language of {}", source.name);
+    let hint = text![Command::Action, " lists what its language server offers"];
+    Error::new(ErrorKind::Unsupported, message, hint)
 }
 
 /// What a `move` names.

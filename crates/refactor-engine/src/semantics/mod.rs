@@ -27,7 +27,7 @@ pub(crate) use diagnostics::{
     Compiled, Compiler, Configuration, Diagnose, Diagnostics, Finding, Scope,
 };
 pub(crate) use effects::{CallEffect, Effect, header_at};
-pub(crate) use language::{Aliases, Language, Moved, unsupported};
+pub(crate) use language::{Aliases, Language, Moved, only_by_action, unsupported};
 pub(crate) use ledger::{Ledger, Occurrence, Verdict, site_id};
 pub(crate) use names::{Binding, Bindings, ChangedSymbol, Clash, Name, Problem, Proposed, Support};
 pub(crate) use operation_facts::{

@@ -89,9 +89,16 @@ impl Lowering<'_> {
             }
             // Any part of these may be cut short, or runs under other conditions than its neighbours.
             "try_statement" | "go_statement" | "async_block" | "preproc_if" | "preproc_ifdef" => {
-                let label = if kind == "try_statement" { "try" } else { "apart" };
-                let parts = self.all(inner).into_iter();
-                let parts = parts.map(|it| self.guarded(label, node, self.nothing(node), it));
+                let label = |it: &Node| match it.kind() {
+                    _ if kind != "try_statement" => "apart",
+                    "else_clause" => "apart",
+                    clause if clause.ends_with("_clause") => "catch",
+                    _ => "try",
+                };
+                let labels: Vec<_> = inner.iter().map(label).collect();
+                let parts = labels.into_iter().zip(self.all(inner));
+                let parts =
+                    parts.map(|(label, it)| self.guarded(label, node, self.nothing(node), it));
                 self.make(Op::Statement, node, parts.collect())
             }
             "with_statement" => {

@@ -197,6 +197,12 @@ impl Lowering<'_> {
             return Some(self.function(function, Some(pattern)));
         }
         let mut value = value.map(|it| self.code(it));
+        if let Some(Code { op: Op::Function(index), .. }) = &value
+            && self.flow.functions[*index].name.is_empty()
+        {
+            let range = self.range(pattern);
+            self.flow.functions[*index].name_range = range;
+        }
         // A field gets its value with each object, and not when its class is declared.
         if node.kind() == "public_field_definition" && !has(node, "static") {
             let function = Function { body: value, ..self.anonymous(node) };
@@ -368,6 +374,8 @@ impl Lowering<'_> {
             signature: String::new(),
             receiver: None,
             parameters: Vec::new(),
+            defaults: Vec::new(),
+            failure: String::new(),
             results: Vec::new(),
             body: None,
             has_result: true,
@@ -401,6 +409,22 @@ impl Lowering<'_> {
         function.signature = signature.collect::<Vec<_>>().join(" ")
             + if has(node, "async") { " async" } else { "" };
         function.parameters = self.parameters(list);
+        for parameter in list.map(children).unwrap_or_default() {
+            let default = match field(parameter, &["value"]) {
+                Some(value) => self.code(value),
+                None if parameter.kind() == "optional_parameter" => {
+                    self.make(Op::Literal("undefined".into()), parameter, Vec::new())
+                }
+                None => continue,
+            };
+            let name = field(parameter, &["name", "pattern"]);
+            function.defaults.extend(name.map(|it| (self.text(it).to_owned(), default)));
+        }
+        if let Some(result) = result {
+            let arguments = field(result, &["type_arguments"]).map(children).unwrap_or_default();
+            let parts = field(result, &["type"]).into_iter().chain(arguments.into_iter().skip(1));
+            function.failure = parts.map(|it| self.text(it)).collect();
+        }
         let variable = |it: Pattern| if let Pattern::Variable(it) = it { Some(it) } else { None };
         function.receiver = self.parameters(field(node, &["receiver"])).pop().and_then(variable);
         if let Some(written) =
@@ -408,7 +432,8 @@ impl Lowering<'_> {
         {
             function.owner = self.label(written);
         }
-        if matches!(function.parameters.first(), Some(Pattern::Variable(it)) if it.name == "self") {
+        if matches!(function.parameters.first(), Some(Pattern::Variable(it)) if it.name == "self" || it.name == "cls" && !function.owner.is_empty())
+        {
             function.receiver = variable(function.parameters.remove(0));
         }
         let results = self.parameters(result.filter(|it| it.kind() == "parameter_list"));
@@ -453,9 +478,11 @@ impl Lowering<'_> {
             }
             self.range(it)
         };
+        let binds_modules =
+            self.family() != Family::Script && node.kind() != "import_from_statement";
         let import = |module: Node, names| {
             let text = self.text(module).trim_matches(['"', '\'', '`']);
-            Import { module: text.into(), range: last(module), names }
+            Import { module: text.into(), range: last(module), names, binds_modules }
         };
         let mut found = Vec::new();
         match (self.family(), field(node, &["module_name", "source", "path"])) {

@@ -84,7 +84,15 @@ impl<'a> Lowering<'a> {
             return self.text(node).to_owned();
         }
         let mut cursor = node.walk();
-        let parts = node.children(&mut cursor).filter(|it| !it.is_extra() && it.kind() != ",");
+        // A parameter's own `mut` is nothing to its callers.
+        let is_private = |it: &Node| {
+            it.kind() == "mutable_specifier"
+                && node.kind().ends_with("parameter")
+                && !has(node, "&")
+        };
+        let parts = node
+            .children(&mut cursor)
+            .filter(|it| !it.is_extra() && it.kind() != "," && !is_private(it));
         parts.map(|it| self.label(it)).collect::<Vec<_>>().join(" ")
     }
 
@@ -136,6 +144,9 @@ impl<'a> Lowering<'a> {
                 return leaf(Op::Literal(text.split(suffix).next()?.trim_end_matches('_').into()));
             }
             "unit_expression" => self.nothing(node),
+            "string_start" | "string_end" => {
+                return leaf(Op::Literal(self.text(node).replace('\'', "\"")));
+            }
             _ if is_type(kind) => return leaf(Op::Literal(self.label(node))),
             "parenthesized_expression"
             | "condition_clause"
@@ -212,6 +223,9 @@ impl<'a> Lowering<'a> {
                 let applied = *inner.first()?;
                 match applied.kind() {
                     "call" | "call_expression" => self.code(applied),
+                    _ if matches!(self.text(applied), "classmethod" | "staticmethod") => {
+                        self.nothing(node)
+                    }
                     _ => self.call_of(node, applied, Vec::new()),
                 }
             }
@@ -302,7 +316,13 @@ impl<'a> Lowering<'a> {
     /// A keyword that acts as a call does.
     fn action(&mut self, node: Node, keyword: &str) -> Code {
         let (name, range) = (keyword.to_owned(), self.range(node));
-        let callee = Callee { name, range, form: CallForm::Macro, is_positional: false };
+        let callee = Callee {
+            name,
+            range,
+            form: CallForm::Macro,
+            is_positional: false,
+            keywords: Vec::new(),
+        };
         let parts = [vec![self.nothing(node)], self.all(children(node))].concat();
         self.make(Op::Call(callee), node, parts)
     }
@@ -313,6 +333,15 @@ impl<'a> Lowering<'a> {
             _ => children(it),
         });
         let function = field(node, &["function", "constructor", "type"])?;
+        // Go's `float64(3)` is a number.
+        let name = self.text(function).trim_end_matches(|it: char| it.is_ascii_digit());
+        if let Some(&[only]) = arguments.as_deref()
+            && self.family() == Family::Go
+            && matches!(name, "int" | "uint" | "float" | "byte" | "rune")
+            && matches!(only.kind(), "int_literal" | "float_literal" | "rune_literal")
+        {
+            return Some(self.code(only));
+        }
         Some(self.call_of(node, function, arguments.unwrap_or_default()))
     }
 
@@ -328,14 +357,21 @@ impl<'a> Lowering<'a> {
         while let Some(last) = field(name, &["name"]).filter(|_| !is_member(name.kind())) {
             name = last;
         }
-        let is_special = |it: &Node| {
-            ["keyword", "splat", "spread", "variadic"].iter().any(|word| it.kind().contains(word))
-        };
+        let is_special =
+            |it: &Node| ["splat", "spread", "variadic"].iter().any(|word| it.kind().contains(word));
         let callee = Callee {
             name: if name.child_count() == 0 { self.text(name).into() } else { String::new() },
             range: self.range(name),
             form: if member.is_some() { CallForm::Method } else { CallForm::Function },
             is_positional: !arguments.iter().any(is_special),
+            keywords: arguments
+                .iter()
+                .map(|it| {
+                    field(*it, &["name"])
+                        .filter(|_| it.kind() == "keyword_argument")
+                        .map(|it| self.text(it).into())
+                })
+                .collect(),
         };
         let first = if member.is_some() { self.base(function) } else { self.code(function) };
         self.optional(function, first, |this, first| {

@@ -1,8 +1,13 @@
 //! A Rust macro's call, read as a function's.
 
-use super::lower::{Lowering, children, field};
+use std::ops::Range;
+
+use refactor_text::is_word_char;
+
+use super::lower::{Lowering, children, field, has};
 use super::{CallForm, Callee, Code, Op};
 use crate::Language;
+use crate::format_strings::{Placeholder, placeholders};
 use crate::tree::{self, Node};
 
 /// What the arguments are parsed in: as a list, or as `value; length`.
@@ -16,17 +21,30 @@ impl Lowering<'_> {
         let (path, tokens) = (field(node, &["macro"])?, *children(node).last()?);
         let name = field(path, &["name"]).unwrap_or(path);
         let mut parts = vec![self.nothing(node)];
-        match self.arguments(tokens) {
+        let arguments = self.arguments(tokens);
+        let is_plain = arguments.is_some() && !has(tokens, "=");
+        match arguments {
             Some(arguments) => parts.extend(arguments),
             None => {
                 self.flow.unread.push(self.range(tokens));
                 self.tokens(tokens, &mut parts);
             }
         }
-        let captured: Vec<_> = parts.iter().flat_map(captures).collect();
-        parts.extend(captured);
+        let mut parts = with_captures(parts, is_plain);
+        for (index, part) in parts.iter_mut().enumerate().skip(1) {
+            if may_skip(self.text(name), index - 1) {
+                let guarded = self.guarded("macro", node, self.nothing(node), part.clone());
+                *part = Code { range: part.range, ..guarded };
+            }
+        }
         let (name, range) = (format!("{}!", self.text(name)), self.range(name));
-        let callee = Callee { name, range, form: CallForm::Macro, is_positional: false };
+        let callee = Callee {
+            name,
+            range,
+            form: CallForm::Macro,
+            is_positional: false,
+            keywords: Vec::new(),
+        };
         Some(self.make(Op::Call(callee), node, parts))
     }
 
@@ -60,13 +78,42 @@ impl Lowering<'_> {
     }
 }
 
-/// The variables that a format string names, as in `"{total:>4}"`.
-fn captures(argument: &Code) -> Vec<Code> {
-    let Op::Literal(text) = &argument.op else { return Vec::new() };
-    let text = text.replace("{{", "");
-    let names = text.split('{').skip(1).filter_map(|it| it.split(['}', ':']).next());
-    let names = names.filter(|it| !it.is_empty() && it.chars().all(refactor_text::is_word_char));
-    names
-        .map(|it| Code { op: Op::Name(it.into()), range: argument.range, parts: Vec::new() })
-        .collect()
+/// The arguments, with the variables that format strings name. Where each argument has one
+/// placeholder, `"{a} {}", b` is read as `"{} {}", a, b`.
+fn with_captures(mut parts: Vec<Code>, is_plain: bool) -> Vec<Code> {
+    for index in (0..parts.len()).rev() {
+        let (Op::Literal(text), range) = (parts[index].op.clone(), parts[index].range) else {
+            continue;
+        };
+        let all = placeholders(&text, 0);
+        let is_a_name = |it: &&Placeholder| {
+            let name = &text[it.range];
+            name.starts_with(|it: char| !it.is_ascii_digit()) && name.chars().all(is_word_char)
+        };
+        let unnamed = all.iter().filter(|it| it.range.is_empty() && !it.is_width).count();
+        let is_in_order = is_plain
+            && unnamed == parts.len() - index - 1
+            && all.iter().all(|it| !it.is_width && (it.range.is_empty() || is_a_name(&it)));
+        for (turn, placeholder) in all.iter().enumerate().filter(|it| is_a_name(&it.1)) {
+            let name =
+                Code { op: Op::Name(text[placeholder.range].into()), range, parts: Vec::new() };
+            parts.insert(if is_in_order { index + 1 + turn } else { parts.len() }, name);
+        }
+        if is_in_order {
+            let mut bare = text.clone();
+            all.iter().rev().for_each(|it| bare.replace_range(Range::<usize>::from(it.range), ""));
+            parts[index].op = Op::Literal(bare);
+        }
+    }
+    parts
+}
+
+/// Whether a well-known macro may leave the argument at `index` unevaluated.
+pub(crate) fn may_skip(name: &str, index: usize) -> bool {
+    match name {
+        "assert" | "ensure" => index > 0,
+        "assert_eq" | "assert_ne" => index > 1,
+        "trace" | "debug" | "info" | "warn" | "error" | "log" => true,
+        name => name.starts_with("debug_assert"),
+    }
 }

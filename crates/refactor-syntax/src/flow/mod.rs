@@ -11,6 +11,7 @@ mod macros;
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+pub(crate) use macros::may_skip;
 use refactor_text::TextRange;
 
 use crate::{Language, PastLimit};
@@ -152,8 +153,10 @@ pub struct Callee {
     pub name: String,
     pub range: TextRange,
     pub form: CallForm,
-    /// Whether each argument goes to the parameter in its place.
+    /// Whether each argument goes to one parameter: that of its keyword, or else the one in its place.
     pub is_positional: bool,
+    /// One for each argument.
+    pub keywords: Vec<Option<String>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -204,6 +207,7 @@ pub enum Holds {
 pub struct Function {
     /// Empty for a closure.
     pub name: String,
+    /// For a closure, that of the variable which it is given to, or else its own.
     pub name_range: TextRange,
     pub range: TextRange,
     /// The type, class or trait that it is a member of.
@@ -212,6 +216,10 @@ pub struct Function {
     pub signature: String,
     pub receiver: Option<Variable>,
     pub parameters: Vec<Pattern>,
+    /// The values of the parameters that a call may leave out, by their names.
+    pub defaults: Vec<(String, Code)>,
+    /// Rust's result type without its first argument, which tells what a `?` converts to.
+    pub failure: String,
     /// Go's named results.
     pub results: Vec<Variable>,
     pub body: Option<Code>,
@@ -232,6 +240,8 @@ pub struct Import {
     pub range: TextRange,
     /// None for an import that is there only for its effect.
     pub names: Vec<String>,
+    /// Whether they are sure to be names of modules, as in Python's `import a` and in Go.
+    pub binds_modules: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -280,6 +290,20 @@ impl Flow {
         names
     }
 
+    /// Those of them that may belong to the file. Python says which do.
+    pub fn assigned_globals<'a>(&'a self, code: &'a Code) -> BTreeSet<&'a str> {
+        if self.family != Family::Python {
+            return self.assigned(code);
+        }
+        let mut names = BTreeSet::new();
+        self.visit(code, &mut |it| {
+            if matches!(&it.op, Op::Operator(keyword) if keyword == "global") {
+                it.parts.iter().for_each(|it| it.plain_names(&mut names));
+            }
+        });
+        names
+    }
+
     /// Equal for code that differs only in layout, types, the modules that qualify its names, and
     /// names that `spell` maps to one.
     pub fn outline(&self, code: &Code, spell: &dyn Fn(&str) -> String) -> u64 {
@@ -288,7 +312,7 @@ impl Flow {
         hasher.finish()
     }
 
-    fn is_module(&self, code: &Code) -> bool {
+    pub fn is_module(&self, code: &Code) -> bool {
         match &code.op {
             Op::Name(name) => self.imports.iter().any(|it| it.names.contains(name)),
             Op::Member(_) => code.parts.first().is_some_and(|it| self.is_module(it)),
@@ -330,6 +354,15 @@ impl Flow {
 }
 
 impl Code {
+    /// What is evaluated last, inside any blocks.
+    pub fn last(&self) -> &Code {
+        let is_empty = |it: &&Code| matches!(it.op, Op::Sequence) && it.parts.is_empty();
+        match (&self.op, self.parts.iter().rfind(|it| !is_empty(it))) {
+            (Op::Block | Op::Sequence | Op::Statement, Some(last)) => last.last(),
+            _ => self,
+        }
+    }
+
     fn plain_names<'a>(&'a self, names: &mut BTreeSet<&'a str>) {
         match &self.op {
             Op::Name(name) => drop(names.insert(name)),

@@ -29,16 +29,32 @@ pub fn names_in(
     text: &str,
     ranges: &[TextRange],
 ) -> Result<Option<Vec<(TextRange, NameRole)>>, PastLimit> {
+    if rule(language).is_none() {
+        return Ok(None);
+    }
+    require_size(text)?;
+    Ok(in_tree(language, &grammars::parse(language, text)?, ranges))
+}
+
+type Rule = fn(&[Place], &Place, &Place) -> NameRole;
+
+fn rule(language: Language) -> Option<Rule> {
     use Language::*;
-    let rule = match language {
+    Some(match language {
         Python => python,
         TypeScript | TypeScriptDeclarations | Tsx | JavaScript => script,
         Go => go,
         C | Cpp => c,
-        _ => return Ok(None),
-    };
-    require_size(text)?;
-    let tree = grammars::parse(language, text)?;
+        _ => return None,
+    })
+}
+
+pub(crate) fn in_tree(
+    language: Language,
+    tree: &tree_sitter::Tree,
+    ranges: &[TextRange],
+) -> Option<Vec<(TextRange, NameRole)>> {
+    let rule = rule(language)?;
     let mut ranges = ranges.to_vec();
     ranges.sort_by_key(|it| it.start());
     let mut ranges = ranges.into_iter().peekable();
@@ -63,7 +79,7 @@ pub fn names_in(
         }
         while !cursor.goto_next_sibling() {
             if !cursor.goto_parent() {
-                return Ok(Some(found));
+                return Some(found);
             }
             above.pop();
         }

@@ -39,9 +39,8 @@ fn options_of(tool: &str) -> &'static [&'static str] {
         "check" => &["verify", "timeout"],
         "refs" | "exec" => &["timeout"],
         _ if is_read_only(tool) => &[],
-        "rename" | "signature" | "move" | "delete" | "rewrite" | "action" => {
-            &["dry_run", "verify", "allow", "timeout", "no_format"]
-        }
+        "rename" | "signature" | "move" | "delete" | "extract" | "inline" | "rewrite"
+        | "action" => &["dry_run", "verify", "allow", "timeout", "no_format"],
         "apply" | "undo" => &["dry_run", "verify", "allow", "timeout"],
         "batch" => &["dry_run", "verify", "allow", "timeout", "format", "no_format"],
         _ => &["dry_run", "verify", "allow", "timeout", "format"],

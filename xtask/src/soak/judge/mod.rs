@@ -3,9 +3,10 @@
 mod builds;
 mod checkout;
 mod doc_tests;
+mod formatting;
 mod own_tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -23,6 +24,8 @@ use own_tests::OwnTests;
 pub struct Case<'a> {
     pub pick: &'a Pick,
     pub change: &'a Change,
+    /// A bare server is not asked to format.
+    pub is_the_tools: bool,
 }
 
 pub struct Failure {
@@ -36,6 +39,8 @@ pub struct Judge<'a> {
     builds: Vec<Build>,
     suites: Vec<Suite>,
     own_tests: Option<OwnTests>,
+    /// The files that rustfmt rejects before any change.
+    unformatted: BTreeSet<String>,
 }
 
 enum Stage<'a> {
@@ -60,8 +65,9 @@ impl<'a> Judge<'a> {
                 eprintln!("  none of the crate's own tests passes, so they cannot judge reorders");
             }
         }
+        let unformatted = formatting::rejected(&checkout)?;
         checkout.cargo_runs.set(0);
-        Ok(Self { original, checkout, builds, suites, own_tests })
+        Ok(Self { original, checkout, builds, suites, own_tests, unformatted })
     }
 
     pub fn cargo_runs(&self) -> usize {
@@ -91,6 +97,15 @@ impl<'a> Judge<'a> {
             }
             let cause = stage.name();
             failures.extend(found.into_iter().map(|(at, output)| (at, Failure { cause, output })));
+        }
+        // One at a time, since two right layouts of a line do not merge into a third.
+        for (at, case) in cases.iter().enumerate().filter(|it| it.1.is_the_tools) {
+            merge(self.original, &[case.change]).write(&self.checkout.root)?;
+            if let Some(output) =
+                formatting::failure(&self.checkout, self.original, &self.unformatted)?
+            {
+                failures.entry(at).or_insert(Failure { cause: "unformatted", output });
+            }
         }
         Ok(failures)
     }
@@ -168,7 +183,11 @@ mod tests {
             Change::between(&original, &tree(&source.replace(&old, &new)))
         });
         let changes: Vec<_> = changes.collect();
-        let cases = picks.iter().zip(&changes).map(|(pick, change)| Case { pick, change });
+        let cases = picks.iter().zip(&changes).map(|(pick, change)| Case {
+            pick,
+            change,
+            is_the_tools: true,
+        });
         let folder = tempfile::tempdir().unwrap();
         let judge = Judge::new(&original, folder.path(), Operation::Rename).unwrap();
         let failures = judge.failures(&cases.collect::<Vec<_>>(), false).unwrap();

@@ -3,10 +3,14 @@
 //! The changes pile up in one copy, which is judged at the end: each brings names of its own, so none
 //! can mend another. If the judge objects, they are undone one by one until it no longer does.
 
+mod blemishes;
 mod catalogue;
 mod picks;
+mod places;
+mod reshapings;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -28,6 +32,8 @@ pub struct Workspace<'a> {
     binary: &'a Path,
     root: PathBuf,
     home: PathBuf,
+    /// With the package's own formatter.
+    path: OsString,
 }
 
 impl Workspace<'_> {
@@ -38,7 +44,8 @@ impl Workspace<'_> {
                 .arg("--json")
                 .args(arguments)
                 .current_dir(&self.root)
-                .env("REFACTOR_HOME", &self.home),
+                .env("REFACTOR_HOME", &self.home)
+                .env("PATH", &self.path),
         )?;
         serde_json::from_str(&finished.stdout).with_context(|| finished.stderr.clone())
     }
@@ -56,25 +63,49 @@ impl Drop for Workspace<'_> {
 
 pub fn soak(package: Package, binary: &Path, options: &Options) -> Result<()> {
     let folder = scratch_folder(&format!("soak/{package:?}").to_lowercase())?;
-    let workspace = Workspace { binary, root: folder.join("work"), home: folder.join("state") };
-    let original = package.original(&folder, &workspace.root)?;
+    let inherited = std::env::var_os("PATH").unwrap_or_default();
+    let own = [".venv/bin", "node_modules/.bin"].map(|it| folder.join(it));
+    let path = std::env::join_paths(std::env::split_paths(&inherited).chain(own))?;
+    let workspace =
+        Workspace { binary, root: folder.join("work"), home: folder.join("state"), path };
+    let mut original = package.original(&folder, &workspace.root)?;
     original.write(&workspace.root)?;
     catalogue::require(&workspace.root, &["git", "init", "--quiet"])?;
-    let expected = package.verdict(&folder, &workspace.root)?;
+    // A deletion may rightly leave code unused, and a server's action is not ours to tidy.
+    let must_be_tidy = matches!(options.operation, Operation::Extract | Operation::Inline);
+    if must_be_tidy {
+        package.format(&folder, &workspace.root)?;
+        original = Tree::read(&workspace.root)?;
+    }
+    let blemishes = || match must_be_tidy {
+        true => package.blemishes(&folder, &workspace.root),
+        false => Ok(Default::default()),
+    };
+    let known = blemishes()?;
+    let judge = || -> Result<_> {
+        Ok((package.verdict(&folder, &workspace.root)?, blemishes::added(&known, &blemishes()?)))
+    };
+    let expected = (package.verdict(&folder, &workspace.root)?, Vec::new());
     eprintln!("{package:?}, before any change: {expected:?}");
 
     let files = original.0.keys().map(String::as_str).filter(|it| package.is_picked_from(it));
     let picker =
         Picker { workspace: &workspace, package, files: files.collect(), seed: options.seed };
     let Tally { applied, outcomes, mut times } = apply(&picker, options.operation, options.count)?;
-    let (mut verdict, mut broken) = (package.verdict(&folder, &workspace.root)?, Vec::new());
+    let diffs = applied.iter().map(|(command, diff)| format!("$ {command}\n{diff}\n"));
+    std::fs::write(folder.join("applied.log"), diffs.collect::<String>())?;
+    let (mut verdict, mut broken) = (judge()?, Vec::new());
+    let mut untidy = Vec::new();
     for (command, diff) in applied.iter().rev() {
         workspace.ask(&["undo"])?;
         if verdict != expected {
-            let without = package.verdict(&folder, &workspace.root)?;
+            let without = judge()?;
             if without != verdict {
-                eprintln!("BROKEN: {command}\n{verdict:?}\n{diff}");
-                broken.push(command);
+                let is_broken = without.0 != verdict.0;
+                let (label, list) =
+                    if is_broken { ("BROKEN", &mut broken) } else { ("UNTIDY", &mut untidy) };
+                eprintln!("{label}: {command}\n{verdict:?}\n{diff}");
+                list.push(command);
             }
             verdict = without;
         }
@@ -86,7 +117,11 @@ pub fn soak(package: Package, binary: &Path, options: &Options) -> Result<()> {
     times.sort();
     let median = times.get(times.len() / 2).copied().unwrap_or_default();
     println!("{package:?}: {} broken, median {median:.0?} without the compiler", broken.len());
+    if must_be_tidy {
+        println!("{package:?}: {} left unformatted or with a new warning", untidy.len());
+    }
     ensure!(broken.is_empty(), "broken: {broken:?}");
+    ensure!(untidy.is_empty(), "untidy: {untidy:?}");
     Ok(())
 }
 
@@ -117,7 +152,7 @@ fn apply(picker: &Picker, operation: Operation, count: usize) -> Result<Tally> {
             break;
         }
         let Some(Pick { category, arguments }) = picker.pick(operation, draw)? else { continue };
-        let target = if operation == Operation::Action { &arguments[..] } else { &arguments[..2] };
+        let target = if operation.needs_a_package() { &arguments[..] } else { &arguments[..2] };
         if !seen.insert(target.to_vec()) {
             continue;
         }
@@ -150,6 +185,9 @@ fn apply(picker: &Picker, operation: Operation, count: usize) -> Result<Tally> {
             "in-use" => {}
             _ => eprint!("{}", tool::describe(&report)),
         }
+        let mut checks = report["checks"].as_array().into_iter().flatten();
+        let doubt = checks.find(|it| it["name"] == "behaviour" && it["result"] == "partial");
+        doubt.iter().for_each(|it| eprintln!("partial: {}", it["detail"]));
         *tally.outcomes.entry(category).or_default().entry(outcome.into()).or_default() += 1;
     }
     Ok(tally)

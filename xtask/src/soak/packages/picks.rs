@@ -29,8 +29,11 @@ impl Picker<'_> {
     /// `None` if this draw found nothing to do.
     pub fn pick(&self, operation: Operation, draw: usize) -> Result<Option<Pick>> {
         let Some(file) = self.one_of(&self.files, (draw, "file")) else { return Ok(None) };
-        if operation == Operation::Action {
-            return self.action(file, draw);
+        match operation {
+            Operation::Action => return self.action(file, draw),
+            Operation::Extract => return self.extraction(file, draw),
+            Operation::Inline => return self.inlining(file, draw),
+            _ => {}
         }
         let is_move = operation == Operation::Restructure && !draw.is_multiple_of(4);
         let is_member = |it: &Value| it["qualified"] != it["name"];
@@ -94,7 +97,7 @@ impl Picker<'_> {
         }))
     }
 
-    fn one_of<'t, T>(&self, all: &'t [T], salt: impl Hash) -> Option<&'t T> {
+    pub fn one_of<'t, T>(&self, all: &'t [T], salt: impl Hash) -> Option<&'t T> {
         let mut hasher = DefaultHasher::new();
         (self.seed, salt).hash(&mut hasher);
         all.get((hasher.finish() as usize).checked_rem(all.len())?)

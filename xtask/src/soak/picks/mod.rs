@@ -16,6 +16,14 @@ pub enum Operation {
     Restructure,
     /// The server's extractions and inlinings
     Action,
+    Extract,
+    Inline,
+}
+
+impl Operation {
+    pub fn needs_a_package(self) -> bool {
+        matches!(self, Self::Action | Self::Extract | Self::Inline)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -122,8 +130,8 @@ pub fn choose(tree: &Tree, operation: Operation, seed: u64, count: usize) -> Vec
     match operation {
         Operation::Rename => picker.fill(count, Picker::renames),
         Operation::Signature => picker.fill(count, Picker::signatures),
-        // Only a server knows its actions, so `packages` picks them.
-        Operation::Action => {}
+        // Only a server knows what it offers, so `packages` picks these.
+        Operation::Action | Operation::Extract | Operation::Inline => {}
         Operation::Restructure => {
             let (modules, mentions) = (symbols::unconditional_modules(tree), mentions(tree));
             picker.fill(count, |picker| picker.restructurings(&modules, &mentions));

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueEnum};
 use refactor_process::Environment;
-pub use restructure::{Action, Batch, Delete, Move};
+pub use restructure::{Action, Batch, Delete, Extract, Inline, Move};
 pub(crate) use restructure::{FileStep, Step};
 pub use rewrite::Rewrite;
 use schemars::JsonSchema;
@@ -132,6 +132,14 @@ pub enum Request {
         after_help = "Example:\n  refactor rewrite 'Size::new($N).unwrap()' 'Size::of($N)' src"
     )]
     Rewrite(Rewrite),
+    /// Make statements or an expression a function, or an expression a variable
+    #[command(
+        after_help = "Example:\n  refactor extract src/lib.rs --at 'let mut sum' --until 'sum /= 2;' --function mean"
+    )]
+    Extract(Extract),
+    /// Replace each use of a function, variable or constant by its code, and remove it; named at a use, only that
+    #[command(after_help = "Example:\n  refactor inline Name::is_blank")]
+    Inline(Inline),
     /// List the language server's code actions at a place, or apply one
     #[command(
         after_help = "Example:\n  refactor action src/lib.rs --at 'price * count' 'Extract into variable'"
@@ -214,7 +222,7 @@ impl Request {
         match self {
             Self::Rename(_) | Self::Signature(_) | Self::Move(_) | Self::Delete(_) => true,
             Self::Replace(_) | Self::Insert(_) | Self::Edit(_) | Self::Write(_) => true,
-            Self::Patch(_) => true,
+            Self::Patch(_) | Self::Extract(_) | Self::Inline(_) => true,
             Self::Rewrite(rewrite) => rewrite.template.is_some(),
             Self::Action(action) => action.title.is_some(),
             _ => false,

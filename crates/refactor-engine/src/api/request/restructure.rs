@@ -62,6 +62,35 @@ pub struct Delete {
 
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+pub struct Extract {
+    #[arg(value_name = "FILE")]
+    pub path: PathBuf,
+    /// Text that occurs once in the file
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub at: String,
+    /// Select on to the end of the next such text
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub until: Option<String>,
+    /// Its name
+    #[arg(long, value_name = "NAME", required_unless_present = "variable")]
+    pub function: Option<String>,
+    /// Its name
+    #[arg(long, value_name = "NAME", conflicts_with = "function")]
+    pub variable: Option<String>,
+}
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Inline {
+    /// name, Type::name, name@FILE[:LINE[:COLUMN]] or @handle
+    pub symbol: String,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub decisions: Decisions,
+}
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Action {
     #[arg(value_name = "FILE")]
     pub path: PathBuf,
@@ -99,7 +128,7 @@ pub(crate) enum FileStep {
     },
 }
 
-const FORM: &str = r#"give a JSON array such as [{"op":"rename","symbol":"a","new_name":"b"}]; `op` is rename, signature, move, delete, rewrite, replace, insert, action, edit, write, patch, remove_file or move_file"#;
+const FORM: &str = r#"give a JSON array such as [{"op":"rename","symbol":"a","new_name":"b"}]; `op` is rename, signature, move, delete, extract, inline, rewrite, replace, insert, action, edit, write, patch, remove_file or move_file"#;
 
 impl Batch {
     pub(super) fn read_steps(&mut self, input: &str) -> Result<()> {

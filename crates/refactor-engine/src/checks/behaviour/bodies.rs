@@ -173,9 +173,8 @@ impl Pair<'_> {
         let gone: Vec<_> = trace.calls.iter().filter(is_gone).map(|it| &it.at).collect();
         for (call, found) in gone.iter().zip(context.definitions(context.proposed.before, &gone)?) {
             if let [Found::Inside(source, range)] = &found[..] {
-                self.before
-                    .inlined
-                    .extend(context.routine(source, *range)?.map(|it| (call.location(), it)));
+                let routine = context.routine(source, *range)?.or(context.closure(source, *range)?);
+                self.before.inlined.extend(routine.map(|it| (call.location(), it)));
             }
         }
         Ok(())

@@ -34,7 +34,7 @@ pub(crate) fn effect_of_calls(
     let Some(file) = context.files.get(source)? else { return Ok(Effect::Possible) };
     let callee = |(name, range): (String, TextRange)| {
         let form = if name.ends_with('!') { CallForm::Macro } else { CallForm::Function };
-        Callee { name, range, form, is_positional: false }
+        Callee { name, range, form, is_positional: false, keywords: Vec::new() }
     };
     context.effect_of_callees(&file, calls.into_iter().map(callee))
 }

@@ -103,7 +103,13 @@ impl<'a> Comparison<'a> {
             _ => Verdict::Doubt(self.whole.clone(), REWRITTEN),
         };
         let counted = self.repeated(&added, &pairs).and(self.dropped(&dropped, &added));
-        self.exits().and(counted).and(self.order(&pairs, is_motion)).and(judged)
+        let converted = self.before.conversion.clone().map_or(Verdict::Same, |at| {
+            Verdict::Doubt(
+                at,
+                "has errors of its own type, and they would be converted in one step",
+            )
+        });
+        self.exits().and(counted).and(self.order(&pairs, is_motion)).and(judged).and(converted)
     }
 
     fn is_motion(&self) -> bool {
@@ -119,8 +125,11 @@ impl<'a> Comparison<'a> {
         !self.changes_own_signature
             && is_kept(&old.control, &new.control, self.has_copies)
             && (self.changes_signatures
-                || old.leaves == new.leaves
-                    && is_kept(&old.operations, &new.operations, self.has_copies))
+                || old.leaves == new.leaves && is_kept(&old.operations, &new.operations, false)
+                // An inlined body may use an argument twice, or not at all.
+                || self.has_copies
+                    && new.leaves.is_subset(&old.leaves)
+                    && new.operations.keys().all(|it| old.operations.contains_key(it)))
     }
 
     /// A `return` leaves the same function, and a `defer` waits for the same one.

@@ -38,6 +38,13 @@ impl Context<'_> {
         Ok(self.files.get(source)?.and_then(|file| Routine::all(&file).find(is_it)))
     }
 
+    /// The closure that the variable at `range` is declared with.
+    pub fn closure(&self, source: &Arc<Source>, range: TextRange) -> Result<Option<Routine>> {
+        let Some(file) = self.files.get(source)? else { return Ok(None) };
+        let index = file.flow.functions.iter().position(|it| it.name_range == range);
+        Ok(index.map(|index| Routine { file, index }))
+    }
+
     /// By name: the worst that any of these calls may do.
     pub fn effects(&self, view: &View, calls: &[&CallSite], depth: usize) -> Result<Effects> {
         let (asked, rest) = calls.split_at(calls.len().min(MOST_CALLS));
@@ -124,6 +131,7 @@ impl Context<'_> {
                     } else {
                         Effect::None
                     }),
+                    allocates: has_constructors,
                     ..effect
                 }
             }
@@ -164,10 +172,25 @@ impl Context<'_> {
         let effect = if effect == Effect::Possible {
             unknown
         } else {
-            CallEffect { effect, is_constant: false, ..CallEffect::PURE }
+            let allocates = self.allocates(view, routine, depth + 1)?;
+            CallEffect { effect, is_constant: false, allocates, ..CallEffect::PURE }
         };
         self.bodies.borrow_mut().insert(key, (routine.file.source.clone(), effect));
         Ok(effect)
+    }
+
+    /// Whether its result may be a new object.
+    fn allocates(&self, view: &View, routine: &Routine, depth: usize) -> Result<bool> {
+        if routine.file.flow.family.has_ownership() {
+            return Ok(false);
+        }
+        let trace = Unit::Function(routine.clone()).trace(&Knowledge::default());
+        Ok(trace.events.iter().any(|it| it.kind == Kind::Allocation)
+            || trace.control.contains_key("closure")
+            || self
+                .effects(view, &Vec::from_iter(&trace.calls), depth)?
+                .values()
+                .any(|it| it.allocates))
     }
 
     /// What running the code may do, and the first place that does it. Closures are only made.

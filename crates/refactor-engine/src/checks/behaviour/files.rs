@@ -37,7 +37,7 @@ impl Files {
             return Ok(None);
         };
         let bodies = flow.functions.iter().filter(|it| !it.is_nested).flat_map(|it| &it.body);
-        let assigned = bodies.flat_map(|it| flow.assigned(it)).map(str::to_owned).collect();
+        let assigned = bodies.flat_map(|it| flow.assigned_globals(it)).map(str::to_owned).collect();
         let file = Rc::new(File { source: source.clone(), flow, assigned });
         self.0.borrow_mut().push(file.clone());
         Ok(Some(file))

@@ -28,12 +28,13 @@ mod trace;
 mod units;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 use std::sync::Arc;
 
 pub(crate) use self::calls::effect_of_calls;
 use self::compare::Verdict;
-use self::files::{Files, Spot};
+use self::files::{File, Files, Spot};
 use self::units::Units;
 use crate::api::report::Site;
 use crate::api::request::Risk;
@@ -124,6 +125,15 @@ impl Context<'_> {
                 .map(|it| Verdict::Doubt(it, "is changed, and is not read as code")),
         );
         Ok(verdicts)
+    }
+
+    /// The files that text is moved or copied from, as they are.
+    fn homes(&self) -> Result<Vec<Rc<File>>> {
+        let paths: BTreeSet<_> =
+            self.proposed.plan.relocations().into_iter().map(|it| it.0).collect();
+        let sources =
+            paths.into_iter().map(|it| self.session.files().require(self.proposed.before, it));
+        sources.filter_map(|it| it.and_then(|it| self.files.get(&it)).transpose()).collect()
     }
 
     /// Where a place of the new text was before.

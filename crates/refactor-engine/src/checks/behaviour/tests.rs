@@ -164,3 +164,59 @@ fn python_and_c_follow_the_same_rules() {
     ];
     judge("a.c", "int f(int k) { $ }\n", &c);
 }
+
+#[test]
+fn a_question_mark_passes_through_an_extracted_function() {
+    let whole = "let n = a()?; b(n); Ok(()) }";
+    let part = "fn part() -> Result<u8, E> { let n = a()?; Ok(n) }";
+    let (passed_on, swallowed) = (
+        format!("let n = part()?; b(n); Ok(()) }} {part}"),
+        format!("b(part()); Ok(()) }} {part}"),
+    );
+    let cases = [(whole, &*passed_on, "same"), (whole, &*swallowed, "end with the new function")];
+    judge("a.rs", "fn f() -> Result<(), E> { $", &cases);
+}
+
+#[test]
+fn brackets_in_a_chain_of_conditions_do_not_count() {
+    let cases = [
+        ("k && (a() && b())", "k && a() && b()", "same"),
+        ("k && (a() || b())", "k && a() || b()", "fault"),
+    ];
+    judge("a.rs", "fn f(k: bool) -> bool { $ }", &cases);
+}
+
+#[test]
+fn a_macro_reads_its_placeholders_and_may_skip_an_argument() {
+    let cases = [
+        ("let n = k + 1; println!(\"{n} {}\", k)", "println!(\"{} {}\", k + 1, k)", "same"),
+        ("let n = k; k += 1; println!(\"{n}\")", "k += 1; println!(\"{}\", k)", "another value"),
+        ("let n = a(); debug_assert!(n)", "debug_assert!(a())", "as often"),
+        ("let n = a(); assert!(n)", "assert!(a())", "same"),
+    ];
+    judge("a.rs", "fn f(mut k: u8) { $ }", &cases);
+}
+
+#[test]
+fn a_handler_sees_what_was_assigned_before_the_throw() {
+    let (part, whole) = ("def part():\n x = a(); b(x); return x\n", "x = a(); b(x)");
+    let text = |body: &str, handler: &str| format!("try: {body}\n except E: {handler}\n c(x)\n");
+    for (handler, expected) in
+        [("d(x)", "another value"), ("pass", "another value"), ("raise", "same")]
+    {
+        let (before, after) = (text(whole, handler), text("x = part()", handler) + part);
+        judge("a.py", "def f():\n x = 0\n $", &[(&before, &after, expected)]);
+    }
+}
+
+#[test]
+fn keywords_and_defaults_reach_their_parameters() {
+    let part = "\ndef part(m, n=2): return a(m, n)";
+    let sides = ["part(k)", "part(n=2, m=k)", "part(m=2, n=k)"].map(|it| format!("{it}{part}"));
+    let cases = [
+        ("a(k, 2)", &*sides[0], "same"),
+        ("a(k, 2)", &*sides[1], "same"),
+        ("a(k, 2)", &*sides[2], "another value"),
+    ];
+    judge("a.py", "def f(k): return $\n", &cases);
+}

@@ -100,6 +100,28 @@ impl Units {
             old.remove(&units.known_after.spell(&name));
             new.remove(&name);
         }
+        for file in context.homes()? {
+            let is_copied = |code: &Code| {
+                let places =
+                    leaves(&file, code).into_iter().map(|it| file.source.location(it.start()));
+                places
+                    .flat_map(|it| context.destinations.all(&it))
+                    .any(|it| it.0 == Relation::Copied)
+            };
+            // One that stays, and whose value is copied to a use, stands for that value on both sides.
+            for (name, own) in
+                variables([&file].into_iter()).into_iter().filter(|it| is_copied(&it.1.1))
+            {
+                if old.insert(name.clone(), own.clone()).is_none() {
+                    new.insert(name, own);
+                }
+            }
+            Rc::make_mut(&mut units.known_before.constants)
+                .extend(file.flow.constants.iter().cloned());
+        }
+        let changed = units.files.iter().flat_map(|it| &it.old).flat_map(|it| &it.flow.constants);
+        Rc::make_mut(&mut units.known_before.constants).extend(changed.cloned());
+        units.known_after.constants = units.known_before.constants.clone();
         (units.known_before.own_variables, units.known_after.own_variables) =
             (Rc::new(old), Rc::new(new));
         units.pair_functions(context);
@@ -187,7 +209,21 @@ impl Units {
                     .map(|it| it.1.path)
                     .collect();
                 let unit = || Unit::TopLevel(file.clone(), code.clone());
-                if new.as_ref().is_some_and(|it| homes.contains(&it.source.path)) {
+                let is_inlined = || {
+                    let Some(change) = context.proposed.plan.change_from(&file.source.path) else {
+                        return false;
+                    };
+                    let mut edits = change.edits.edits().iter().zip(change.edits.results());
+                    matches!(code.last().op, Op::Call(_) | Op::Exit(_))
+                        && edits.any(|(edit, new)| {
+                            edit.range.contains(code.range.start())
+                                && change
+                                    .origins
+                                    .within(*new)
+                                    .any(|it| it.relation() == Some(Relation::Copied))
+                        })
+                };
+                if new.as_ref().is_some_and(|it| homes.contains(&it.source.path) || is_inlined()) {
                     before.extend(
                         (!serves_functions(file, code, &self.known_before)).then(|| code.clone()),
                     );
@@ -204,7 +240,26 @@ impl Units {
                     leaves(file, code).into_iter().map(|it| file.source.location(it.start()));
                 let homes: BTreeSet<_> =
                     places.filter_map(|it| context.origin(&it)).map(|it| it.path).collect();
-                if old.as_ref().is_some_and(|it| homes.contains(&it.source.path)) {
+                // The call of an extracted function stands for its body, and a copy for an inlined call.
+                let stands_for_old_code = |at: &TextRange| {
+                    let change = context.proposed.plan.change_to(&file.source.path);
+                    let relation = change.and_then(|it| it.origins.at(at.start())?.relation());
+                    let name = file
+                        .source
+                        .text
+                        .get(std::ops::Range::<usize>::from(*at))
+                        .unwrap_or_default();
+                    let is_extracted = self.known_after.own_functions.get(name).is_some_and(|it| {
+                        it.function().body.iter().flat_map(|body| leaves(&it.file, body)).any(
+                            |at| context.origin(&it.file.source.location(at.start())).is_some(),
+                        )
+                    });
+                    relation == Some(Relation::Copied) || is_extracted
+                };
+                if old.as_ref().is_some_and(|it| {
+                    homes.contains(&it.source.path)
+                        || leaves(file, code).iter().any(stands_for_old_code)
+                }) {
                     after.extend(
                         (!serves_functions(file, code, &self.known_after)).then(|| code.clone()),
                     );

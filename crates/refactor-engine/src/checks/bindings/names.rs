@@ -7,6 +7,9 @@
 
 use std::collections::BTreeMap;
 
+use refactor_syntax::code::{Parsed, member};
+use refactor_syntax::flow::Family;
+use refactor_syntax::tree;
 use refactor_syntax::{Kind, NameRole};
 use refactor_text::TextRange;
 
@@ -168,10 +171,41 @@ impl Comparison<'_> {
         Ok(match after.first() {
             // A later step may declare it again, so this waits for the end.
             None if !pair.is_carried && before.iter().all(is_removed) => None,
+            _ if self.is_looked_up_on_a_value(pair)? => None,
             None => (!self.is_half_blind).then_some(Problem::Unresolved),
+            Some(Found::Outside(now, _)) if matches!(&before[0], Found::Outside(was, _) if language.are_equivalent(pair.name.text(), was, now)) => {
+                None
+            }
             Some(now) if self.is_passed_in(language, pair, &before[0], now)? => None,
             Some(_) => Some(Problem::MeansAnother),
         })
+    }
+
+    /// Whether it is a member of a variable, in a language that looks members up as the program runs.
+    /// The value then decides what it means, whatever type the server takes that to have.
+    fn is_looked_up_on_a_value(&self, pair: &Pair) -> Result<bool> {
+        let source = self.session.files().require(self.proposed.before, &pair.before.path)?;
+        let is_dynamic =
+            |it: &refactor_syntax::Language| Family::of(*it).is_some_and(|it| !it.copies_objects());
+        let language = source.language.filter(is_dynamic);
+        let Some(language) = language.filter(|_| pair.name.role == NameRole::Member) else {
+            return Ok(false);
+        };
+        let Some(file) = Parsed::of(language, &source.text).map_err(|it| source.past_limit(it))?
+        else {
+            return Ok(false);
+        };
+        let name = file.node(TextRange::at(pair.before.offset, pair.name.range.len()));
+        let base = name.parent().and_then(member).map(|it| it.0);
+        let Some(root) = std::iter::successors(base, |it| it.named_child(0)).last() else {
+            return Ok(false);
+        };
+        let locals = file.locals(root);
+        let variable = locals.at(tree::range(root)).and_then(|it| it.variable);
+        let declared = variable.map(|it| file.node(locals.variables[it].declared));
+        Ok(pair.is_carried
+            && declared
+                .is_some_and(|it| !tree::ancestors(it).any(|it| it.kind().starts_with("import_"))))
     }
 
     /// Whether `now` is what has become of the declaration `was`.
@@ -205,8 +239,12 @@ impl Comparison<'_> {
     ) -> Result<bool> {
         let (files, after) = (self.session.files(), self.proposed.after);
         let Some(declared) = start(was) else { return Ok(false) };
-        if !self.is_variable(language, self.proposed.before, was)?
-            || !self.is_variable(language, after, now)?
+        // A script's top-level code has its variables too.
+        let is_copied = self.destinations.by(Relation::Copied, &pair.before).is_some();
+        let old = files.require(self.proposed.before, &pair.before.path)?;
+        let is_top_level = !is_copied && function_at(&old, &pair.before)?.is_none();
+        if !self.is_variable(language, self.proposed.before, was, is_top_level)?
+            || !self.is_variable(language, after, now, is_top_level)?
         {
             return Ok(false);
         }
@@ -220,10 +258,25 @@ impl Comparison<'_> {
             && places.iter().all(|it| function(&it.1) != own))
     }
 
-    fn is_variable(&self, language: &dyn Language, view: &View, found: &Found) -> Result<bool> {
+    fn is_variable(
+        &self,
+        language: &dyn Language,
+        view: &View,
+        found: &Found,
+        is_top_level: bool,
+    ) -> Result<bool> {
         let Found::Inside(source, range) = found else { return Ok(false) };
         let names = language.names_in(self.session, view, source, &[*range])?.unwrap_or_default();
-        Ok(names.first().is_some_and(|it| matches!(it.role, NameRole::Local | NameRole::Shorthand)))
+        let is_an_item = |it: &refactor_syntax::Declaration| {
+            it.name_range == *range && !matches!(it.kind, Kind::Variable | Kind::Constant)
+        };
+        Ok(match names.first().map(|it| it.role) {
+            Some(NameRole::Declaration) if is_top_level => {
+                source.language.is_some_and(|it| it.nests_by_indentation())
+                    && !source.declarations()?.iter().any(is_an_item)
+            }
+            role => matches!(role, Some(NameRole::Local | NameRole::Shorthand)),
+        })
     }
 
     /// A new variable with the name of a constant is a pattern that matches that constant.

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use refactor_syntax::{Declaration, Hazard, IdleImport, NameRole, Usage};
-use refactor_text::{Edit, TextRange, removals};
+use refactor_text::{Edit, TextRange, line_start, removals, size_of};
 
+use super::relocate::layout::{delete_lines, whole_lines};
 use super::tokens::Token;
 use super::uses::Uses;
 use super::{Specifics, dependents, exposure, rename};
@@ -168,7 +169,19 @@ impl Deletion for GenericDeletion<'_> {
             import.into_iter().for_each(|it| remove(&source, it.range, it.filler));
         }
         for (source, ranges) in ranges.into_values() {
-            draft.edit_all(&source, removals(&source.text, ranges));
+            let text = &*source.text;
+            // Python's definitions stand two lines apart, and `removals` takes only one of them.
+            let with_its_gap = |edit: Edit| {
+                let (old, start) = (&text[edit.range], edit.range.start());
+                let blank = old.len() - old.trim_start_matches(['\r', '\n']).len();
+                let code =
+                    TextRange::at(start + size_of(blank), size_of(old[blank..].trim_end().len()));
+                let is_a_definition = source.language.is_some_and(|it| it.nests_by_indentation())
+                    && line_start(text, code.start()) == code.start()
+                    && old.ends_with('\n');
+                if is_a_definition { delete_lines(text, whole_lines(text, code)) } else { edit }
+            };
+            draft.edit_all(&source, removals(text, ranges).into_iter().map(with_its_gap));
         }
         let plan = draft.finish(session.files(), &steps.view, String::new())?;
         steps.push(Plan { affected: self.affected.clone(), ..plan });

@@ -27,9 +27,11 @@ pub(super) use tokens::{Token, all as tokens_of};
 pub(super) use uses::Uses;
 pub(super) use verdicts::member_kind;
 
-use crate::api::request::{Move, Rename, Signature};
+use crate::api::request::{Extract, Inline, Move, Rename, Signature};
 use crate::api::{Error, ErrorKind, Result};
+use crate::operations::code::{Context, Idiom};
 use crate::operations::signature::{self, Grammar};
+use crate::operations::{extract, inline};
 use crate::semantics::{
     Aliases, Bindings, CallEffect, Candidate, ChangedSymbol, Compiler, Deletion, Diagnostics,
     Found, Language, Loading, MissingName, Moved, Name, Proposed, Question, Scope, Session, Symbol,
@@ -41,6 +43,11 @@ use crate::workspace::{Location, Plan, Source, View};
 pub(super) trait Specifics: Sync {
     /// How its functions and calls are read and written. Without that, `signature` is unsupported.
     fn signatures(&self) -> Option<&'static dyn Grammar> {
+        None
+    }
+
+    /// How it writes variables and functions. Without that it has no `extract` and no `inline`.
+    fn idiom(&self) -> Option<&'static dyn Idiom> {
         None
     }
 
@@ -120,6 +127,22 @@ impl Generic {
     ) -> Result<Option<relocate::Project<'a>>> {
         let project = |system| relocate::Project::new(session, view, self, system, &self.modules);
         self.specifics.modules().map(project).transpose()
+    }
+
+    /// Runs a planner that carries code elsewhere, and then has the imports follow.
+    fn carry(
+        &self,
+        (session, view): (&Session, &View),
+        source: &Source,
+        planner: impl FnOnce(&Context) -> Result<Plan>,
+    ) -> Result<Plan> {
+        let both = self.specifics.idiom().zip(self.specifics.modules());
+        let (idiom, system) = both.ok_or_else(|| crate::semantics::only_by_action(source))?;
+        let plan = planner(&Context { session, view, language: self, idiom })?;
+        relocate::with_imports(
+            &relocate::Project::new(session, view, self, system, &self.modules)?,
+            plan,
+        )
     }
 }
 
@@ -264,6 +287,26 @@ impl Language for Generic {
 
     fn rest(&self) {
         self.modules.trim();
+    }
+
+    fn plan_extract(
+        &self,
+        session: &Session,
+        view: &View,
+        request: &Extract,
+        source: &Arc<Source>,
+    ) -> Result<Plan> {
+        self.carry((session, view), source, |it| extract::plan(it, request, source))
+    }
+
+    fn plan_inline(
+        &self,
+        session: &Session,
+        view: &View,
+        request: &Inline,
+        found: Vec<Candidate>,
+    ) -> Result<Plan> {
+        self.carry((session, view), &found[0].source, |it| inline::plan(it, request, &found))
     }
 
     fn plan_module_rename(

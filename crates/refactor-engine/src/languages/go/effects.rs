@@ -22,8 +22,12 @@ pub(super) fn library_call(name: &str, source: &Source, at: Position) -> CallEff
     CallEffect { changes_receiver, ..CallEffect::UNKNOWN }
 }
 
-/// From `var name T`.
+/// From `var name T`, `field name T` or `const name T = 1`.
 pub(super) fn hovered_type(hover: &str) -> Option<String> {
-    let line = hover.lines().find_map(|it| it.strip_prefix("var "))?;
-    Some(line.split_once(' ')?.1.to_owned())
+    let (keyword, rest) = hover.lines().find(|it| !it.starts_with("```"))?.split_once(' ')?;
+    let written = rest.split_once(' ')?.1.split(" //").next()?.split(" = ").next()?;
+    let written =
+        if written == "untyped float" { "float64" } else { written.trim_start_matches("untyped ") };
+    (matches!(keyword, "var" | "field" | "const") && !written.contains("invalid type"))
+        .then(|| written.to_owned())
 }

@@ -2,6 +2,8 @@
 
 mod effects;
 mod exports;
+mod extract;
+mod idiom;
 mod modules;
 mod published;
 mod signature;
@@ -11,6 +13,7 @@ use refactor_text::{Position, TextRange, TextSize};
 use super::generic::relocate::ModuleSystem;
 use super::generic::{Specifics, Uses};
 use crate::api::Result;
+use crate::operations::code::Idiom;
 use crate::operations::signature::Grammar;
 use crate::semantics::{CallEffect, Session};
 use crate::workspace::{Source, View};
@@ -20,6 +23,10 @@ pub(super) struct Go;
 impl Specifics for Go {
     fn signatures(&self) -> Option<&'static dyn Grammar> {
         Some(&signature::Signatures)
+    }
+
+    fn idiom(&self) -> Option<&'static dyn Idiom> {
+        Some(&Go)
     }
 
     fn imports_folders(&self) -> bool {

@@ -1,15 +1,19 @@
 //! What is particular to Python.
 
+mod effects;
+mod idiom;
 mod modules;
 mod signature;
 
 use refactor_syntax::Kind;
-use refactor_text::{TextRange, TextSize};
+use refactor_text::{Position, TextRange, TextSize};
 
 use super::generic::relocate::ModuleSystem;
 use super::generic::{Specifics, Token, Uses};
 use crate::api::{Error, ErrorKind, Result};
+use crate::operations::code::Idiom;
 use crate::operations::signature::Grammar;
+use crate::semantics::CallEffect;
 use crate::workspace::Source;
 
 pub(super) struct Python;
@@ -21,6 +25,14 @@ impl Specifics for Python {
 
     fn opaque_imports(&self, source: &Source) -> Result<Vec<(TextRange, TextSize)>> {
         modules::submodule_imports(source)
+    }
+
+    fn idiom(&self) -> Option<&'static dyn Idiom> {
+        Some(&Python)
+    }
+
+    fn library_call(&self, name: &str, source: &Source, _: Position) -> CallEffect {
+        effects::library_call(name, source)
     }
 
     fn finds_modules_on_disk(&self) -> bool {

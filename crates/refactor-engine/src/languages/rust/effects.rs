@@ -1,6 +1,7 @@
 //! What calling a library's function, or dropping a value, may do.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use refactor_syntax::flow::{Exit, Holds, Pattern};
 use refactor_syntax::{Container, Kind, tree};
@@ -35,6 +36,7 @@ pub(super) fn library_call(name: &str, source: &Source, at: Position) -> CallEff
             effect: if is_in("alloc") { Effect::None } else { Effect::Possible },
             changes_receiver: is_standard && name.starts_with("write"),
             is_constant: true,
+            allocates: false,
             exit: (!is_standard).then(|| exit_in(source, at)).flatten(),
         };
     }
@@ -64,6 +66,17 @@ pub(super) fn library_call(name: &str, source: &Source, at: Position) -> CallEff
         changes_receiver: receiver == Some(Holds::Pointer),
         ..CallEffect::PURE
     }
+}
+
+/// `String` and `Vec` repeat these methods of the slices that they lend.
+pub(super) fn are_equivalent(name: &str, one: &Path, other: &Path) -> bool {
+    let pairs = [
+        ("library/alloc/src/string.rs", "library/core/src/str/mod.rs"),
+        ("library/alloc/src/vec/mod.rs", "library/core/src/slice/mod.rs"),
+    ];
+    let is_pair =
+        |a: &Path, b: &Path| pairs.iter().any(|it| a.ends_with(it.0) && b.ends_with(it.1));
+    matches!(name, "len" | "is_empty" | "as_bytes") && (is_pair(one, other) || is_pair(other, one))
 }
 
 fn exit_in(source: &Source, at: Position) -> Option<Exit> {

@@ -15,12 +15,13 @@ use super::source::is_rust;
 use super::uses::{Uses, macro_made};
 use super::{
     CfgOverrides, EXTENSIONS, RustSession, RustSource, actions, bindings, compiler, delete,
-    diagnostics, effects, locate, missing_files, names, relocate, rename, sharing, signature,
-    tools,
+    diagnostics, effects, idiom, locate, missing_files, names, relocate, rename, sharing,
+    signature, tools,
 };
 use crate::api::report::Tool;
-use crate::api::request::{Action, Level, Move, Rename, Request, Signature};
+use crate::api::request::{Action, Extract, Inline, Level, Move, Rename, Request, Signature};
 use crate::api::{Result, Text, text};
+use crate::operations::{extract, inline};
 use crate::semantics::{
     ActionReview, Aliases, Bindings, Cache, CallEffect, Candidate, ChangedSymbol, Clash, Compiler,
     Configuration, Deletion, Diagnostics, Effect, Finding, Found, Language, MissingName, Moved,
@@ -440,6 +441,30 @@ impl Language for Rust {
         request: &Rename,
     ) -> Result<Option<Plan>> {
         super::cargo::rename(&self.on(session), view, request)
+    }
+
+    fn plan_extract(
+        &self,
+        session: &Session,
+        view: &View,
+        request: &Extract,
+        source: &Arc<Source>,
+    ) -> Result<Plan> {
+        idiom::carry(self.on(session), view, self, |it| extract::plan(it, request, source))
+    }
+
+    fn plan_inline(
+        &self,
+        session: &Session,
+        view: &View,
+        request: &Inline,
+        found: Vec<Candidate>,
+    ) -> Result<Plan> {
+        idiom::carry(self.on(session), view, self, |it| inline::plan(it, request, &found))
+    }
+
+    fn are_equivalent(&self, name: &str, one: &Path, other: &Path) -> bool {
+        effects::are_equivalent(name, one, other)
     }
 
     fn library_call(&self, name: &str, source: &Source, at: Position) -> CallEffect {

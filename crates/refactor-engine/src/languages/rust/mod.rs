@@ -14,6 +14,7 @@ mod diagnostics;
 mod effects;
 mod features;
 mod foreign;
+mod idiom;
 mod importable;
 mod imports;
 mod language;

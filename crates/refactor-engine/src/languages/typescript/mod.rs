@@ -1,5 +1,6 @@
 //! What is particular to TypeScript and JavaScript.
 
+mod idiom;
 mod modules;
 mod optional;
 mod signature;
@@ -7,6 +8,7 @@ mod signature;
 use super::generic::Specifics;
 use super::generic::relocate::ModuleSystem;
 use crate::api::{Error, Result};
+use crate::operations::code::Idiom;
 use crate::operations::signature::Grammar;
 use crate::semantics::{ChangedSymbol, Language, Proposed, Session};
 
@@ -15,6 +17,10 @@ pub(super) struct TypeScript;
 impl Specifics for TypeScript {
     fn signatures(&self) -> Option<&'static dyn Grammar> {
         Some(&signature::Signatures)
+    }
+
+    fn idiom(&self) -> Option<&'static dyn Idiom> {
+        Some(&TypeScript)
     }
 
     fn finds_modules_on_disk(&self) -> bool {

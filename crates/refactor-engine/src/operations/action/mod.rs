@@ -9,6 +9,7 @@ mod origins;
 use refactor_lsp::{CodeAction, Step};
 use refactor_text::{Conventions, Edit, Encoding, Replace, TextSize, matches};
 
+pub(crate) use self::origins::traced;
 use super::files;
 use crate::api::report::{self, CheckName};
 use crate::api::request::{Action, Request};
@@ -109,6 +110,25 @@ pub(crate) fn plan(
     let plan = origins::traced(session, view, plan, &cursor)?;
     review.map_or(Ok(()), |it| it.review(&plan))?;
     Ok(Planned::Plan(plan.with_touched_declarations()))
+}
+
+/// The edits of the action with this id, if the server offers it for the selection.
+pub(crate) fn by_id(
+    session: &Session,
+    view: &View,
+    (at, length): (&Question, TextSize),
+    id: &str,
+) -> Result<Option<Sequence>> {
+    let actions = session.code_actions(view, at, length)?;
+    let Some(action) = actions.iter().find(|it| it.id() == Some(id)) else { return Ok(None) };
+    let Some((change, encoding)) = session.action_change(view, at, action)? else {
+        return Ok(None);
+    };
+    let mut sequence = Sequence::new(view);
+    for step in change.steps {
+        sequence.push(plan_step(session, &sequence.view, &at.source, step, encoding)?);
+    }
+    Ok(Some(sequence))
 }
 
 /// By its title, or by a part of it that only one action has.

@@ -11,7 +11,7 @@ use crate::semantics::{Found, Question, Session};
 use crate::workspace::{Change, Origins, Plan, Relation, Source, Span, View};
 
 /// `plan`, with an origin map that knows what is moved and copied.
-pub(super) fn traced(
+pub(crate) fn traced(
     session: &Session,
     view: &View,
     mut plan: Plan,

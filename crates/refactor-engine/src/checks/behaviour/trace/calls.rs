@@ -1,6 +1,6 @@
 //! Calls and closures.
 
-use refactor_syntax::flow::{CallForm, Callee, Code, Op, Pattern};
+use refactor_syntax::flow::{CallForm, Callee, Code, Exit, Family, Function, Op, Pattern};
 
 use super::value::{Value, hash};
 use super::variables::{MOST_DEPTH, Place};
@@ -15,28 +15,92 @@ impl Tracer<'_> {
         let inlined = self.known.inlined.get(&self.spot(callee.range).location());
         let routine =
             inlined.filter(|_| self.depth == 0).or(self.known.own_functions.get(&callee.name))?;
-        let (function, given) = (routine.function(), code.parts.len() - 1);
-        let receivers =
-            usize::from(function.receiver.is_some() && callee.form == CallForm::Function);
-        let fits = callee.is_positional && given == function.parameters.len() + receivers;
-        (fits && function.body.is_some() && self.depth < MOST_DEPTH).then(|| routine.clone())
+        let fits = callee.is_positional && self.places(routine.function(), code, callee).is_some();
+        (fits && routine.function().body.is_some() && self.depth < MOST_DEPTH)
+            .then(|| routine.clone())
+    }
+
+    /// For the receiver and each parameter, the index of the call's part that it gets, if any.
+    fn places(
+        &self,
+        function: &Function,
+        code: &Code,
+        callee: &Callee,
+    ) -> Option<Vec<Option<usize>>> {
+        let (given, wanted) = (code.parts.len() - 1, function.parameters.len());
+        let is_unbound =
+            callee.form == CallForm::Function || self.family == Family::Python && given > wanted;
+        let name = |it: &Pattern| {
+            if let Pattern::Variable(it) = it { it.name.clone() } else { String::new() }
+        };
+        let mut names: Vec<_> = function.receiver.iter().map(|it| it.name.clone()).collect();
+        names.extend(function.parameters.iter().map(name));
+        let mut places = vec![None; names.len()];
+        if function.receiver.is_some() && !is_unbound {
+            places[0] = Some(0);
+        }
+        for index in 1..=given {
+            let place = match callee.keywords.get(index - 1).and_then(Option::as_ref) {
+                Some(keyword) => names.iter().position(|it| it == keyword),
+                None => places.iter().position(Option::is_none),
+            };
+            places[place?] = Some(index);
+        }
+        let has_default = |name: &String| function.defaults.iter().any(|it| it.0 == *name);
+        places
+            .iter()
+            .zip(&names)
+            .all(|(place, name)| place.is_some() || has_default(name))
+            .then_some(places)
+    }
+
+    /// The value of a call that is traced through its body and followed by `?`, and whether that
+    /// body ends with the `Ok` which the `?` undoes.
+    pub fn propagated(&mut self, code: &Code) -> Option<(Value, bool)> {
+        let code =
+            if matches!(code.op, Op::Exit(Exit::Await)) { code.parts.first()? } else { code };
+        let (Op::Call(callee), routine) = (&code.op, self.expansion(code)?) else { return None };
+        let succeeds = routine.function().body.as_ref().and_then(success).is_some();
+        Some((self.call(code, callee, Position::Inside, true), succeeds))
     }
 
     pub fn is_expanded(&self, code: &Code) -> bool {
         self.expansion(code).is_some()
     }
 
-    pub fn call(&mut self, code: &Code, callee: &Callee, position: Position) -> Value {
+    pub fn call(
+        &mut self,
+        code: &Code,
+        callee: &Callee,
+        position: Position,
+        propagates: bool,
+    ) -> Value {
         let expansion = self.expansion(code);
         let is_plain = match &code.parts[0].op {
-            _ if callee.form == CallForm::Method => false,
+            // A module or a class only says where the function is.
+            _ if callee.form == CallForm::Method => {
+                let is_a_path = matches!(&code.parts[0].op, Op::Name(name) if !self.is_variable(name) && name != "this");
+                let takes_none = |it: &Routine| {
+                    let is_passed = self
+                        .places(it.function(), code, callee)
+                        .is_some_and(|it| it.contains(&Some(0)));
+                    !is_passed && (self.family != Family::Script || it.function().owner.is_empty())
+                };
+                is_a_path
+                    && (expansion.as_ref().is_some_and(takes_none)
+                        || self.is_a_module(&code.parts[0]))
+            }
             Op::Name(name) => expansion.is_some() || !self.is_variable(name),
             op => matches!(op, Op::Path(_) | Op::Literal(_) | Op::Sequence),
         };
         let parts = &code.parts[usize::from(is_plain)..];
         let mut given = Vec::new();
         for (index, part) in parts.iter().enumerate() {
-            let place = self.place(part);
+            let mut place = self.place(part);
+            // Go's `(&b).f()` is `b.f()`.
+            if index == 0 && !is_plain && self.family == Family::Go && expansion.is_none() {
+                place = place.unborrowed();
+            }
             let is_kept =
                 index == 0 && !is_plain || callee.form == CallForm::Macro || expansion.is_some();
             let value = if is_kept { self.read(&place) } else { self.take(&place, part.range) };
@@ -50,7 +114,20 @@ impl Tracer<'_> {
             *value = self.read(place);
         }
         match expansion {
-            Some(routine) => self.expand(&routine, callee, given, position),
+            Some(routine) => {
+                let places = self.places(routine.function(), code, callee).unwrap_or_default();
+                let of =
+                    |index: usize| given.get(index.checked_sub(usize::from(is_plain))?).cloned();
+                let arguments = places.into_iter().map(|it| of(it?)).collect();
+                let this = of(0)
+                    .filter(|_| callee.form == CallForm::Method && self.family == Family::Script);
+                self.expand(
+                    &routine,
+                    callee,
+                    (this.map(|it| it.1), arguments),
+                    (position, propagates),
+                )
+            }
             None => self.invoke(code, callee, parts, given),
         }
     }
@@ -59,21 +136,47 @@ impl Tracer<'_> {
         &mut self,
         routine: &Routine,
         callee: &Callee,
-        mut given: Vec<(Place, Value)>,
-        position: Position,
+        (this, given): (Option<Value>, Vec<Option<(Place, Value)>>),
+        (position, propagates): (Position, bool),
     ) -> Value {
         let function = routine.function();
         let Some(body) = &function.body else { return Value::default() };
-        if callee.form == CallForm::Method && function.receiver.is_none() {
-            given.remove(0);
-        }
+
         let is_inner = self.frame.is_inner || position == Position::Inside;
-        let outer = std::mem::replace(&mut self.frame, Frame::of(&routine.file, body, is_inner));
+        let mut frame = Frame::of(&routine.file, body, is_inner);
+        frame.enter(function);
+        frame.is_inlined = self.known.inlined.contains_key(&self.spot(callee.range).location());
+        frame.propagates = propagates && (!self.frame.is_inner || self.frame.propagates);
+        let mut unwrapped = None;
+        if propagates {
+            let mut converts = false;
+            routine
+                .file
+                .flow
+                .visit(body, &mut |it| converts |= matches!(it.op, Op::Exit(Exit::Try)));
+            if converts && frame.is_inlined && frame.failure != self.frame.failure {
+                self.trace.conversion = Some(self.spot(callee.range));
+            }
+            unwrapped = success(body).map(|it| with_last(body, it));
+        }
+        let (body, receiver) = (unwrapped.as_ref().unwrap_or(body), this);
+        let outer = std::mem::replace(&mut self.frame, frame);
         self.depth += 1;
         let value = self.scope(|this| {
+            if let Some(receiver) = receiver {
+                this.new_variable("this", receiver);
+            }
             let receiver = function.receiver.clone().map(Pattern::Variable);
-            for (pattern, (place, value)) in receiver.iter().chain(&function.parameters).zip(given)
-            {
+            for (pattern, argument) in receiver.iter().chain(&function.parameters).zip(given) {
+                let (place, value) = argument.unwrap_or_else(|| {
+                    let is_its_own = |it: &&(String, Code)| {
+                        pattern.variables().iter().any(|own| own.name == it.0)
+                    };
+                    let default = function.defaults.iter().find(is_its_own);
+                    let value =
+                        default.map(|it| this.eval(&it.1, Position::Inside)).unwrap_or_default();
+                    (Place::temporary(value.clone()), value)
+                });
                 this.bind(pattern, &place, value, function.name_range);
             }
             for result in &function.results {
@@ -103,7 +206,8 @@ impl Tracer<'_> {
         parts: &[Code],
         given: Vec<(Place, Value)>,
     ) -> Value {
-        let (name, at) = (self.known.spell(&callee.name), self.spot(callee.range));
+        let (name, at) =
+            (self.known.spell(self.frame.spell(&callee.name)), self.spot(callee.range));
         let location = at.location();
         let partner = self.known.partners.as_ref().map_or(Some(&location), |it| it.get(&location));
         let (is_new, id) =
@@ -160,6 +264,9 @@ impl Tracer<'_> {
                 if self.known.changes_signatures { Value::constant(this_call) } else { computed };
             let id = if self.known.changes_signatures { id } else { value.base };
             self.record(Kind::Query, id, code.range, operands, inputs);
+            if known.allocates && !self.family.has_ownership() && !self.known.changes_signatures {
+                return self.allocate(value, code.range);
+            }
             return Value { maker: value.base, inputs, ..value };
         }
         self.record(Kind::Call(callee.form), id, code.range, operands, inputs);
@@ -219,4 +326,23 @@ impl Tracer<'_> {
             &[if is_a_call { Value::default() } else { result }],
         )
     }
+}
+
+/// The `x` of the `Ok(x)` or `Some(x)` that ends a body.
+fn success(body: &Code) -> Option<&Code> {
+    match (&body.last().op, &body.last().parts[..]) {
+        (Op::Call(callee), [_, value]) if matches!(&*callee.name, "Ok" | "Some") => Some(value),
+        _ => None,
+    }
+}
+
+/// `code`, with `new` for what it evaluates last.
+fn with_last(code: &Code, new: &Code) -> Code {
+    let last = code.last();
+    if std::ptr::eq(code, last) {
+        return new.clone();
+    }
+    let part =
+        |it: &Code| if std::ptr::eq(it.last(), last) { with_last(it, new) } else { it.clone() };
+    Code { op: code.op.clone(), range: code.range, parts: code.parts.iter().map(part).collect() }
 }

@@ -28,6 +28,8 @@ pub struct Trace {
     pub copies: Vec<Spot>,
     /// How many `return`s end a body that is traced in the middle of its caller.
     pub inner_results: usize,
+    /// A `?` of an inlined function whose errors are of another type than its caller's.
+    pub conversion: Option<Spot>,
     /// Whether it ran out of steps.
     pub is_cut_short: bool,
 }
@@ -149,6 +151,8 @@ pub struct Knowledge {
     pub trusts_presumptions: bool,
     /// The places of those `Trace::copies` that are pointers.
     pub pointers: BTreeSet<Location>,
+    /// The constants of the files that code is taken from or to.
+    pub constants: Rc<BTreeSet<String>>,
     /// The old name of each new one.
     pub old_names: Rc<HashMap<String, String>>,
     /// Whether the plan changes a signature, so that equal calls may have other arguments.

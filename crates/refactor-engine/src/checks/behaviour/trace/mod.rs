@@ -1,5 +1,6 @@
 //! Runs code once with symbolic values, through every arm and loop, and notes what it does.
 
+mod branches;
 mod calls;
 mod events;
 mod value;
@@ -8,7 +9,7 @@ mod variables;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use refactor_syntax::flow::{Code, Exit, Family, Op, Pattern};
+use refactor_syntax::flow::{Code, Exit, Family, Function, Op, Pattern};
 use refactor_text::TextRange;
 
 use self::events::Guard;
@@ -41,6 +42,13 @@ struct Frame {
     file: Rc<File>,
     assigned: BTreeSet<String>,
     is_inner: bool,
+    /// Whether the plan inlines this call of the function.
+    is_inlined: bool,
+    /// Whether a `?` follows the call, so that a failure leaves the caller too.
+    propagates: bool,
+    /// The type that `Self` stands for.
+    owner: String,
+    failure: String,
 }
 
 struct Tracer<'a> {
@@ -58,6 +66,10 @@ struct Tracer<'a> {
     reached: HashMap<u64, usize>,
     /// A rehearsal finds what a loop changes, and records nothing.
     is_rehearsal: bool,
+    /// For each `try` around, the values that each cell has had where something could throw.
+    watched: Vec<Vec<Vec<u64>>>,
+    /// The same for the one that has just ended.
+    interrupted: Vec<Vec<u64>>,
     constructs: usize,
     exits: usize,
     steps: usize,
@@ -101,6 +113,8 @@ impl Unit {
             guards: Vec::new(),
             reached: HashMap::new(),
             is_rehearsal: false,
+            watched: Vec::new(),
+            interrupted: Vec::new(),
             constructs: 0,
             exits: 0,
             steps: 0,
@@ -122,13 +136,24 @@ impl Unit {
 impl Frame {
     fn of(file: &Rc<File>, code: &Code, is_inner: bool) -> Self {
         let assigned = file.flow.assigned(code).into_iter().map(str::to_owned).collect();
-        Self { file: file.clone(), assigned, is_inner }
+        let (is_inlined, propagates, owner, failure) = Default::default();
+        Self { file: file.clone(), assigned, is_inner, is_inlined, propagates, owner, failure }
+    }
+
+    fn enter(&mut self, function: &Function) {
+        let owner = function.owner.rsplit("for ").next().and_then(|it| it.split(' ').next());
+        (self.owner, self.failure) = (owner.unwrap_or_default().into(), function.failure.clone());
+    }
+
+    fn spell<'a>(&'a self, name: &'a str) -> &'a str {
+        if name == "Self" && !self.owner.is_empty() { &self.owner } else { name }
     }
 }
 
 impl Tracer<'_> {
     fn run_function(&mut self, routine: &Routine, body: &Code) {
         let function = routine.function();
+        self.frame.enter(function);
         let parameters = function.parameters.iter().flat_map(Pattern::variables);
         let all: Vec<_> = parameters.chain(&function.receiver).chain(&function.results).collect();
         all.iter().for_each(|it| self.declare_input(it, 0));
@@ -160,6 +185,9 @@ impl Tracer<'_> {
         operands: Vec<(u64, Spot)>,
         inputs: u64,
     ) {
+        if !matches!(kind, Kind::Result | Kind::Allocation | Kind::Access) {
+            self.may_throw();
+        }
         if !self.is_rehearsal {
             let (at, guards, exits) = (self.spot(at), self.guards.clone(), self.exits);
             self.trace.events.push(Event { kind, id, at, operands, guards, exits, inputs });
@@ -214,9 +242,11 @@ impl Tracer<'_> {
                 if text.starts_with(|it: char| it.is_ascii_digit()) && !self.is_rehearsal {
                     self.trace.inferred.push(self.spot(code.range));
                 }
-                self.trace.leaves.insert(text.clone());
+                let text = self.frame.spell(text);
+                self.trace.leaves.insert(text.to_owned());
                 Value::constant(text)
             }
+            Op::Operator(label) if label == "global" || label == "nonlocal" => Value::default(),
             Op::Operator(label) | Op::Fallible(label) => {
                 let values = self.all(parts);
                 let mut value = self.operate(label, values);
@@ -229,23 +259,21 @@ impl Tracer<'_> {
             }
             Op::Allocate => {
                 let made = self.sequence(parts, Position::Inside);
-                let repeats = self.guards.iter().filter(|it| it.kind != GuardKind::Branch).count();
-                let value = Value { base: hash((made.base, repeats)), ..made };
-                self.record_value(Kind::Allocation, &value, code.range);
-                value
+                self.allocate(made, code.range)
             }
             Op::Tuple(keys) => {
                 let values = self.all(parts);
                 let whole = Value::of(keys, &values);
                 Value { items: keys.iter().cloned().zip(values).collect(), ..whole }
             }
-            Op::Call(callee) => self.call(code, callee, position),
+            Op::Call(callee) => self.call(code, callee, position, false),
             Op::Let(pattern) => self.declare(pattern, parts.first()),
             Op::Assign(operator) => {
                 let value = self.assign(code, operator.as_deref());
                 // Go's is a statement, and must not pass for the function's result.
                 if self.family == Family::Go { Value::default() } else { value }
             }
+            Op::Branch(label @ ("&&" | "||")) => self.lazy(label, parts, position),
             Op::Branch(label) => self.branch(label, parts, position),
             Op::Loop => {
                 self.count_control("loop");
@@ -262,12 +290,36 @@ impl Tracer<'_> {
         }
     }
 
+    fn allocate(&mut self, made: Value, at: TextRange) -> Value {
+        let repeats = self.guards.iter().filter(|it| it.kind != GuardKind::Branch).count();
+        let value = Value { base: hash((made.base, repeats)), ..made };
+        self.record_value(Kind::Allocation, &value, at);
+        value
+    }
+
     fn operate(&mut self, label: &str, mut values: Vec<Value>) -> Value {
+        let opposites = [("!=", "=="), ("!==", "==="), ("is not", "is"), ("not in", "in")];
+        if let Some((_, opposite)) = opposites.iter().find(|it| it.0 == label) {
+            let value = self.operate(opposite, values);
+            return self.operate("!", vec![value]);
+        }
+        let label = if label == "not" { "!" } else { label };
         self.count(label);
-        if matches!(label, "==" | "!=" | "===" | "!==" | "*" | "&" | "|" | "^") {
+        // Elsewhere `!!a` makes a boolean of anything.
+        if let ("!", [Value { terms: ("!", terms), .. }]) = (label, &values[..])
+            && let [(base, inputs)] = terms[..]
+            && matches!(self.family, Family::Rust | Family::Go)
+        {
+            return Value { base, inputs, ..Value::default() };
+        }
+        if matches!(label, "==" | "===" | "*" | "&" | "|" | "^") {
             values.sort_by_key(Value::digest);
         }
-        Value::of(label, &values)
+        let mut value = Value::of(label, &values);
+        if let ("!", [operand]) = (label, &values[..]) {
+            value.terms = ("!", vec![(operand.digest(), operand.inputs)]);
+        }
+        value
     }
 
     fn sequence(&mut self, parts: &[Code], position: Position) -> Value {
@@ -280,6 +332,9 @@ impl Tracer<'_> {
         let last = parts.iter().rposition(|it| !is_empty(it) && !is_hoisted(it));
         let mut value = Value::default();
         for (index, part) in parts.iter().enumerate() {
+            if let Some(whole) = self.with_the_rest(part, &parts[index + 1..], position) {
+                return self.eval(&whole, position);
+            }
             if Some(index) != last {
                 self.eval(part, Position::Inside);
             } else if matches!(part.op, Op::Let(_)) {
@@ -291,76 +346,6 @@ impl Tracer<'_> {
         value
     }
 
-    fn guard(&mut self, kind: GuardKind, test: u64, inputs: u64) -> Guard {
-        self.constructs += 1;
-        Guard { kind, test, inputs, construct: self.constructs }
-    }
-
-    fn under(&mut self, guard: Guard, run: impl FnOnce(&mut Self) -> Value) -> Value {
-        self.guards.push(guard);
-        let value = run(self);
-        self.guards.pop();
-        value
-    }
-
-    fn branch(&mut self, label: &'static str, parts: &[Code], position: Position) -> Value {
-        self.count_control(label);
-        let subject = self.moved(&parts[0], Position::Inside);
-        let guard = self.guard(GuardKind::Branch, hash((label, subject.digest())), subject.inputs);
-        // Even a loop that does nothing else must end when it did.
-        if label == "while" {
-            let operands = vec![(subject.digest(), self.spot(parts[0].range))];
-            self.record(Kind::Result, hash(label), parts[0].range, operands, 0);
-        }
-        self.subjects.push(subject);
-        // A `return` in a `try` is followed by its `finally`.
-        let position = if matches!(label, "try" | "apart") { Position::Inside } else { position };
-        let (start, mut ends, mut values) = (self.cells.clone(), Vec::new(), Vec::new());
-        for (index, arm) in parts[1..].iter().enumerate() {
-            self.cells[..start.len()].clone_from_slice(&start);
-            let head = arm.parts.first().map(|it| &it.op);
-            let pattern =
-                if let Some(Op::Let(Pattern::Other(text, _))) = head.filter(|_| label == "match") {
-                    &**text
-                } else {
-                    ""
-                };
-            let own = Guard { test: hash((guard.test, index, pattern)), ..guard };
-            values.push(self.under(own, |this| this.moved(arm, position)));
-            ends.push(self.cells[..start.len()].to_vec());
-        }
-        self.steps += start.len() / 8;
-        self.subjects.pop();
-        for cell in (0..start.len()).filter(|_| !ends.is_empty()) {
-            self.cells[cell] =
-                Value::merge(guard.test, &ends.iter().map(|it| &it[cell]).collect::<Vec<_>>());
-        }
-        let mut value = Value::merge(guard.test, &values.iter().collect::<Vec<_>>());
-        value.inputs |= guard.inputs;
-        value
-    }
-
-    /// Runs `body` as if it may have run any number of times before.
-    fn repeat(&mut self, guard: Guard, body: &dyn Fn(&mut Self) -> Value) -> Value {
-        let mut start = self.cells.clone();
-        let (slots, was_rehearsal) =
-            (self.slots.clone(), std::mem::replace(&mut self.is_rehearsal, true));
-        self.under(guard, |this| this.scope(body));
-        self.is_rehearsal = was_rehearsal;
-        let join = |start: &mut Vec<Value>, ends: &[Value]| {
-            start
-                .iter_mut()
-                .zip(ends)
-                .for_each(|(it, end)| *it = Value::merge(guard.test, &[it, end]));
-        };
-        join(&mut start, &self.cells);
-        (self.cells, self.slots) = (start.clone(), slots);
-        let value = self.under(guard, |this| this.scope(body));
-        join(&mut start, &self.cells);
-        self.cells[..start.len()].clone_from_slice(&start);
-        value
-    }
-
     fn exit(&mut self, code: &Code, exit: Exit, position: Position) -> Value {
         let inside = if exit == Exit::Return && (position == Position::Tail || !self.frame.is_inner)
         {
@@ -368,7 +353,16 @@ impl Tracer<'_> {
         } else {
             Position::Inside
         };
-        let values: Vec<_> = code.parts.iter().map(|it| self.moved(it, inside)).collect();
+        let values: Vec<_> = match code
+            .parts
+            .first()
+            .filter(|_| exit == Exit::Try)
+            .and_then(|it| self.propagated(it))
+        {
+            Some((value, true)) => return value,
+            Some((value, false)) => vec![value],
+            None => code.parts.iter().map(|it| self.moved(it, inside)).collect(),
+        };
         let awaits_a_body =
             exit == Exit::Await && code.parts.first().is_some_and(|it| self.is_expanded(it));
         if exit == Exit::Return && position == Position::Tail || awaits_a_body {
@@ -377,7 +371,14 @@ impl Tracer<'_> {
             return values.into_iter().next().unwrap_or_default();
         }
         self.count_control(exit.keyword());
-        let is_inner = self.frame.is_inner && exit.belongs_to_a_function();
+        let is_a_failure = |it: &Code| match &it.op {
+            Op::Call(callee) => callee.name == "Err",
+            op => matches!(op, Op::Name(name) if name == "None"),
+        };
+        let fails = exit == Exit::Try || code.parts.first().is_some_and(is_a_failure);
+        let is_inner = self.frame.is_inner
+            && exit.belongs_to_a_function()
+            && !(self.frame.propagates && fails);
         let operands = self.operands(&values, &code.parts);
         self.record(Kind::Exit { exit, is_inner }, hash(exit), code.range, operands, 0);
         self.exits += usize::from(

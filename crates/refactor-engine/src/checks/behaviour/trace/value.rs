@@ -18,6 +18,8 @@ pub(super) struct Value {
     pub fields: BTreeMap<u64, u64>,
     /// The parts of a tuple that has just been made.
     pub items: Vec<(String, Value)>,
+    /// The digests and inputs of the operands of `a && b && c`, however they were grouped, or of `!a`.
+    pub terms: (&'static str, Vec<(u64, u64)>),
     /// A Bloom filter of the inputs that it comes from.
     pub inputs: u64,
     /// Whether a call that gets it may change what it points to.
@@ -47,6 +49,13 @@ impl Value {
         if self.fields.is_empty() { self.base } else { hash((self.base, &self.fields)) }
     }
 
+    pub fn terms_of(&self, operator: &str) -> Vec<(u64, u64)> {
+        match &self.terms {
+            (own, terms) if *own == operator && !terms.is_empty() => terms.clone(),
+            _ => vec![(self.digest(), self.inputs)],
+        }
+    }
+
     pub fn field(&self, key: u64) -> Self {
         Self { inputs: self.inputs, ..Self::constant((self.base, key, self.fields.get(&key))) }
     }
@@ -54,6 +63,7 @@ impl Value {
     /// Notes a change to one field, or to any part.
     pub fn change(&mut self, field: Option<u64>, how: impl Hash) {
         self.items.clear();
+        self.terms.1.clear();
         match field {
             Some(key) => drop(self.fields.insert(key, hash((self.fields.get(&key), how)))),
             None => self.base = hash((self.base, how)),
@@ -75,6 +85,7 @@ impl Value {
             base: one_of(values.iter().map(|it| it.base).collect()),
             fields: keys.into_iter().map(|key| (key, one_of(versions(key)))).collect(),
             items: Vec::new(),
+            terms: Default::default(),
             inputs: values.iter().fold(0, |all, it| all | it.inputs),
             is_pointer: values.iter().any(|it| it.is_pointer),
             maker: values.iter().map(|it| it.maker).max().unwrap_or_default(),

@@ -58,6 +58,10 @@ impl Place {
         Self::at(Root::Temporary(value))
     }
 
+    pub fn unborrowed(self) -> Self {
+        Self { borrow: None, ..self }
+    }
+
     pub fn is_borrowed(&self) -> bool {
         self.borrow.is_some()
     }
@@ -82,6 +86,13 @@ impl Tracer<'_> {
 
     pub fn is_variable(&self, name: &str) -> bool {
         self.look_up(name).is_some()
+    }
+
+    /// Whether it is the name of a module, and cannot be an imported object's.
+    pub fn is_a_module(&self, code: &Code) -> bool {
+        let Op::Name(name) = &code.op else { return false };
+        let mut imports = self.frame.file.flow.imports.iter();
+        !self.is_variable(name) && imports.any(|it| it.binds_modules && it.names.contains(name))
     }
 
     pub fn new_variable(&mut self, name: &str, value: Value) -> usize {
@@ -194,6 +205,19 @@ impl Tracer<'_> {
         if !matches!(code.op, Op::Member(_) | Op::Index | Op::Dereference | Op::Borrow { .. }) {
             return Place::temporary(self.eval(code, Position::Inside));
         }
+        if let Op::Member(name) = &code.op {
+            // A constant that is inlined may be reached through its module or its class.
+            let is_a_path = matches!(&first.op, Op::Name(name) if !self.is_variable(name));
+            if is_a_path
+                && self.known.own_variables.contains_key(name)
+                && self.frame.file.flow.is_module(first)
+            {
+                return Place::temporary(self.global(name));
+            }
+            if self.family == Family::Go && self.is_a_module(first) {
+                return Place::at(Root::Global(name.clone()));
+            }
+        }
         let mut place = self.place(first);
         let was_borrowed = place.borrow.take().is_some();
         match &code.op {
@@ -234,9 +258,11 @@ impl Tracer<'_> {
             (self.frame, self.names, self.cells[HEAP]) = (outer, names, heap);
             return value;
         }
-        let (file, old) = (&self.frame.file, self.known.spell(name));
+        let (file, old) = (&self.frame.file, self.known.spell(self.frame.spell(name)));
         let may_change = file.assigned.contains(name)
-            || self.family.shares_variables() && !file.flow.constants.contains(name);
+            || self.family.shares_variables()
+                && !file.flow.constants.contains(name)
+                && !self.known.constants.contains(name);
         let value = Value::input((&old, may_change.then(|| self.cells[HEAP].digest())));
         self.trace.leaves.insert(old);
         value

@@ -12,6 +12,7 @@
 
 mod buffer;
 mod cache;
+mod carried;
 mod changes;
 mod declarations;
 mod exports;
@@ -30,6 +31,7 @@ mod users;
 use std::path::{Path, PathBuf};
 
 pub(super) use cache::ModuleCache;
+pub(super) use carried::with_imports;
 pub(super) use exports::keep as keep_exports;
 pub(super) use imports::mend as mend_imports;
 pub(super) use loading::of_plan as loading_of;

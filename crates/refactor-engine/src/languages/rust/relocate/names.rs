@@ -261,7 +261,7 @@ impl Job<'_> {
             }
         }
         for known in in_scope.iter().filter(|_| !traits.unknown.is_empty()) {
-            let calls = doubtful_calls(&self.scopes, module, known, &traits.unknown)?;
+            let calls = doubtful_calls(self.scopes, module, known, &traits.unknown)?;
             wanted.entry(known.name.clone()).or_default().calls.extend(calls);
         }
         wanted.retain(|name, it| {
