@@ -12,6 +12,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     crate::trials![
         concurrent_renames_share_a_server_through_a_crash_and_a_removal,
         a_tree_that_builds_differently_gets_its_own_server_within_the_budget,
+        a_tree_leaves_the_server_when_a_data_file_comes_to_differ,
         a_held_request_does_not_hold_another_tree,
     ]
 }
@@ -141,6 +142,21 @@ fn a_tree_that_builds_differently_gets_its_own_server_within_the_budget() {
     assert_eq!(users(&project, beside, "S::len"), "m0.rs m0.rs");
     run(&project, beside, "stop").exited(0);
     run(&project, inside, "stop").exited(0);
+}
+
+fn a_tree_leaves_the_server_when_a_data_file_comes_to_differ() {
+    let (project, beside) = (Project::with_callers(1), OTHERS[0]);
+    project.write("src/grammar.pest", "first\n");
+    add_trees(&project, &[beside]);
+    project.warm_daemon();
+    let shares = || {
+        assert_eq!(users(&project, beside, "weigh"), "lib.rs m0.rs");
+        server(&project, beside) == server(&project, MAIN)
+    };
+    assert!(shares());
+    project.write("src/grammar.pest", "second\n");
+    assert!(!shares());
+    run(&project, beside, "stop").exited(0);
 }
 
 fn a_held_request_does_not_hold_another_tree() {

@@ -26,23 +26,41 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// One tree's, by language: the first way to load its project that has not failed.
+#[derive(Default)]
+pub(crate) struct Attempts(Mutex<HashMap<String, usize>>);
+
+impl Attempts {
+    pub fn set(&self, language: &str, attempt: usize) {
+        lock(&self.0).insert(language.to_owned(), attempt);
+    }
+
+    fn get(&self, language: &str) -> Option<usize> {
+        lock(&self.0).get(language).copied()
+    }
+}
+
 /// What the workspaces of one process share.
 #[derive(Default)]
 pub struct Pool {
-    /// By language: the first way to load a project that has not failed.
-    attempts: Mutex<HashMap<String, usize>>,
+    attempts: Mutex<Vec<Weak<Attempts>>>,
     hosts: Mutex<Vec<Weak<Host>>>,
     /// Held while a tree chooses its server, so that two which come at once start only one.
     choosing: Mutex<()>,
 }
 
 impl Pool {
-    pub(crate) fn attempt(&self, language: &str) -> usize {
-        lock(&self.attempts).get(language).copied().unwrap_or_default()
-    }
-
-    pub(crate) fn set_attempt(&self, language: &str, attempt: usize) {
-        lock(&self.attempts).insert(language.to_owned(), attempt);
+    /// A new tree skips the ways that have failed in every other.
+    pub(crate) fn attempt(&self, own: &Arc<Attempts>, language: &str) -> usize {
+        own.get(language).unwrap_or_else(|| {
+            let mut all = lock(&self.attempts);
+            all.retain(|it| it.strong_count() > 0);
+            let others = all.iter().filter_map(|it| it.upgrade()?.get(language));
+            let first = others.min().unwrap_or_default();
+            all.push(Arc::downgrade(own));
+            own.set(language, first);
+            first
+        })
     }
 
     pub(super) fn choose(&self, budget: &Budget) -> Result<MutexGuard<'_, ()>, Stopped> {
@@ -154,6 +172,12 @@ impl Host {
         lock(&self.offer).clone().filter(|_| !self.has_ended())
     }
 
+    /// Whether it offers what `other` did.
+    pub fn succeeds(&self, other: &Self) -> bool {
+        let theirs = lock(&other.offer).clone();
+        self.offer().zip(theirs).is_some_and(|(own, theirs)| own.terms == theirs.terms)
+    }
+
     pub fn set_offer(&self, offer: Option<Offer>) {
         *lock(&self.offer) = offer.map(Arc::new);
     }
@@ -166,7 +190,11 @@ impl Host {
         lock(&self.build_inputs).contains(relative)
     }
 
-    fn has_ended(&self) -> bool {
+    pub fn build_inputs(&self) -> Vec<PathBuf> {
+        lock(&self.build_inputs).iter().cloned().collect()
+    }
+
+    pub fn has_ended(&self) -> bool {
         self.monitor.started().is_some() && self.monitor.status().pid.is_none()
     }
 
@@ -266,6 +294,17 @@ mod tests {
         assert_eq!(admitted(Duration::ZERO, &[first, second]), [true, false, false]);
         assert_eq!(admitted(TURN, &[first, second]), [false, true, false]);
         assert_eq!(admitted(TURN, &[]), [true; 3]);
+    }
+
+    #[test]
+    fn a_failed_load_counts_for_a_new_tree_only_if_it_failed_in_all() {
+        let (pool, [broken, well, later, last]) =
+            (Pool::default(), [(); 4].map(|()| Arc::default()));
+        assert_eq!([&broken, &well].map(|it| pool.attempt(it, "rust")), [0, 0]);
+        broken.set("rust", 1);
+        assert_eq!([&broken, &well, &later].map(|it| pool.attempt(it, "rust")), [1, 0, 0]);
+        drop((well, later));
+        assert_eq!(pool.attempt(&last, "rust"), 1);
     }
 
     #[test]

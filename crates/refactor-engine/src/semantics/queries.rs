@@ -107,7 +107,7 @@ impl Session<'_> {
         if let Some(trouble) = trouble {
             if let Some(next) = language.next_attempt() {
                 tracing::info!("loading less, since {trouble}");
-                task.state.pool.set_attempt(name, next);
+                task.state.attempts.set(name, next);
                 return Err(task.restart());
             }
             task.warn(WarningKind::Server, trouble, Vec::new());
@@ -125,7 +125,11 @@ impl Session<'_> {
         let (files, budget, mut running) =
             (self.files(), self.task.budget, self.running(language)?);
         language.unlisted_files().iter().for_each(|it| running.set_unlisted(it));
-        if running.is_shared() && running.has_outgrown_it(files) {
+        running.compare_data(files);
+        // After a crash, another tree may have started the next server already.
+        let is_replaced = running.host.has_ended()
+            && self.task.state.pool.hosts().iter().any(|it| it.succeeds(&running.host));
+        if is_replaced || running.is_shared() && running.has_outgrown_it(files) {
             return Ok(Err(Departure::Outdated));
         }
         let host = running.host.clone();

@@ -26,6 +26,8 @@ pub(crate) struct Running {
     overlaid: BTreeSet<PathBuf>,
     /// Sources whose changes nothing would tell it of. It is sent them with every query.
     unlisted: BTreeSet<PathBuf>,
+    /// Whether this request has compared the data files of the build.
+    has_compared_data: bool,
     untold: Untold,
 }
 
@@ -61,6 +63,7 @@ impl Running {
             counts_separators: false,
             overlaid,
             unlisted,
+            has_compared_data: false,
             untold,
         }
     }
@@ -136,6 +139,16 @@ impl Running {
             };
     }
 
+    /// Macros read data files from the loaded tree whenever they expand, and no text can stand in.
+    pub(super) fn compare_data(&mut self, files: &Files) {
+        if self.is_guest && !std::mem::replace(&mut self.has_compared_data, true) {
+            let mut data = self.host.build_inputs();
+            data.retain(|it| !self.profile.reads(it) && !self.profile.is_project_file(it));
+            self.untold.reloads |=
+                !data.iter().all(|it| self.host.has_read(it, &files.root.join(it)));
+        }
+    }
+
     /// Whether the server would have to load or build something anew, which a shared one never does.
     pub(super) fn has_outgrown_it(&self, files: &Files) -> bool {
         let mut changed = self.untold.changes.keys().flat_map(|it| it.strip_prefix(&files.root));
@@ -175,6 +188,7 @@ impl Running {
     /// Takes back any overlay, and sets the server to work on the disk's text, unless another tree
     /// has had it since or this one is about to leave it.
     pub(super) fn rest(&mut self, files: &Files, budget: &Budget) {
+        self.has_compared_data = false;
         let host = self.host.clone();
         let (turn, is_shared) = (host.try_turn(self.user), self.is_shared_beyond(&host));
         let is_own = |it: &MutexGuard<Loaded>| {

@@ -119,7 +119,7 @@ impl Session<'_> {
 
     /// The number of the way in which the language's project is to be loaded. The first is 0.
     pub fn attempt(&self, language: &dyn Language) -> usize {
-        self.task.state.pool.attempt(&language.profile().name)
+        self.task.state.pool.attempt(&self.task.state.attempts, &language.profile().name)
     }
 
     pub fn doubt(&self, path: &Path) {

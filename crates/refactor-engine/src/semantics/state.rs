@@ -8,7 +8,7 @@ use refactor_process::Budget;
 use refactor_shadow::Shadow;
 
 use super::cache::{Cache, Lifetime, Registry};
-use super::pool::Pool;
+use super::pool::{Attempts, Pool};
 use super::servers::Monitors;
 use crate::api::Result;
 use crate::workspace::Settings;
@@ -22,6 +22,7 @@ pub(crate) struct State {
     pub shadow: Shadow,
     pub monitors: Monitors,
     pub pool: Arc<Pool>,
+    pub attempts: Arc<Attempts>,
     lifetime: Lifetime,
     registry: Registry,
     cache: Mutex<Cache>,
@@ -40,6 +41,7 @@ impl State {
             shadow,
             monitors,
             pool: Arc::default(),
+            attempts: Arc::default(),
             lifetime,
             registry,
             cache,

@@ -31,6 +31,10 @@ pub struct Shape {
     has_bare_break: bool,
     is_number: bool,
     ends_with_a_type: bool,
+    /// Rust's `a.b`, which would be a method if it were called.
+    is_a_field: bool,
+    /// It has a call outside all brackets, whose arguments a `new` before it would take.
+    has_bare_call: bool,
 }
 
 impl Shape {
@@ -43,6 +47,8 @@ impl Shape {
         has_bare_break: false,
         is_number: false,
         ends_with_a_type: false,
+        is_a_field: false,
+        has_bare_call: false,
     };
     pub const PREFIXED: Self = Self { binding: PREFIX, ..Self::PRIMARY };
     /// `a ? b : c`
@@ -125,6 +131,8 @@ impl Parsed {
             }),
             has_bare_break: bare.iter().any(is_broken),
             is_number: is_number(node),
+            is_a_field: node.kind() == "field_expression",
+            has_bare_call: bare.iter().any(|it| it.kind() == "call_expression"),
             ends_with_a_type: bare
                 .iter()
                 .any(|it| it.kind() == "type_cast_expression" && it.end_byte() == node.end_byte()),
@@ -212,6 +220,8 @@ impl Parsed {
                 && open().any(|it| it.parent().is_some_and(super::is_block))
             || shape.starts_a_statement && leading.any(starts_a_statement)
             || shape.is_number && member(parent).is_some() && self.family != Family::Rust
+            || shape.is_a_field && is_field(place, &["function"])
+            || shape.has_bare_call && is_field(place, &["constructor"])
             || shape.ends_with_a_type && matches!(outer, "<" | "<<") && is_field(place, &["left"])
             || own == "?." && projection(place).is_some() && !has(parent, "optional_chain")
             || (own == "??") != (outer == "??")

@@ -21,6 +21,8 @@ pub(super) struct Part {
     /// `None` for several nodes.
     kind: Option<String>,
     is_called: bool,
+    /// Whether a member or a call followed it already.
+    is_continued: bool,
 }
 
 /// Whether an operator beside such a node could take it apart.
@@ -49,7 +51,13 @@ pub(super) fn is_compound(kind: &str) -> bool {
 impl Part {
     pub fn new(site: TextRange, depth: usize, node: Option<(&Tree, Id)>) -> Self {
         let kind = node.map(|(tree, id)| tree.kind(id).to_owned());
-        Self { site, depth, kind, is_called: node.is_some_and(|(tree, id)| is_called(tree, id)) }
+        Self {
+            site,
+            depth,
+            kind,
+            is_called: node.is_some_and(|(tree, id)| is_called(tree, id)),
+            is_continued: node.is_some_and(|(tree, id)| is_continued(tree, id)),
+        }
     }
 
     fn takes_parentheses(&self) -> bool {
@@ -102,6 +110,7 @@ impl Part {
             }
             _ => {
                 operators.contains(&"??") && operators.iter().any(|it| ["||", "&&"].contains(it))
+                    || is_continued(tree, id) && !self.is_continued && is_optional_chain(tree, id)
                     || operators[1] == "**" && kind == "unary_expression"
                     || kind == "object" && tree.kind(id) == "statement_block"
             }
@@ -130,6 +139,21 @@ fn breaks_its_line(tree: &Tree, id: Id) -> bool {
 
 fn is_conditional(kind: &str) -> bool {
     matches!(kind, "if_expression" | "while_expression" | "match_expression" | "for_expression")
+}
+
+fn is_link(tree: &Tree, id: Id) -> bool {
+    matches!(tree.kind(id), "member_expression" | "subscript_expression" | "call_expression")
+}
+
+fn is_continued(tree: &Tree, id: Id) -> bool {
+    tree.parent(id).is_some_and(|it| is_link(tree, it) && tree.children(it)[0] == id)
+}
+
+/// Whether it has a `?.` that would skip what follows it too.
+fn is_optional_chain(tree: &Tree, id: Id) -> bool {
+    let chain = std::iter::successors(Some(id), |it| tree.children(*it).first().copied());
+    let mut parts = chain.take_while(|it| is_link(tree, *it)).flat_map(|it| tree.children(it));
+    parts.any(|it| tree.text_of(*it) == "?.")
 }
 
 fn is_called(tree: &Tree, id: Id) -> bool {

@@ -56,6 +56,8 @@ fn parentheses_come_only_where_precedence_needs_them() {
         ["or($A, $B)", "$A ?? $B", "or(a || b, c)", "(a || b) ?? c"],
         ["id($A)", "$A", "() => id({ a: 1 })", "() => ({ a: 1 })"],
         ["neg($A)", "-$A", "neg(-a)", "-(-a)"],
+        ["len($A)", "$A.length", "len(a?.items)", "(a?.items).length"],
+        ["$A.size", "$A.length", "a?.items.size", "a?.items.length"],
     ];
     check(TypeScript, "x = @;\n", &script);
 }

@@ -72,6 +72,18 @@ impl RustFile {
         self.all_tokens().filter(is_value).filter_map(Token::string_contents).collect()
     }
 
+    /// The atoms of each `cfg!(..)`.
+    pub fn tested_atoms(&self) -> Vec<(TextRange, Atom)> {
+        let mut atoms = Vec::new();
+        for open in self.all_tokens().filter(|token| token.is_open()) {
+            let name = open.previous_if(BANG).and_then(|it| it.previous_if(IDENT));
+            if name.is_some_and(|it| it.text() == "cfg") {
+                open.list().iter().take(1).for_each(|first| collect_atoms(first, &mut atoms));
+            }
+        }
+        atoms
+    }
+
     /// Every atom of every condition in the file, wherever it stands, macros included.
     pub fn cfg_atoms(&self) -> Vec<(TextRange, Atom)> {
         let mut atoms = Vec::new();

@@ -32,6 +32,30 @@ impl Context<'_> {
         }
     }
 
+    /// The same, but a member of a trait gives way to the workspace's impl that the call runs.
+    fn callees(&self, view: &View, spots: &[&Spot]) -> Result<Vec<Vec<Found>>> {
+        let mut found = self.definitions(view, spots)?;
+        let has_traits = |at: &usize| spots[*at].file.flow.family == Family::Rust;
+        let open: Vec<_> = (0..spots.len()).filter(has_traits).collect();
+        let question = |at: &usize| {
+            self.language.question(
+                self.session,
+                view,
+                &spots[*at].file.source,
+                spots[*at].range.start(),
+            )
+        };
+        let questions = open.iter().map(question).collect::<Result<Vec<_>>>()?;
+        let is_a_function = |it: &Found| matches!(it, Found::Inside(source, range) if !matches!(self.routine(source, *range), Ok(None)));
+        for (at, mut own) in open.into_iter().zip(self.session.definitions(view, &questions)?) {
+            own.retain(is_a_function);
+            if !own.is_empty() {
+                found[at] = own;
+            }
+        }
+        Ok(found)
+    }
+
     /// The function of the workspace whose name is at `range`.
     pub fn routine(&self, source: &Arc<Source>, range: TextRange) -> Result<Option<Routine>> {
         let is_it = |it: &Routine| it.function().name_range.contains(range.start());
@@ -55,7 +79,7 @@ impl Context<'_> {
             .iter()
             .partition(|it| !it.name.is_empty() && it.at.text().chars().all(is_word_char));
         effects.extend(unnamed.iter().map(|it| (it.name.clone(), CallEffect::UNKNOWN)));
-        let found = self.definitions(view, &named.iter().map(|it| &it.at).collect::<Vec<_>>())?;
+        let found = self.callees(view, &named.iter().map(|it| &it.at).collect::<Vec<_>>())?;
         for (call, found) in named.iter().zip(found) {
             self.session.task.budget.check()?;
             let all = found.iter().map(|it| self.effect_of(view, call, it, depth));
@@ -65,7 +89,11 @@ impl Context<'_> {
                 .reduce(CallEffect::or)
                 .unwrap_or(CallEffect::UNKNOWN);
             let family = call.at.file.flow.family;
-            let is_own = |it: &Found| matches!(it, Found::Inside(source, range) if source.text[*range] == *call.at.text());
+            // It need not have the call's name: the server follows `into` to the `from` behind it.
+            let is_own = |it: &Found| {
+                matches!(it, Found::Inside(source, range) if source.text[*range] == *call.at.text()
+                    || !matches!(self.routine(source, *range), Ok(None)))
+            };
             let is_a_constructor = found.is_empty()
                 && family.has_ownership()
                 && call.name.starts_with(char::is_uppercase);
@@ -93,14 +121,15 @@ impl Context<'_> {
                 return Ok(self.language.library_call(&call.name, &source, *at));
             }
         };
-        if let Some(routine) = self.routine(source, range)? {
-            return self.body_effect(view, &routine, depth);
-        }
         let declarations = source.declarations()?;
-        let Some(declared) = declarations.iter().find(|it| it.name_range.contains(range.start()))
-        else {
-            return Ok(CallEffect::UNKNOWN);
-        };
+        let declared = declarations.iter().find(|it| it.name_range.contains(range.start()));
+        if let Some(routine) = self.routine(source, range)? {
+            // Any impl may override a trait's default.
+            let is_open =
+                declared.and_then(|it| it.parent()).is_some_and(|it| it.kind == Declared::Trait);
+            return self.body_effect(view, &routine, if is_open { MOST_DEPTH } else { depth });
+        }
+        let Some(declared) = declared else { return Ok(CallEffect::UNKNOWN) };
         let family = call.at.file.flow.family;
         Ok(match declared.kind {
             _ if call.form == CallForm::Macro => {
@@ -122,6 +151,12 @@ impl Context<'_> {
                     file.iter().flat_map(Routine::all).filter(|it| it.function().is_implicit);
                 for member in members.filter(|it| it.function().owner == declared.name) {
                     effect = effect.or(self.body_effect(view, &member, depth)?);
+                }
+                // To make a value is to drop it later.
+                let made = declared.parent().filter(|_| declared.kind == Declared::Variant);
+                let made = made.map_or(&declared.name, |it| &it.name);
+                if family == Family::Rust && self.drop_effect(made)? == Effect::Possible {
+                    effect.effect = Effect::Possible;
                 }
                 // A base class or a field may have a constructor too.
                 let has_constructors = !matches!(family, Family::Rust | Family::Go);

@@ -8,9 +8,9 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
-use std::sync::Arc;
 
 use refactor_syntax::flow::{Code, Family, Flow, Function, Op, Pattern};
+use refactor_syntax::tree;
 use refactor_text::{TextRange, TextSize};
 
 use super::compare::Verdict;
@@ -20,7 +20,7 @@ use super::{Context, bodies};
 use crate::api::Result;
 use crate::api::report::Site;
 use crate::semantics::{Effect, Found};
-use crate::workspace::{Destinations, Plan, Source, Substitution};
+use crate::workspace::{Destinations, Plan, Substitution};
 
 const DROPPED: &str = "may have effects, and would no longer be evaluated";
 const REPEATED: &str = "may have effects, and would be evaluated more than once";
@@ -334,9 +334,15 @@ pub(super) fn faults_in_unread_code(plan: &Plan) -> Result<Vec<(String, Site)>> 
         let is_unread = |it: &&Substitution| {
             unread.as_ref().is_none_or(|all| all.iter().any(|own| own.contains_range(it.range)))
         };
+        if !substitutions.iter().any(|it| is_unread(&it)) {
+            continue;
+        }
+        let tree = source.language.map(|it| tree::parse(it, &source.text)).transpose();
+        let tree = tree.map_err(|it| source.past_limit(it))?.flatten();
+        let root = tree.as_ref().map(|it| it.root_node());
         for Substitution { operands, .. } in substitutions.iter().filter(is_unread) {
             let mut latest = None;
-            for &operand in operands.iter().filter(|it| may_act(source, **it)) {
+            for &operand in operands.iter().filter(|it| may_act(root, **it)) {
                 let ends = [operand.start(), operand.end() - TextSize::new(1)];
                 let places = ends.map(|it| destinations.all(&source.location(it)));
                 let is_replaced = substitutions
@@ -366,10 +372,18 @@ pub(super) fn faults_in_unread_code(plan: &Plan) -> Result<Vec<(String, Site)>> 
     Ok(faults)
 }
 
-fn may_act(source: &Arc<Source>, operand: TextRange) -> bool {
-    let text = &source.text[operand];
-    let is_a_metavariable =
-        source.language == Some(refactor_syntax::Language::Rust) && text.contains('$');
-    is_a_metavariable
-        || ["(", "`", "++", "--", " = ", "+=", "-="].iter().any(|it| text.contains(it))
+/// Whether it has a token that calls, substitutes or assigns.
+fn may_act(root: Option<tree::Node>, operand: TextRange) -> bool {
+    let (start, end) = (operand.start().into(), operand.end().into());
+    let Some(around) = root.and_then(|it| it.descendant_for_byte_range(start, end)) else {
+        return true;
+    };
+    let mut open = vec![around];
+    let nodes =
+        std::iter::from_fn(|| open.pop().inspect(|it| open.extend(it.children(&mut it.walk()))));
+    nodes.filter(|it| operand.contains_range(tree::range(*it))).any(|it| match it.kind() {
+        "==" | "!=" | "<=" | ">=" => false,
+        "`" | "++" | "--" | "$" | "metavariable" => true,
+        kind => kind.ends_with(['(', '=']),
+    })
 }

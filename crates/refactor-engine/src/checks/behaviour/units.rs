@@ -108,9 +108,9 @@ impl Units {
                     .flat_map(|it| context.destinations.all(&it))
                     .any(|it| it.0 == Relation::Copied)
             };
-            // One that stays, and whose value is copied to a use, stands for that value on both sides.
-            for (name, own) in
-                variables([&file].into_iter()).into_iter().filter(|it| is_copied(&it.1.1))
+            // One that stays as it is, and whose value is copied to a use, stands for that value on both sides.
+            let own = variables([&file].into_iter()).into_iter();
+            for (name, own) in own.filter(|it| is_copied(&it.1.1) && !file.assigned.contains(&it.0))
             {
                 if old.insert(name.clone(), own.clone()).is_none() {
                     new.insert(name, own);

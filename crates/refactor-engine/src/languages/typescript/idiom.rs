@@ -2,7 +2,8 @@
 
 use refactor_syntax::Language;
 use refactor_syntax::code::{
-    Function, Parsed, Shape, descendants, ends_its_function, exits, field, has, is_function,
+    Function, Parsed, Shape, descendants, ends_its_function, exits, field, has, is_constant,
+    is_function,
 };
 use refactor_syntax::flow::Exit;
 use refactor_syntax::tree::{Node, ancestors, range};
@@ -25,6 +26,31 @@ impl Idiom for TypeScript {
 
     fn nothing(&self) -> &'static str {
         "undefined"
+    }
+
+    fn may_count_as_absent(&self, context: &Context, file: &File, node: Node) -> Result<bool> {
+        let shown = |named: Node, read: fn(&str, &str) -> Option<String>| -> Result<_> {
+            let name = refactor_syntax::code::member(named).map_or(named, |it| it.1);
+            let is_optional = descendants(node).any(|it| it.kind() == "optional_chain");
+            let hover = context.hover(file, range(name).start())?;
+            // An optional property's hover has its `undefined` only in the question mark.
+            Ok(read(&hover, file.text(name)).filter(|_| !is_optional && !hover.contains("?:")))
+        };
+        let written = match node.kind() {
+            "identifier" | "member_expression" => shown(node, type_in)?,
+            "call_expression" => shown(field(node, "function").unwrap_or(node), result_in)?,
+            "object" | "array" | "new_expression" | "template_string" | "regex" => {
+                return Ok(false);
+            }
+            "binary_expression" if !["&&", "||", "??"].iter().any(|it| has(node, it)) => {
+                return Ok(false);
+            }
+            "undefined" => None,
+            _ if is_function(node) || is_constant(node) && !has(node, "void") => return Ok(false),
+            _ => None,
+        };
+        let is_open = |word: &str| matches!(word, "undefined" | "any" | "unknown" | "void");
+        Ok(written.is_none_or(|it| it.split(|it| !refactor_text::is_word_char(it)).any(is_open)))
     }
 
     fn function(&self, context: &Context, selection: &Selection, name: &str) -> Result<Plan> {

@@ -6,7 +6,10 @@ mod values;
 
 use std::sync::Arc;
 
-use refactor_syntax::code::{Anchor, Function, Parsed, descendants, field};
+use refactor_syntax::code::{
+    Access, Anchor, Assignment, Function, Parsed, descendants, field, has, is_call, is_function,
+    own_nodes, prefixed, projection,
+};
 use refactor_syntax::tree::{Node, ancestors, range};
 use refactor_text::{TextRange, TextSize, line_start};
 pub(crate) use snippet::{Replacement, Rewriting, Snippet};
@@ -120,6 +123,11 @@ pub(crate) trait Idiom {
         Ok(Some(file.value(base, &[])))
     }
 
+    /// Whether the argument may have a value for which its parameter's default stands in.
+    fn may_count_as_absent(&self, _context: &Context, _file: &File, _node: Node) -> Result<bool> {
+        Ok(false)
+    }
+
     /// What else in a function's code must be spelled otherwise at `place`.
     fn respellings(&self, _home: (&File, Node), _place: (&File, Node)) -> Vec<Substitution> {
         Vec::new()
@@ -173,6 +181,24 @@ impl File {
         let is_mangled =
             |it: &Node| it.kind() == "identifier" && self.language.mangles(self.text(*it));
         descendants(code).find(is_mangled).filter(|_| self.class_around(code).is_some())
+    }
+
+    /// Whether it, or a part of it, is assigned to or has its address taken.
+    pub fn may_change(&self, node: Node) -> bool {
+        let whole = std::iter::successors(Some(node), |it| projection(*it)).last().unwrap_or(node);
+        let is_lent = |it: Node| {
+            prefixed(it).is_some_and(|it| it.0.starts_with('&'))
+                && (!self.family.has_ownership() || has(it, "mutable_specifier"))
+        };
+        self.access(whole) != Access::Read || whole.parent().is_some_and(is_lent)
+    }
+
+    /// Whether its value may have a state, which a copy of its text would not share.
+    pub fn holds_an_object(&self, variable: Assignment) -> bool {
+        let makes_one = |it: Node| is_call(it) || it.kind() == "composite_literal";
+        !variable.node.kind().starts_with("const_")
+            && !is_function(variable.value)
+            && own_nodes(variable.value).any(makes_one)
     }
 
     pub fn class_around(&self, node: Node) -> Option<&str> {

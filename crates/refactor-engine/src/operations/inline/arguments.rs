@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use refactor_syntax::code::{
-    Call, Form, Locals, Name, Parameter, descendants, function_around, has, is_call, is_constant,
-    is_function, is_loop, is_path, own_nodes, projection,
+    Access, Call, Form, Locals, Name, Parameter, descendants, function_around, has, is_call,
+    is_constant, is_function, is_loop, is_path, own_nodes, projection,
 };
 use refactor_syntax::tree::{Node, ancestors, range};
 use refactor_text::TextRange;
@@ -154,14 +154,34 @@ impl<'t> Site<'_, 't> {
             let Some(index) = open.iter().position(is_it).filter(|_| !argument.is_spread) else {
                 return Err(unfit(argument.value, "the argument has no one parameter"));
             };
-            all.push(self.pair(open.remove(index), file, argument.value));
+            let (parameter, context) = (open.remove(index), self.context);
+            if parameter.default.is_some()
+                && context.idiom.may_count_as_absent(context, file, argument.value)?
+            {
+                let problem = format!(
+                    "the argument may be `{}`, for which the default would be taken",
+                    context.idiom.nothing()
+                );
+                return Err(unfit(argument.value, &problem));
+            }
+            all.push(self.pair(parameter, file, argument.value));
         }
         for parameter in open {
+            // Python evaluates a default once, where the function is declared.
+            let is_reassigned = |name: Node| {
+                let all = descendants(home.root()).filter(|it| home.text(*it) == home.text(name));
+                all.filter(|it| {
+                    it.kind() == name.kind() && home.access(home.qualified(*it)) != Access::Read
+                })
+                .count()
+                    > 1
+            };
             let is_shared = |it: &Node| {
                 home.language.nests_by_indentation()
-                    && !is_constant(*it)
-                    && !is_path(*it)
-                    && it.kind() != "tuple"
+                    && (!is_constant(*it) && !is_path(*it) && it.kind() != "tuple"
+                        || descendants(*it).any(|it| {
+                            is_call(it) || it.kind() == "identifier" && is_reassigned(it)
+                        }))
             };
             let names_a_parameter =
                 |it: &Node| self.callee.locals.within(range(*it)).any(|it| it.variable.is_some());
@@ -235,16 +255,7 @@ impl<'t> Site<'_, 't> {
             && parameter
                 .written_type
                 .is_some_and(|it| !matches!(it.kind(), "pointer_type" | "slice_type" | "map_type"));
-        let is_changed = |&(at, _): &(TextRange, Form)| {
-            let whole = std::iter::successors(Some(home.node(at)), |it| projection(*it)).last();
-            whole.is_some_and(|it| {
-                home.access(it) != refactor_syntax::code::Access::Read
-                    || it
-                        .parent()
-                        .and_then(refactor_syntax::code::prefixed)
-                        .is_some_and(|it| it.0 == "&")
-            })
-        };
+        let is_changed = |&(at, _): &(TextRange, Form)| home.may_change(home.node(at));
         passed.is_assigned
             || has(parameter.node, "mutable_specifier") && !has(parameter.node, "&")
             || parameter.pattern != parameter.node && parameter.pattern.named_child_count() > 0

@@ -3,7 +3,7 @@
 use refactor_syntax::tree::{Node, ancestors, range};
 
 use crate::api::report::{CheckName, WarningKind};
-use crate::api::request::Inline;
+use crate::api::request::{Inline, Risk};
 use crate::api::{Error, ErrorKind, Result, count, text};
 use crate::operations::code::{Context, File};
 use crate::semantics::{Aliases, Candidate, Ledger, Occurrence, Verdict, ambiguous};
@@ -95,6 +95,17 @@ impl Subject {
         let ledger = symbol.ledger_mut();
         let declaration = only_declaration(ledger)?;
         let home = File::of(&declaration.source)?;
+        if let Some(variable) = home.assignment(home.node(declaration.range)) {
+            require_unchanged(ledger)?;
+            if home.holds_an_object(variable) {
+                let message = format!(
+                    "`{}` is one object that its uses share, and each would make its own",
+                    ledger.name
+                );
+                let sites = vec![declaration.site()];
+                session.task.risk(Risk::SideEffects, message, "leave it a variable", sites)?;
+            }
+        }
         let is_everywhere = found.iter().any(|it| it.declaration.is_some());
         let mut uses: Vec<_> =
             found.iter().map(|it| it.source.location(it.range.start())).collect();
@@ -148,6 +159,26 @@ fn only_declaration(ledger: &Ledger) -> Result<Occurrence> {
     };
     Err(Error::new(ErrorKind::Unsupported, message, hint)
         .at(declarations.iter().map(|it| it.site())))
+}
+
+/// A variable has its first value at one use only if no other may change it.
+fn require_unchanged(ledger: &Ledger) -> Result<()> {
+    let all = ledger.occurrences.iter().zip(&ledger.verdicts);
+    let uses = all.filter(|it| *it.1 != Verdict::Other && it.0.declaration.is_none());
+    let uses: Vec<_> = uses.map(|it| it.0).collect();
+    for of_file in uses.chunk_by(|a, b| a.source.path == b.source.path) {
+        let Ok(file) = File::of(&of_file[0].source) else { continue };
+        let mut names = of_file.iter().map(|it| file.node(it.range));
+        if let Some(name) = names.find(|it| file.may_change(file.qualified(*it))) {
+            let problem = format!("`{}` may get another value", ledger.name);
+            return Err(file.refusal(
+                name,
+                problem,
+                "only what keeps its first value can be inlined",
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// The uses that are evaluated. Imports, examples and the like are left for the removal to judge.

@@ -29,6 +29,9 @@ pub(crate) trait Coroutines: Sync {
         function: &Function,
     ) -> Result<Vec<Rewrite>, &'static str>;
 
+    /// Whether the code around the call takes its result for something to await, and so would break.
+    fn expects_an_awaitable(&self, file: &File, call: Node) -> bool;
+
     /// `becomes_async` is about the named function around the call.
     fn can_await(&self, call: Node, becomes_async: bool) -> bool;
 
@@ -78,6 +81,10 @@ impl Job<'_> {
                 continue;
             };
             let Some(node) = file.node(call.list.range).parent() else { continue };
+            if language.expects_an_awaitable(&file, node) {
+                let reason = "returns something to await already, which this call relies on";
+                return Err(unsupported(&used.source, used.range, reason));
+            }
             let whole = vec![Piece::Source(range(node))];
             let becomes_async =
                 self.paths.inner.contains(&used.location()) || self.around(id).is_some();

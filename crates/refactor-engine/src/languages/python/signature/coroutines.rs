@@ -54,6 +54,10 @@ impl Coroutines for Async {
         }
     }
 
+    fn expects_an_awaitable(&self, _: &File, call: Node) -> bool {
+        call.parent().is_some_and(|it| it.kind() == "await")
+    }
+
     fn can_await(&self, call: Node, becomes_async: bool) -> bool {
         scope(call)
             .is_some_and(|it| it.kind() == "function_definition" && (becomes_async || is_async(it)))

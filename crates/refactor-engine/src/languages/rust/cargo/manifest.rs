@@ -66,6 +66,11 @@ impl Dependency {
         self.section.last().filter(|_| is_own).map(|it| it.replace('_', "-"))
     }
 
+    /// Whether some platform or choice of features is without it.
+    pub fn is_conditional(&self) -> bool {
+        self.section[0] == "target" || self.is("optional")
+    }
+
     pub fn features(&self) -> Vec<&str> {
         let listed = self.field("features").and_then(Item::as_array);
         listed.into_iter().flatten().filter_map(Value::as_str).collect()

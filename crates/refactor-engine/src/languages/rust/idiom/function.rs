@@ -48,8 +48,16 @@ pub(super) fn plan(context: &Context, selection: &Selection, name: &str) -> Resu
     let at = language.question(session, &sequence.view, &source, selected.start())?;
     let proposed =
         action::by_id(session, &sequence.view, (&at, selected.len()), "extract_function")?;
+    let done = sequence.count();
     sequence.push(proposed.ok_or_else(refusal)?.finish(String::new()));
     let old: BTreeSet<_> = functions(file).map(|it| it.0).collect();
+    let now = File::of(&session.files().require(&sequence.view, &source.path)?)?;
+    if functions(&now).all(|it| old.contains(it.0)) {
+        let start = sequence.map(done, &source.location(selected.start())).ok_or_else(refusal)?;
+        let names = provisional_names(file, &now, &sequence, start.offset).ok_or_else(refusal)?;
+        let view = sequence.view.clone();
+        sequence.push(Rewriting::of(&now, names).finish(&Context { view: &view, ..*context })?);
+    }
     let apply = |sequence: &mut Sequence,
                  mend: &dyn Fn(&Context, &New) -> Result<Vec<Replacement>>| {
         let now = sequence.view.clone();
@@ -89,6 +97,29 @@ pub(super) fn plan(context: &Context, selection: &Selection, name: &str) -> Resu
     })?;
     let cursor = language.question(session, view, &file.source, selection.range.start())?;
     action::traced(session, view, sequence.finish(String::new()), &cursor)
+}
+
+/// The server names the function after its variable, even if the file has a function of that name.
+/// These set it and its call, the first after `start`, apart.
+fn provisional_names(
+    old: &File,
+    now: &File,
+    steps: &Sequence,
+    start: TextSize,
+) -> Option<Vec<Replacement>> {
+    let kept = functions(old).filter_map(|it| {
+        steps.surviving(0, &old.source.location(range(field(it.1, "name")?).start()))
+    });
+    let kept: BTreeSet<_> = kept.map(|it| it.offset).collect();
+    let mut names = functions(now).filter_map(|it| field(it.1, "name"));
+    let declared = names.find(|it| !kept.contains(&range(*it).start()))?;
+    let called = descendants(now.root()).find(|it| {
+        range(*it).start() >= start
+            && it.child_count() == 0
+            && now.text(*it) == now.text(declared)
+            && now.call(*it).is_some()
+    })?;
+    Some([called, declared].map(|it| (range(it), "extracted_function__".into())).into())
 }
 
 /// Takes the call from the copy's statement to the place of the `original`.

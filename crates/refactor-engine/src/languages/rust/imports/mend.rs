@@ -27,9 +27,12 @@ pub(crate) fn mend(
         let file = old.rust()?;
         let words: Vec<_> =
             change.edits.edits().iter().flat_map(|it| file.words_in(it.range)).collect();
-        for (name, words) in session.traits_used(view, old, &words)?.by_name {
+        let Traits { by_name, calls, unknown } = session.traits_used(view, old, &words)?;
+        for (name, words) in by_name {
             lost.by_name.entry(name).or_default().extend(words);
         }
+        lost.calls.extend(calls);
+        lost.unknown.extend(unknown);
     }
     for (change, source) in plan.changes.iter().filter_map(|it| Some((it, it.after.as_ref()?))) {
         let mut modules = BTreeMap::<_, (TextSize, Vec<_>)>::new();

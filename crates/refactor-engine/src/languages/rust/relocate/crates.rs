@@ -9,7 +9,11 @@ use refactor_text::{Edit, TextRange};
 use super::selection::is_inherent;
 use super::{Changes, Item, Job, unsupported};
 use crate::api::{Error, ErrorKind, Result};
-use crate::languages::rust::{Module, ModulePath, RustSource, Scopes, features};
+use crate::languages::rust::{Module, ModulePath, RustSource, Scopes, TargetKind, features};
+
+/// The keys of conditions, besides `target_..`, that no build script is needed for.
+const COMMON_KEYS: [&str; 9] =
+    ["feature", "test", "doc", "docsrs", "doctest", "debug_assertions", "panic", "miri", "clippy"];
 
 /// The workspace's types and traits that an impl is for: not those of its bounds.
 fn subjects(
@@ -100,7 +104,7 @@ impl Job<'_> {
             || self.moved.iter().any(is_named)
     }
 
-    /// Features and `CARGO_` variables are each package's own.
+    /// Features, and the variables and conditions that cargo or a build script sets, are each package's own.
     fn require_same_package_facts(&self) -> Result<()> {
         let project = &self.scopes.modules.project;
         let [old, new] = [&self.from.path, &self.to.path].map(|it| &project.packages[it.package]);
@@ -111,9 +115,17 @@ impl Job<'_> {
             let (old, new) = (old.feature(feature), new.feature(feature));
             project.turned_on_by(&old).contains(&new) || project.turned_on_by(&new).contains(&old)
         };
+        let is_scripted = [old, new]
+            .iter()
+            .flat_map(|it| &it.targets)
+            .any(|it| it.kind == TargetKind::BuildScript);
         for (source, range) in self.regions() {
             let file = source.rust()?;
-            let own = file.cfg_atoms().into_iter().filter(|it| range.contains_range(it.0));
+            let own = file
+                .cfg_atoms()
+                .into_iter()
+                .chain(file.tested_atoms())
+                .filter(|it| range.contains_range(it.0));
             let own = own.map(|(at, atom)| (at.start(), atom));
             let around = self
                 .scopes
@@ -121,7 +133,18 @@ impl Job<'_> {
                 .and(self.gate.clone());
             let around = features::atoms(&around).into_iter().map(|it| (range.start(), it));
             let is_loose = |it: &Atom| it.feature().is_some_and(|it| !is_tied(it));
-            if let Some((offset, atom)) = own.chain(around).find(|it| is_loose(&it.1)) {
+            let atoms: Vec<_> = own.chain(around).collect();
+            let is_set_by_a_script = |it: &Atom| {
+                is_scripted && !it.key.starts_with("target_") && !COMMON_KEYS.contains(&&*it.key)
+            };
+            if let Some((offset, atom)) = atoms.iter().find(|it| is_set_by_a_script(&it.1)) {
+                let (name, condition) = (self.name_at(*offset), Cfg::Atom(atom.clone()));
+                let message = format!(
+                    "`{name}` depends on cfg({condition}), which a build script may set for one package only"
+                );
+                return Err(unsupported(source, *offset, message));
+            }
+            if let Some((offset, atom)) = atoms.into_iter().find(|it| is_loose(&it.1)) {
                 let (condition, name) =
                     (Cfg::Atom(atom.clone()), atom.feature().unwrap_or_default());
                 let message = format!(
@@ -137,13 +160,26 @@ impl Job<'_> {
                     Error::new(ErrorKind::Conflict, message, hint).at([source.site(offset)])
                 );
             }
-            let is_variable = |it: &TextRange| {
-                range.contains_range(*it) && source.text[*it].starts_with("\"CARGO_")
-            };
-            if let Some(variable) = file.strings().into_iter().find(is_variable) {
+            let readers =
+                ["env", "option_env"].into_iter().flat_map(|it| file.words_named(it, range));
+            let readers = readers
+                .filter(|it| source.text[it.occurrence.range.end().into()..].starts_with('!'));
+            let strings = file.strings();
+            let mut variables = readers.filter_map(|reader| {
+                strings
+                    .iter()
+                    .copied()
+                    .filter(|it| it.start() > reader.start())
+                    .min_by_key(|it| it.start())
+            });
+            if let Some(variable) =
+                variables.find(|it| is_scripted || source.text[*it].starts_with("\"CARGO_"))
+            {
                 let (name, text) = (self.name_at(variable.start()), &source.text[variable]);
-                let message =
-                    format!("`{name}` reads {text}, which has another value in `{}`", new.name);
+                let message = format!(
+                    "`{name}` reads {text}, which may have another value in `{}`",
+                    new.name
+                );
                 return Err(unsupported(source, variable.start(), message));
             }
         }

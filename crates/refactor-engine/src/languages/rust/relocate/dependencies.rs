@@ -27,6 +27,8 @@ struct Need {
     origin: usize,
     /// The table that must list it.
     kind: &'static str,
+    /// Whether the code that needs it is under a `cfg`.
+    is_gated: bool,
     site: Site,
 }
 
@@ -43,7 +45,7 @@ pub(super) fn plan(
         let Some(source) = change.after.as_ref().filter(|it| it.is_rust()) else { continue };
         for need in needs_of(&scopes, all, change, source)? {
             // The users' needs come first, so that a cycle is laid at the moved text's door.
-            let order = (need.user.common(&all.to.path).is_some(), need.kind);
+            let order = (need.user.common(&all.to.path).is_some(), need.kind, need.is_gated);
             needs.entry((order, need.user.clone(), need.name.clone())).or_insert(need);
         }
     }
@@ -101,7 +103,16 @@ fn needs_of(
             if starts_a_path && (!is_local || word.occurrence.role != Role::Prefix) {
                 let (user, provider, site) =
                     (user.clone(), provider.clone(), source.site(word.start()));
-                needs.push(Need { user, name: name.to_owned(), provider, origin, kind, site });
+                let is_gated = !Cfg::test().entails(&condition);
+                needs.push(Need {
+                    user,
+                    name: name.to_owned(),
+                    provider,
+                    origin,
+                    kind,
+                    is_gated,
+                    site,
+                });
             }
         }
     }
@@ -164,7 +175,16 @@ fn provide(
         (Some(root), _) => Some(manifest_of(root.package)?),
         (None, model) => model.as_ref().and_then(|it| workspace.target(origin, it)),
     };
-    if let Some(known) = listed(user, workspace).into_iter().find(serves) {
+    let known = listed(user, workspace).into_iter().filter(serves);
+    if let Some(known) = known.min_by_key(Dependency::is_conditional) {
+        if known.is_conditional() && !need.is_gated {
+            let message = format!(
+                "`{own_name}` would always need `{}`, which it has only on some platforms or with a feature",
+                known.key
+            );
+            let hint = "first make that dependency unconditional, or choose another crate";
+            return Err(Error::new(ErrorKind::Conflict, message, hint).at([need.site.clone()]));
+        }
         let mut missing = model
             .as_ref()
             .filter(|_| need.provider.is_none())
@@ -182,12 +202,13 @@ fn provide(
         ));
     }
     let (key, entry, package) = match (&model, provider) {
-        (Some(model), _) if model.is("optional") && need.provider.is_none() => {
-            let message =
-                format!("the moved text needs `{}`, which is an optional dependency", model.key);
-            let hint = format!(
-                "first add it to the manifest of `{own_name}`, with the feature that turns it on"
+        (Some(model), _) if model.is_conditional() && need.provider.is_none() => {
+            let message = format!(
+                "the moved text needs `{}`, which is a dependency only on some platforms or with a feature",
+                model.key
             );
+            let hint =
+                format!("first add it to the manifest of `{own_name}`, under the same condition");
             return Err(Error::new(ErrorKind::Conflict, message, hint).at([need.site.clone()]));
         }
         (Some(model), _) if need.provider.is_none() => {

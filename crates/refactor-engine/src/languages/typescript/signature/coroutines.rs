@@ -37,6 +37,10 @@ impl Coroutines for Async {
         } else if token(node, &["*"]).is_some() {
             return Err("is a generator, whose callers would need `for await`");
         }
+        let result = function.returns.and_then(|it| field(file.node(it), "name"));
+        if result.is_some_and(|it| matches!(file.text(it), "Promise" | "PromiseLike")) {
+            return Err("returns a promise already, so its callers need no change");
+        }
         let first = if node.kind() == "method_definition" { name } else { node };
         let keyword = function.body.map(|_| Edit::insert(range(first).start(), "async ").into());
         let promise = function.returns.map(|range| Rewrite {
@@ -44,6 +48,12 @@ impl Coroutines for Async {
             pieces: vec!["Promise<".into(), Piece::Source(range), ">".into()],
         });
         Ok(keyword.into_iter().chain(promise).collect())
+    }
+
+    fn expects_an_awaitable(&self, file: &File, call: Node) -> bool {
+        let member =
+            holder(call, "member_expression", "object").and_then(|it| field(it, "property"));
+        member.is_some_and(|it| matches!(file.text(it), "then" | "catch" | "finally"))
     }
 
     fn can_await(&self, call: Node, becomes_async: bool) -> bool {

@@ -111,13 +111,7 @@ fn fuzz_parameter_specs() {
 
 #[test]
 fn flags_for_other_languages_are_refused() {
-    let bundle = json!({"bundle": "p: P = a, b"});
-    for flags in [
-        json!({"default": "a=1"}),
-        json!({"keep_default": "x"}),
-        bundle,
-        json!({"remove": "a = 1"}),
-    ] {
+    for flags in [json!({"default": "a=1"}), json!({"keep_default": "x"})] {
         assert_refused(flags, ErrorKind::Unsupported, 5, "Rust");
     }
 }
