@@ -85,6 +85,11 @@ pub(super) fn plan(context: &Context, selection: &Selection, name: &str) -> Resu
     let mends: [Mend; 6] =
         [assigned_parameters, lifetimes, slices, returned_variables, idle_marks, attributes];
     mends.iter().try_for_each(|it| apply(&mut sequence, it))?;
+    // Traced before it is named, since its name may be one that the moved code has too.
+    let cursor = language.question(session, view, &file.source, selection.range.start())?;
+    let traced = action::traced(session, view, sequence.finish(String::new()), &cursor)?;
+    let mut sequence = Sequence::new(view);
+    sequence.push(traced);
     apply(&mut sequence, &|_, new| {
         let names = new.call().and_then(|it| {
             descendants(field(it, "function")?).filter(|it| new.file.text(*it) == new.name).last()
@@ -95,8 +100,7 @@ pub(super) fn plan(context: &Context, selection: &Selection, name: &str) -> Resu
             .map(|it| (range(it), name.into()))
             .collect())
     })?;
-    let cursor = language.question(session, view, &file.source, selection.range.start())?;
-    action::traced(session, view, sequence.finish(String::new()), &cursor)
+    Ok(sequence.finish(String::new()))
 }
 
 /// The server names the function after its variable, even if the file has a function of that name.
