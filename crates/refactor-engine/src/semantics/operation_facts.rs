@@ -70,6 +70,9 @@ pub(crate) trait Symbol {
     /// only a rename takes along.
     fn prepare_rename(&mut self, new_name: &str) -> Result<()>;
 
+    /// Leaves each namesake unresolved whose type could stand in for the symbol's own unnoticed.
+    fn doubt_namesakes(&mut self) {}
+
     /// Whether the name shows outside the program. Asked once the ledger is settled.
     fn exposure(&self, new_name: &str) -> Result<Exposure>;
 

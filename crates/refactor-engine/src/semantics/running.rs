@@ -37,7 +37,7 @@ struct Untold {
     changes: BTreeMap<PathBuf, ChangeKind>,
     /// The saved files to hold open.
     opened: Option<Vec<PathBuf>>,
-    new_folders: Vec<PathBuf>,
+    new_folders: BTreeSet<PathBuf>,
     forgets_answers: bool,
     reloads: bool,
 }
@@ -82,7 +82,7 @@ impl Running {
     }
 
     pub(super) fn add_folder(&mut self, path: PathBuf) {
-        self.untold.new_folders.push(path);
+        self.untold.new_folders.insert(path);
     }
 
     /// The environment that the server was started in.
@@ -131,6 +131,19 @@ impl Running {
     pub(super) fn note(&mut self, change: &DiskChange) {
         if self.profile.reads(&change.path) {
             self.untold.changes.insert(change.path.clone(), change.kind);
+            let started = self
+                .host
+                .monitor
+                .started()
+                .filter(|_| change.kind == ChangeKind::Created && !self.is_guest);
+            let is_new = |folder: &&Path| {
+                let made = folder.metadata().and_then(|it| it.created().or(it.modified()));
+                *folder != self.host.root
+                    && made.ok().zip(started).is_some_and(|(made, started)| made >= started)
+            };
+            let folders: Vec<_> =
+                change.path.ancestors().skip(1).take_while(is_new).map(Path::to_owned).collect();
+            self.untold.new_folders.extend(folders);
         }
         self.untold.reloads |= self.profile.is_project_file(&change.path)
             && match digest(&change.path) {

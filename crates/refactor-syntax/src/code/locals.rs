@@ -204,7 +204,13 @@ impl Parsed {
             let node = self.node(at);
             let holder = || whole_target(node).parent().map_or("", |it| it.kind());
             Some(match role {
-                _ if matches!(node.kind(), "label_name" | "statement_identifier") => return None,
+                _ if matches!(
+                    node.kind(),
+                    "label_name" | "statement_identifier" | "property_identifier"
+                ) =>
+                {
+                    return None;
+                }
                 NameRole::Member => return None,
                 NameRole::Shorthand => {
                     let declares = node.kind().ends_with("_pattern")

@@ -139,6 +139,11 @@ impl Parsed {
         }
     }
 
+    /// Whether a `?.` in it may skip code that follows it.
+    pub fn cuts_a_chain(&self, node: Node) -> bool {
+        self.shape(node).operator == "?." && is_continued(node)
+    }
+
     /// For a test of equality, its operator, and the one that gives the opposite.
     pub fn opposite(&self, test: Node) -> Option<(TextRange, &'static str)> {
         let pairs = [("==", "!="), ("===", "!=="), ("is", "is not"), ("in", "not in")];
@@ -223,7 +228,7 @@ impl Parsed {
             || shape.is_a_field && is_field(place, &["function"])
             || shape.has_bare_call && is_field(place, &["constructor"])
             || shape.ends_with_a_type && matches!(outer, "<" | "<<") && is_field(place, &["left"])
-            || own == "?." && projection(place).is_some() && !has(parent, "optional_chain")
+            || own == "?." && is_continued(place)
             || (own == "??") != (outer == "??")
                 && [own, outer].iter().all(|it| OPERATORS[..3].contains(it))
             || own == outer && matches!(own, "-" | "+") && prefixed(parent).is_some()
@@ -276,6 +281,12 @@ impl Parsed {
             _ => binding + u8::from(!is_first),
         }
     }
+}
+
+/// Whether a member, an element or a call follows, with no `?.` of its own.
+fn is_continued(node: Node) -> bool {
+    (projection(node).is_some() || is_field(node, &["function"]))
+        && node.parent().is_some_and(|it| !has(it, "optional_chain") && !has(it, "?."))
 }
 
 fn operator(node: Node<'_>) -> &str {

@@ -4,6 +4,9 @@ use super::lower::{Lowering, children, field, fields, has};
 use super::{Code, Exit, Family, Op};
 use crate::tree::Node;
 
+/// The context managers of Python's library and of pytest that catch exceptions.
+const CATCHING: [&str; 4] = ["suppress", "raises", "assertRaises", "assertRaisesRegex"];
+
 fn exit(kind: &str) -> Option<Exit> {
     Some(match kind.trim_start_matches("co_").split('_').next()? {
         _ if kind.ends_with("specifier") || kind.ends_with("type") => return None,
@@ -85,6 +88,12 @@ impl Lowering<'_> {
                         }
                     };
                 }
+                // One that is not used up at once reads its variables later, as a closure does.
+                if kind == "generator_expression"
+                    && node.parent().is_some_and(|it| it.kind() != "call")
+                {
+                    body = self.make(Op::Operator("generator".into()), node, vec![body]);
+                }
                 self.make(Op::Allocate, node, vec![body])
             }
             // Any part of these may be cut short, or runs under other conditions than its neighbours.
@@ -103,6 +112,18 @@ impl Lowering<'_> {
             }
             "with_statement" => {
                 let (entered, body) = (self.code(*inner.first()?), self.part(node, &["body"]));
+                let mut catches = false;
+                self.flow.visit(&entered, &mut |it| {
+                    catches |= matches!(&it.op, Op::Call(it) if CATCHING.contains(&&*it.name));
+                });
+                let body = if catches {
+                    let arms = [("try", body), ("catch", self.nothing(node))];
+                    let arms =
+                        arms.map(|(label, it)| self.guarded(label, node, self.nothing(node), it));
+                    self.make(Op::Statement, node, arms.into())
+                } else {
+                    body
+                };
                 self.guarded("with", node, entered, body)
             }
             _ => {

@@ -185,12 +185,21 @@ impl<'a> Lowering<'a> {
                     this.make(Op::Member(name), node, vec![base])
                 })
             }
-            "index_expression" | "subscript_expression" | "subscript" | "slice_expression" => self
-                .over(
-                    Op::Index,
-                    node,
-                    inner.into_iter().filter(|it| it.kind() != "optional_chain").collect(),
-                ),
+            "index_expression" | "subscript_expression" | "subscript" | "slice_expression" => {
+                let base = self.code(*inner.first()?);
+                self.optional(node, base, |this, base| {
+                    let indexes = inner[1..].iter().filter(|it| it.kind() != "optional_chain");
+                    let parts = [vec![base], this.all(indexes.copied().collect())].concat();
+                    this.make(Op::Index, node, parts)
+                })
+            }
+            // With one of these flags it remembers where it stopped.
+            "regex"
+                if field(node, &["flags"]).is_some_and(|it| self.text(it).contains(['g', 'y'])) =>
+            {
+                let pattern = self.make(Op::Literal(self.text(node).into()), node, Vec::new());
+                self.make(Op::Allocate, node, vec![pattern])
+            }
             "reference_expression" => {
                 let is_mutable = has(node, "mutable_specifier");
                 self.over(Op::Borrow { is_mutable }, node, fields(node, "value"))
@@ -289,11 +298,22 @@ impl<'a> Lowering<'a> {
     fn optional(
         &mut self,
         member: Node,
-        base: Code,
+        mut base: Code,
         rest: impl FnOnce(&mut Self, Code) -> Code,
     ) -> Code {
+        let is_closed = |it: Node| it.kind() == "parenthesized_expression";
         if !has(member, "optional_chain") {
-            return rest(self, base);
+            if !matches!(base.op, Op::Branch("?."))
+                || is_closed(member)
+                || member.named_child(0).is_some_and(is_closed)
+            {
+                return rest(self, base);
+            }
+            let inner = base.parts.remove(1);
+            let whole = rest(self, inner);
+            base.range = whole.range;
+            base.parts.insert(1, whole);
+            return base;
         }
         let rest = rest(self, self.make(Op::Subject, member, Vec::new()));
         let range = rest.range;
@@ -342,7 +362,13 @@ impl<'a> Lowering<'a> {
         {
             return Some(self.code(only));
         }
-        Some(self.call_of(node, function, arguments.unwrap_or_default()))
+        let call = self.call_of(node, function, arguments.unwrap_or_default());
+        // Like a `defer`, it belongs to the function that it stands in.
+        if self.family() == Family::Go && self.text(function) == "recover" {
+            let mark = self.make(Op::Exit(Exit::Defer), node, Vec::new());
+            return Some(self.make(Op::Sequence, node, vec![mark, call]));
+        }
+        Some(call)
     }
 
     pub fn call_of(&mut self, node: Node, mut function: Node, arguments: Vec<Node>) -> Code {

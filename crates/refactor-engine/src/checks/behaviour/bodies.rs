@@ -83,6 +83,13 @@ pub(super) fn check(context: &Context, units: &Units, old: &Unit, new: &Unit) ->
             ),
         });
     }
+    for call in pair.comparison(&before, &after, &whole).moved_temporaries() {
+        if context.result_acts_when_dropped(call)? {
+            let problem =
+                "gives a value that acts when it is dropped, and would be held for another time";
+            return Ok(Verdict::Fault(call.clone(), problem));
+        }
+    }
     // A signature changes types on purpose, but not by losing what settled a type parameter.
     let loses_a_type = |(old, new): &(Routine, Routine)| {
         old.function().is_generic

@@ -4,12 +4,12 @@
 //! control flow may be right in ways that are not seen here, so a difference in its values or
 //! conditions is a doubt and no fault.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use refactor_syntax::flow::{CallForm, Exit};
 
 use super::files::Spot;
-use super::trace::{Event, GuardKind, Kind, Release, Trace};
+use super::trace::{Event, Guard, GuardKind, Kind, Release, Temporary, Trace};
 
 pub(super) enum Verdict {
     Same,
@@ -94,7 +94,11 @@ impl<'a> Comparison<'a> {
         let added: Vec<_> = added.into_iter().map(|it| it.1).collect();
         let is_motion = self.is_motion()
             && added.iter().all(|it| pairs.iter().any(|(_, (old, _))| old.id == it.id));
-        let judged = self.conditions(&pairs).and(self.values(&pairs)).and(self.hoisting());
+        let judged = self
+            .conditions(&pairs)
+            .and(self.values(&pairs))
+            .and(self.hoisting())
+            .and(self.sinking());
         let judged = match judged {
             _ if is_motion => judged,
             _ if let Some(new) = added.iter().find(|it| is_call(it)) => {
@@ -326,6 +330,61 @@ impl<'a> Comparison<'a> {
             );
         }
         verdict
+    }
+
+    /// What may fail gets no handler, and no test that could skip it.
+    fn sinking(&self) -> Verdict {
+        let may_fail = |it: &Event| matches!(it.kind, Kind::Failure | Kind::Access);
+        let (before, after) = (by_id(self.before, may_fail), by_id(self.after, may_fail));
+        let mut verdict = Verdict::Same;
+        for old in self.before.events.iter().filter(|it| may_fail(it) && before[&it.id].len() == 1)
+        {
+            let Some(news) = after.get(&old.id) else { continue };
+            let gains = |new: &Event, counts: fn(&Guard) -> bool| {
+                new.guards.iter().filter(|it| counts(it)).count()
+                    > old.guards.iter().filter(|it| counts(it)).count()
+            };
+            if news.iter().all(|it| gains(it.1, |it| it.catches)) {
+                let judge = if old.kind == Kind::Failure { Verdict::Fault } else { Verdict::Doubt };
+                verdict =
+                    verdict.and(judge(old.at.clone(), "may fail, and a handler would catch that"));
+            } else if old.kind == Kind::Failure
+                && news.iter().all(|it| gains(it.1, |it| it.kind == GuardKind::Branch))
+            {
+                verdict = verdict.and(Verdict::Doubt(
+                    old.at.clone(),
+                    "may fail, and would no longer always be evaluated",
+                ));
+            }
+        }
+        verdict
+    }
+
+    /// The calls whose results would be held during other calls than they are now. Those that they
+    /// are arguments of do not count.
+    pub fn moved_temporaries(&self) -> Vec<&'a Spot> {
+        let (old, new) = (by_id(self.before, is_call), by_id(self.after, is_call));
+        let during = |trace: &Trace, own: &Temporary| -> BTreeSet<u64> {
+            let events = trace.events[own.events.clone()].iter();
+            let others = events.filter(|it| {
+                old.contains_key(&it.id)
+                    && new.contains_key(&it.id)
+                    && !it.at.range.contains_range(own.at.range)
+            });
+            others.map(|it| it.id).collect()
+        };
+        let is_moved = |own: &&Temporary| {
+            let mut same = self.after.temporaries.iter().filter(|it| it.maker == own.maker);
+            same.next().is_some_and(|it| {
+                let (was, is) = (during(self.before, own), during(self.after, it));
+                let around = |trace: &Trace, own: &Temporary, id: &u64| {
+                    trace.events[own.events.clone()].iter().any(|it| it.id == *id)
+                };
+                was.iter().any(|id| !around(self.after, it, id))
+                    || is.iter().any(|id| !around(self.before, own, id))
+            })
+        };
+        self.before.temporaries.iter().filter(is_moved).map(|it| &it.at).collect()
     }
 
     /// The variables whose values would be dropped at another point, if dropping them shows.

@@ -286,6 +286,15 @@ impl Context<'_> {
         })
     }
 
+    /// By the result that the called function is declared with.
+    pub fn result_acts_when_dropped(&self, call: &Spot) -> Result<bool> {
+        let hovers =
+            self.session.hovers_at(self.language, self.view_of(call), &[call.location()])?;
+        let hover = hovers.into_iter().flatten().next().unwrap_or_default();
+        let result = hover.lines().find_map(|it| it.rsplit_once(" -> ")).map(|it| it.1);
+        result.map_or(Ok(false), |it| Ok(self.drop_effect(it)? == Effect::Possible))
+    }
+
     pub fn drop_effect(&self, written: &str) -> Result<Effect> {
         let view = self.proposed.before;
         if let Some(effect) = self.language.drop_effect(self.session, view, written)? {

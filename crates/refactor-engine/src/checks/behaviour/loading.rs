@@ -8,7 +8,7 @@ use super::Context;
 use super::compare::Verdict;
 use super::files::{File, Routine, Spot};
 use super::trace::Unit;
-use super::units::Units;
+use super::units::{Sides, Units};
 use crate::api::Result;
 use crate::semantics::{Effect, Found};
 
@@ -80,7 +80,26 @@ impl Context<'_> {
                 ));
             }
         }
-        Ok(Verdict::Doubt(at, "would run when another file is loaded"))
+        let gains_an_import = |sides: &Sides| {
+            let (Some(old), Some(new)) = (&sides.old, &sides.new) else { return false };
+            new.flow.imports.iter().any(|it| {
+                old.flow
+                    .imports
+                    .iter()
+                    .all(|was| (&was.module, &was.names) != (&it.module, &it.names))
+            })
+        };
+        let is_stranded = effect == Effect::Possible
+            && file.flow.family.loads_on_import()
+            && units.files.iter().any(|it| it.old.is_none())
+            && !units.files.iter().any(gains_an_import);
+        Ok(match is_stranded {
+            true => Verdict::Fault(
+                at,
+                "runs when its file is loaded, and nothing would import its new file",
+            ),
+            false => Verdict::Doubt(at, "would run when another file is loaded"),
+        })
     }
 
     fn dropped_imports(

@@ -10,7 +10,7 @@
 //! | a `return` or a `defer` belongs to the same function | `compare` |
 //! | what may fail stays behind its guards | `compare` |
 //! | destructors run at the same point, and inferred types stay | `bodies` |
-//! | top-level code and imports that act still run, and in no new cycle | `loading` |
+//! | top-level code and imports that act still run, and in no new cycle | `loading`, `initializers` |
 //! | what passes from a pattern to a template is evaluated as before | `substitutions` |
 //! | no destructor goes, nor a field that has one | `declarations` |
 
@@ -20,6 +20,7 @@ mod compare;
 mod declarations;
 mod facts;
 mod files;
+mod initializers;
 mod loading;
 mod substitutions;
 #[cfg(test)]
@@ -98,7 +99,10 @@ pub(super) fn check(session: &Session, proposed: Proposed, ledgers: &[Ledger]) -
         });
     };
     let advice = match proposed.plan.substitutions.is_empty() {
-        true => text!["select more or less code, or make the change with ", Command::Edit],
+        true => text![
+            "leave that code out or give it a variable first, or make the change with ",
+            Command::Edit
+        ],
         false => {
             text!["evaluate it into a variable first, or change that place with ", Command::Edit]
         }
@@ -119,6 +123,7 @@ impl Context<'_> {
             verdicts.push(bodies::check(self, units, old, new)?);
         }
         verdicts.extend([loading::check(self, units)?, declarations::check(self, units)?]);
+        verdicts.push(initializers::check(self, units)?);
         verdicts.extend(
             units
                 .unread_change(self)

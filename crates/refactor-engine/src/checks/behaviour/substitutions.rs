@@ -130,6 +130,12 @@ pub(super) fn check(context: &Context, units: &mut Units) -> Result<Vec<Verdict>
             .collect();
         is_same &= of(old).iter().all(|it| calls.contains(&(it.range.start(), it.range.end())))
             && pairs.iter().any(|it| Rc::ptr_eq(it.0.file(), old));
+        // A number that was an argument had its parameter's type.
+        let is_a_number = |it: &TextRange| {
+            old.source.text[*it].trim_start_matches('-').starts_with(|it: char| it.is_ascii_digit())
+        };
+        is_same &= !old.flow.family.copies_objects()
+            || !of(old).iter().flat_map(|it| &it.operands).any(is_a_number);
         for (before, after) in pairs.iter().filter(|it| Rc::ptr_eq(it.0.file(), old)) {
             is_same = is_same && bodies::check(context, units, before, after)?.is_same();
         }

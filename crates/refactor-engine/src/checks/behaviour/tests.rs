@@ -66,6 +66,16 @@ fn judge(name: &str, around: &str, cases: &[(&str, &str, &str)]) {
 }
 
 #[test]
+fn an_optional_chain_skips_all_that_follows() {
+    let cases = [
+        ("return a?.b.c;", "const n = a?.b; return n.c;", "fault"),
+        ("return a?.[0].c;", "const n = a?.[0]; return n.c;", "fault"),
+        ("return (a?.b).c;", "const n = a?.b; return n.c;", "same"),
+    ];
+    judge("a.ts", "function f(a) { $ }", &cases);
+}
+
+#[test]
 fn a_rust_variable_is_inlined_or_extracted() {
     let cases = [
         ("let n = a(); b(1, n)", "b(1, a())", "same"),

@@ -170,7 +170,7 @@ impl Comparison<'_> {
             |it: &Found| start(it).is_some_and(|it| self.destinations.all(&it).is_empty());
         Ok(match after.first() {
             // A later step may declare it again, so this waits for the end.
-            None if !pair.is_carried && before.iter().all(is_removed) => None,
+            None if !pair.is_carried && before.iter().any(is_removed) => None,
             _ if self.is_looked_up_on_a_value(pair)? => None,
             None => (!self.is_half_blind).then_some(Problem::Unresolved),
             Some(Found::Outside(now, _)) if matches!(&before[0], Found::Outside(was, _) if language.are_equivalent(pair.name.text(), was, now)) => {

@@ -60,6 +60,11 @@ pub(super) trait Specifics: Sync {
         false
     }
 
+    /// Whether any type with the right members can stand for another, and the server does not link them.
+    fn is_structural(&self) -> bool {
+        false
+    }
+
     /// Whether an import names a folder, and never a file.
     fn imports_folders(&self) -> bool {
         false

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use refactor_syntax::Usage;
+use refactor_syntax::{Kind, Role, Usage};
 
-use super::tokens::{Half, Target};
+use super::tokens::{Half, Target, Token};
 use super::uses::Uses;
 use super::{Generic, dependents, exposure, relocate};
 use crate::api::report::Site;
@@ -43,6 +43,17 @@ impl Symbol for GenericSymbol<'_> {
         self.uses.takes_strings = true;
         self.uses.judge();
         require_own(&self.uses)
+    }
+
+    fn doubt_namesakes(&mut self) {
+        if self.language.specifics.is_structural() && self.uses.member_kind().is_some() {
+            let declares = |it: &&mut Token| {
+                it.declaration.as_ref().is_some_and(|it| it.kind == Kind::Method)
+                    || it.usage == Usage::Key && it.role == Role::Plain
+            };
+            self.uses.tokens.iter_mut().filter(declares).for_each(|it| it.role = Role::Shape);
+            self.uses.judge();
+        }
     }
 
     fn exposure(&self, new_name: &str) -> Result<Exposure> {

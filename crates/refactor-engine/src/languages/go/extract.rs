@@ -24,7 +24,20 @@ pub(super) fn plan(context: &Context, selection: &Selection, name: &str) -> Resu
     let (mut extraction, file) = (Extraction::of(context, selection)?, selection.file);
     let mut writer = Writer { context, file, name, receiver: None, lent: Vec::new() };
     for input in &extraction.inputs {
-        writer.lent.extend(writer.is_changed_in_place(&extraction, input)?.then(|| input.clone()));
+        writer.lent.extend(writer.need(&extraction, input)?.map(|_| input.clone()));
+    }
+    for output in extraction.outputs.iter().filter(|it| it.is_new) {
+        if writer.need(&extraction, output)? == Some(Need::Address) {
+            let problem = format!(
+                "the address of `{}` is taken, and the caller would get a copy",
+                output.name
+            );
+            return Err(file.refusal(
+                file.node(output.declared),
+                problem,
+                "leave its declaration out of the selection",
+            ));
+        }
     }
     extraction.outputs.retain(|it| writer.lent.iter().all(|own| own.variable != it.variable));
     let receivers: Vec<_> = extraction.functions.iter().filter_map(|it| it.receiver).collect();
@@ -43,6 +56,14 @@ struct Writer<'a, 't> {
     receiver: Option<(Node<'t>, Carried)>,
     /// The inputs that are passed by pointer.
     lent: Vec<Carried>,
+}
+
+/// Why a copy of a variable would not do.
+#[derive(PartialEq)]
+enum Need {
+    /// A struct or an array is changed.
+    Change,
+    Address,
 }
 
 /// The parts of the function and its call that depend on how the selection ends.
@@ -67,11 +88,9 @@ impl<'t> Writer<'_, 't> {
         })
     }
 
-    /// Whether the selection changes a struct or an array, or takes an address, so that a copy would not do.
-    fn is_changed_in_place(&self, extraction: &Extraction, input: &Carried) -> Result<bool> {
-        let written = self.type_of(input)?;
-        let is_shared =
-            ["*", "[]", "map[", "chan ", "func("].iter().any(|it| written.starts_with(it));
+    fn need(&self, extraction: &Extraction, input: &Carried) -> Result<Option<Need>> {
+        let (written, mut need) = (self.type_of(input)?, None);
+        let is_shared = is_a_reference(&written);
         let names = extraction.locals.within(extraction.selection.range);
         for name in names.filter(|it| it.variable == Some(input.variable)) {
             let node = self.file.node(name.range);
@@ -88,14 +107,18 @@ impl<'t> Writer<'_, 't> {
                 hover.iter().flat_map(|it| it.lines()).find_map(|it| it.strip_prefix("func ("));
             let takes_a_pointer =
                 signature.and_then(|it| it.split(')').next()).is_some_and(|it| it.contains('*'));
-            if is_borrowed
-                || takes_a_pointer
-                || whole != node && self.file.access(whole) != Access::Read
-            {
-                return Ok(true);
+            // A slice of an array points into it.
+            let is_sliced = written.starts_with('[')
+                && node.parent().is_some_and(|it| {
+                    it.kind() == "slice_expression" && projection(node).is_some()
+                });
+            if is_borrowed || takes_a_pointer || is_sliced {
+                return Ok(Some(Need::Address));
+            } else if whole != node && self.file.access(whole) != Access::Read {
+                need = Some(Need::Change);
             }
         }
-        Ok(false)
+        Ok(need)
     }
 
     fn replacements(&self, it: &Extraction<'t>) -> Result<Vec<Replacement>> {
@@ -385,6 +408,11 @@ impl<'t> Writer<'_, 't> {
             }
         })
     }
+}
+
+/// Whether copies of a value of this type share what it holds.
+pub(super) fn is_a_reference(written: &str) -> bool {
+    ["*", "[]", "map[", "chan ", "func("].iter().any(|it| written.starts_with(it))
 }
 
 /// Whether no value that the name has after the selection comes from before it.

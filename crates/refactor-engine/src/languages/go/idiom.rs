@@ -59,10 +59,12 @@ impl Idiom for Go {
         (file, node): (&File, Node),
         (home, written): (&File, Node),
     ) -> Result<Value> {
-        let is_general = matches!(home.text(written), "any" | "interface{}")
-            || written.kind() == "parameter_list";
-        let is_needed = untyped(context, file, node)?.is_some_and(|it| it != home.text(written));
-        if !is_needed || is_general {
+        let is_needed = match untyped(context, file, node)? {
+            _ if written.kind() == "parameter_list" => false,
+            Some(own) => ![own, "any", "interface{}"].contains(&home.text(written)),
+            None => may_hide_nil(context, (file, node), written)?,
+        };
+        if !is_needed {
             return Ok(value);
         }
         let name = home.copy(range(written), &[]);
@@ -124,6 +126,19 @@ impl Idiom for Go {
         }
         Ok(rewriting)
     }
+}
+
+/// Whether it is a pointer or the like that goes into an interface, which is not `nil` even if it is.
+fn may_hide_nil(context: &Context, (file, node): (&File, Node), written: Node) -> Result<bool> {
+    if !matches!(written.kind(), "type_identifier" | "qualified_type" | "interface_type")
+        || !(is_call(node) || is_path(node))
+        || node.kind() == "unary_expression"
+    {
+        return Ok(false);
+    }
+    let probe = Snippet::from("func() { probe__ := ") + file.value(node, &[]).text + " }";
+    let hover = context.hover_after(file, vec![(range(node), probe)], "probe__")?;
+    Ok(effects::hovered_type(&hover).is_some_and(|it| extract::is_a_reference(&it)))
 }
 
 fn is_settled(file: &File, conversion: Node, inner: Node) -> bool {

@@ -29,33 +29,20 @@ impl Idiom for TypeScript {
     }
 
     fn may_count_as_absent(&self, context: &Context, file: &File, node: Node) -> Result<bool> {
-        let shown = |named: Node, read: fn(&str, &str) -> Option<String>| -> Result<_> {
-            let name = refactor_syntax::code::member(named).map_or(named, |it| it.1);
-            let is_optional = descendants(node).any(|it| it.kind() == "optional_chain");
-            let hover = context.hover(file, range(name).start())?;
-            // An optional property's hover has its `undefined` only in the question mark.
-            Ok(read(&hover, file.text(name)).filter(|_| !is_optional && !hover.contains("?:")))
-        };
-        let written = match node.kind() {
-            "identifier" | "member_expression" => shown(node, type_in)?,
-            "call_expression" => shown(field(node, "function").unwrap_or(node), result_in)?,
-            "object" | "array" | "new_expression" | "template_string" | "regex" => {
-                return Ok(false);
-            }
-            "binary_expression" if !["&&", "||", "??"].iter().any(|it| has(node, it)) => {
-                return Ok(false);
-            }
-            "undefined" => None,
-            _ if is_function(node) || is_constant(node) && !has(node, "void") => return Ok(false),
-            _ => None,
-        };
-        let is_open = |word: &str| matches!(word, "undefined" | "any" | "unknown" | "void");
-        Ok(written.is_none_or(|it| it.split(|it| !refactor_text::is_word_char(it)).any(is_open)))
+        Ok(has_type(context, file, node, &["undefined", "void"])? != Some(false))
+    }
+
+    fn is_pending(&self, context: &Context, file: &File, node: Node) -> Result<Option<bool>> {
+        match node.kind() {
+            "await_expression" => Ok(Some(false)),
+            _ => has_type(context, file, node, &["Promise", "PromiseLike"]),
+        }
     }
 
     fn function(&self, context: &Context, selection: &Selection, name: &str) -> Result<Plan> {
         let (extraction, file) = (Extraction::of(context, selection)?, selection.file);
         extraction.require_one_ending()?;
+        require_nothing_pending(context, &extraction)?;
         let writer = Writer { context, extraction: &extraction, member: member(selection)?, name };
         if writer.member.is_some() {
             extraction.require_new_method(context, "this", name)?;
@@ -78,6 +65,61 @@ impl Idiom for TypeScript {
         }
         Rewriting::of(file, replacements).finish(context)
     }
+}
+
+/// Whether the expression's type names one of these. `None` if it may be anything.
+fn has_type(context: &Context, file: &File, node: Node, names: &[&str]) -> Result<Option<bool>> {
+    let shown = |named: Node, read: fn(&str, &str) -> Option<String>| -> Result<_> {
+        let name = refactor_syntax::code::member(named).map_or(named, |it| it.1);
+        let hover = context.hover(file, range(name).start())?;
+        // An optional property's hover has its `undefined` only in the question mark.
+        let is_optional = hover.contains(&format!("{}?:", file.text(name)))
+            || descendants(node).any(|it| it.kind() == "optional_chain");
+        Ok(read(&hover, file.text(name))
+            .map(|it| if is_optional { it + " | undefined" } else { it }))
+    };
+    let written = match node.kind() {
+        "identifier" | "member_expression" => shown(node, type_in)?,
+        "call_expression" => shown(field(node, "function").unwrap_or(node), result_in)?,
+        "new_expression" => field(node, "constructor").map(|it| file.text(it).into()),
+        "object" | "array" | "template_string" | "regex" => return Ok(Some(false)),
+        "binary_expression" if !["&&", "||", "??"].iter().any(|it| has(node, it)) => {
+            return Ok(Some(false));
+        }
+        _ if is_function(node) => return Ok(Some(false)),
+        _ if is_constant(node) => Some(file.text(node).into())
+            .filter(|_| node.kind() == "undefined" || has(node, "void"))
+            .or(Some(String::new())),
+        _ => None,
+    };
+    let has_any = |written: &String, names: &[&str]| {
+        names.iter().any(|it| refactor_text::whole_words(written, it).next().is_some())
+    };
+    Ok(written.and_then(|it| match has_any(&it, names) {
+        false if matches!(&*it, "any" | "unknown") => None,
+        found => Some(found),
+    }))
+}
+
+/// An `async` function waits for the promise that it returns, which the selection left pending.
+fn require_nothing_pending(context: &Context, extraction: &Extraction) -> Result<()> {
+    let (file, nodes) = (extraction.file(), &extraction.selection.nodes);
+    let results = match (&extraction.ending, &extraction.outputs[..]) {
+        _ if !extraction.is_async => Vec::new(),
+        (Ending::Value(node), _) => vec![*node],
+        (Ending::Falls, [only]) => vec![file.node(only.declared)],
+        (Ending::Returns, _) if ancestors(nodes[0]).any(|it| it.kind() == "try_statement") => {
+            exits(nodes, Exit::Return).iter().filter_map(|it| it.named_child(0)).collect()
+        }
+        _ => Vec::new(),
+    };
+    for result in results {
+        if TypeScript.is_pending(context, file, result)? == Some(true) {
+            let problem = "the new function would wait for a promise that is left pending here";
+            return Err(file.refusal(result, problem, "select less, or on to where it is awaited"));
+        }
+    }
+    Ok(())
 }
 
 /// The member of a class whose `this` the selection uses.

@@ -27,6 +27,10 @@ impl Specifics for TypeScript {
         true
     }
 
+    fn is_structural(&self) -> bool {
+        true
+    }
+
     fn modules(&self) -> Option<&'static dyn ModuleSystem> {
         Some(&modules::Modules)
     }

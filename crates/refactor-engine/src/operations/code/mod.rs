@@ -128,6 +128,12 @@ pub(crate) trait Idiom {
         Ok(false)
     }
 
+    /// Whether its value is one that an `async` function would wait for, if it returned it. `None`
+    /// if that is not known.
+    fn is_pending(&self, _context: &Context, _file: &File, _node: Node) -> Result<Option<bool>> {
+        Ok(Some(false))
+    }
+
     /// What else in a function's code must be spelled otherwise at `place`.
     fn respellings(&self, _home: (&File, Node), _place: (&File, Node)) -> Vec<Substitution> {
         Vec::new()
@@ -199,6 +205,18 @@ impl File {
         !variable.node.kind().starts_with("const_")
             && !is_function(variable.value)
             && own_nodes(variable.value).any(makes_one)
+    }
+
+    /// Refuses code whose own text is printed, as in Python's `f"{width=}"`.
+    pub fn require_unquoted(&self, node: Node) -> Result<()> {
+        match ancestors(node).any(|it| it.kind() == "interpolation" && has(it, "=")) {
+            true => Err(self.refusal(
+                node,
+                "the string shows this code as it is written",
+                "first write the label out",
+            )),
+            false => Ok(()),
+        }
     }
 
     pub fn class_around(&self, node: Node) -> Option<&str> {

@@ -40,6 +40,11 @@ pub(crate) fn plan(context: &Context, request: &Extract, source: &Arc<Source>) -
     };
     context.language.identifier(given)?;
     let selection = Selection::of(&file, request)?;
+    file.require_unquoted(selection.nodes[0])?;
+    if let Some(node) = selection.expression().filter(|it| file.cuts_a_chain(*it)) {
+        let problem = "a `?.` in the selection also skips what follows it";
+        return Err(file.refusal(node, problem, "select the whole chain"));
+    }
     require_free(&selection, given, request.function.is_some())?;
     let plan = match request.function {
         Some(_) => context.idiom.function(context, &selection, given)?,

@@ -1,6 +1,6 @@
 //! The function that is inlined: its statements, its result, and its other ways out.
 
-use refactor_syntax::code::{Function, Locals, exits, is_block, returned, statements};
+use refactor_syntax::code::{Function, Locals, exits, has, is_block, returned, statements};
 use refactor_syntax::flow::Exit;
 use refactor_syntax::tree::{Node, children, range};
 use refactor_text::{TextRange, TextSize};
@@ -104,7 +104,19 @@ fn require_plain(home: &File, function: &Function) -> Result<()> {
                         && home.family == refactor_syntax::flow::Family::Script)
     });
     let named_result = home.results(function).into_iter().find(|it| it.pattern != it.node);
+    let locals = home.locals(function.body);
+    let copies = has(function.node, "move");
+    let mut captured = locals.within(range(function.body)).filter(|_| copies).filter(|it| {
+        it.variable.is_some_and(|it| {
+            !range(function.node).contains_range(locals.variables[it].declared)
+                && locals.of(it).any(|own| !own.declares && home.may_change(home.node(own.range)))
+        })
+    });
     let obstacles = [
+        (
+            captured.next().map(|it| home.node(it.range)),
+            "the closure has its own copy of a variable that changes",
+        ),
         (
             function.decorators.iter().find(|it| !is_neutral(it)).copied(),
             "a decorator may change what a call does",

@@ -2,10 +2,10 @@
 
 use refactor_syntax::code::{
     Anchor, Assignment, Form, Locals, Shape, always_leaves, ends_its_function, exit,
-    function_around, is_call, own_nodes, returned,
+    function_around, has, is_call, own_nodes, returned,
 };
 use refactor_syntax::flow::Exit;
-use refactor_syntax::tree::{Node, range};
+use refactor_syntax::tree::{Node, ancestors, children, range};
 use refactor_text::{TextRange, removals};
 
 use super::arguments::{Instance, Site};
@@ -57,6 +57,13 @@ pub(super) fn inline<'t>(
             format!("change this use first, or inline single calls, as {}@FILE:LINE", callee.name);
         return Err(file.refusal(name, problem, hint));
     };
+    file.require_unquoted(name)?;
+    if file.cuts_a_chain(file.qualified(name))
+        || has(call.node, "?.")
+        || has(call.node, "optional_chain")
+    {
+        return Err(refusal(file, name, "a `?.` may skip the call"));
+    }
     let (job, locals) = (Job::new(context, callee, file, call.node)?, file.locals(call.node));
     let adopted = job.adopted(&locals);
     let has_room = job.anchor.is_some_and(|it| !it.is_guarded) || file.family.has_ownership();
@@ -134,6 +141,21 @@ impl<'a, 't> Job<'a, 't> {
             );
             return Err(refusal(file, call, &problem));
         }
+        // A `return` that stays one is not awaited, so the handler would miss its failure.
+        if callee.function.is_async
+            && keeps_exits
+            && ancestors(call).any(|it| it.kind() == "try_statement")
+        {
+            for value in callee.early_returns.iter().filter_map(|it| returned(*it).flatten()) {
+                if context.idiom.is_pending(context, home, value)? != Some(false) {
+                    return Err(refusal(
+                        file,
+                        call,
+                        "an early `return` may give a promise, which the `try` awaits",
+                    ));
+                }
+            }
+        }
         Ok(Self { context, callee, file, place, result, usage, anchor, keeps_exits })
     }
 
@@ -162,6 +184,11 @@ impl<'a, 't> Job<'a, 't> {
     fn value(&self, node: Node, instance: &Instance) -> Result<Value> {
         let (home, function) = (self.callee.home, &self.callee.function);
         let value = home.value(node, &instance.substitutions);
+        if function.is_async
+            && self.context.idiom.is_pending(self.context, home, node)? != Some(false)
+        {
+            return Ok(Value::new(Snippet::from("await ") + value.tight(), Shape::PREFIXED));
+        }
         match function.result.filter(|_| self.callee.result == Some(node) || !self.keeps_exits) {
             Some(written) => {
                 self.context.idiom.typed(self.context, value, (home, node), (home, written))
@@ -295,6 +322,30 @@ impl<'a, 't> Job<'a, 't> {
         }
     }
 
+    /// For Go's `a, b := f()`: a declaration for each target that is new.
+    fn declarations_of_results(&self, assignment: Assignment) -> Option<Snippet> {
+        let (file, home, locals) = (self.file, self.callee.home, self.file.locals(self.place));
+        let (targets, results) = (children(assignment.target), home.results(&self.callee.function));
+        if assignment.target.kind() != "expression_list" || targets.len() != results.len() {
+            return None;
+        }
+        let mut lines = Vec::new();
+        for (target, result) in targets.into_iter().zip(results) {
+            let variable = locals.at(range(target)).and_then(|it| it.variable);
+            if variable.is_some_and(|it| locals.variables[it].declared == range(target)) {
+                let (name, written) =
+                    (file.copy(range(target), &[]), home.copy(range(result.written_type?), &[]));
+                lines.push(self.context.idiom.declaration(Declared {
+                    name,
+                    written_type: Some(written),
+                    value: None,
+                    is_mutable: true,
+                }));
+            }
+        }
+        Some(Snippet::lines(lines))
+    }
+
     /// For a body with `return`s that must become the ends of branches.
     fn branching(&self, instance: Instance) -> Result<Vec<Replacement>> {
         let (file, idiom, callee) = (self.file, self.context.idiom, self.callee);
@@ -320,6 +371,12 @@ impl<'a, 't> Job<'a, 't> {
                 choice,
                 may_hoist,
             );
+        }
+        if let Usage::Assigns(it) = self.usage
+            && let Some(first) = self.declarations_of_results(it)
+            && let Some(all) = statements(&Sink::Variable(file.text(it.target)), first)?
+        {
+            return Ok(self.instead_of(it.node, all));
         }
         if let Usage::Assigns(it) = self.usage {
             let target = file.copy(range(it.target), &[]);

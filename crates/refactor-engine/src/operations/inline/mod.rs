@@ -136,6 +136,7 @@ fn substituted(
     let mut substitutions = Vec::new();
     for &name in names {
         let node = file.node(name);
+        file.require_unquoted(node)?;
         let respellings = context.idiom.respellings((home, variable.value), (file, node));
         let mut value = home.value(variable.value, &respellings);
         if let Some(written) = variable.written_type {

@@ -159,6 +159,15 @@ impl Job<'_> {
         let passed =
             Arrangement { parameters, places, arguments, binding: &binding, has_value, can_omit }
                 .arguments()?;
+        // The text would not show such a swap, so no check would see it.
+        let olds = passed
+            .iter()
+            .filter_map(|it| if let Content::Old(at) = it.content { Some(at) } else { None });
+        let olds: Vec<_> = olds.filter(|at| arguments[*at].form == Form::Calls).collect();
+        let text = |at: usize| &self.occurrence(id).source.text[arguments[at].value];
+        if !olds.is_sorted() && olds.iter().all(|at| text(*at) == text(olds[0])) {
+            return Err("two of its arguments are the same call, and would swap their results");
+        }
         let stays = |(it, at): (&Passed, usize)| {
             it.content == Content::Old(at)
                 && it.is_keyword

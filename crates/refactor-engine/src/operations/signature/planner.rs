@@ -38,7 +38,9 @@ pub(crate) fn plan(
         return Err(unsupported_flag(flag, rules.language.name()));
     }
     let asked = Asked::parse(request, rules)?;
-    let reader = Reader { session, view, language, grammar, files: Default::default() };
+    let shifts_arguments = !request.order.is_empty() || !request.remove.is_empty();
+    let reader =
+        Reader { session, view, language, grammar, shifts_arguments, files: Default::default() };
     let uses = reader.uses(&request.symbol, found)?;
     let named = (&uses.ledger, uses.ledger.occurrences[uses.named].location());
     let (paths, callers) =

@@ -25,6 +25,8 @@ pub(super) struct Reader<'a> {
     pub view: &'a View,
     pub language: &'a dyn Language,
     pub grammar: &'a dyn Grammar,
+    /// Whether arguments change their positions, which no type need show.
+    pub shifts_arguments: bool,
     pub files: RefCell<BTreeMap<PathBuf, Rc<File>>>,
 }
 
@@ -105,6 +107,9 @@ impl Reader<'_> {
         let start = class.as_ref().map_or(found, |it| vec![token(&first.source, it.name)]);
         let mut symbol =
             self.language.symbol(self.session, self.view, given, start, Aliases::Follow)?;
+        if self.shifts_arguments {
+            symbol.doubt_namesakes();
+        }
         let mut ledger = symbol.ledger().clone();
         symbol.prepare_rename(&ledger.name)?;
         // Of the strings that a rename takes along, only an example is code that can be rewritten.

@@ -9,7 +9,7 @@ use super::{GuardKind, HEAP, Kind, Position, Tracer};
 impl Tracer<'_> {
     pub fn guard(&mut self, kind: GuardKind, test: u64, inputs: u64) -> Guard {
         self.constructs += 1;
-        Guard { kind, test, inputs, construct: self.constructs }
+        Guard { kind, test, inputs, construct: self.constructs, catches: false }
     }
 
     pub fn under(&mut self, guard: Guard, run: impl FnOnce(&mut Self) -> Value) -> Value {
@@ -21,7 +21,11 @@ impl Tracer<'_> {
 
     pub fn branch(&mut self, label: &'static str, parts: &[Code], position: Position) -> Value {
         self.count_control(label);
+        let outer = self.temporaries.len();
         let subject = self.moved(&parts[0], Position::Inside);
+        if matches!(label, "if" | "while") && !matches!(parts[0].op, Op::Let(_)) {
+            self.drop_temporaries(outer);
+        }
         // `if !a { b } else { c }` is `if a { c } else { b }`.
         let test = if label == "if" { subject.terms_of("!")[0].0 } else { subject.digest() };
         let is_negated = test != subject.digest();
@@ -47,6 +51,7 @@ impl Tracer<'_> {
                 };
             let own = Guard {
                 test: hash((guard.test, index ^ usize::from(is_negated), pattern)),
+                catches: label == "try",
                 ..guard
             };
             let label = if index == 0 { label } else { "" };

@@ -97,6 +97,9 @@ impl Tracer<'_> {
         let mut given = Vec::new();
         for (index, part) in parts.iter().enumerate() {
             let mut place = self.place(part);
+            if index == 0 && !is_plain {
+                self.note_temporary(part, &place);
+            }
             // Go's `(&b).f()` is `b.f()`.
             if index == 0 && !is_plain && self.family == Family::Go && expansion.is_none() {
                 place = place.unborrowed();
@@ -160,7 +163,8 @@ impl Tracer<'_> {
             unwrapped = success(body).map(|it| with_last(body, it));
         }
         let (body, receiver) = (unwrapped.as_ref().unwrap_or(body), this);
-        let outer = std::mem::replace(&mut self.frame, frame);
+        let (outer, temporaries) =
+            (std::mem::replace(&mut self.frame, frame), self.temporaries.len());
         self.depth += 1;
         let value = self.scope(|this| {
             if let Some(receiver) = receiver {
@@ -194,6 +198,7 @@ impl Tracer<'_> {
             }
             this.moved(body, Position::Tail)
         });
+        self.drop_temporaries(temporaries);
         self.depth -= 1;
         self.frame = outer;
         if function.has_result { value } else { Value::default() }
@@ -269,6 +274,9 @@ impl Tracer<'_> {
             }
             return Value { maker: value.base, inputs, ..value };
         }
+        if !self.family.has_ownership() && !self.known.changes_signatures {
+            operands.push((self.seen_by_closures(), at));
+        }
         self.record(Kind::Call(callee.form), id, code.range, operands, inputs);
         // What a new call does is unknown, and must not make all that follows look different.
         if !is_new {
@@ -291,6 +299,7 @@ impl Tracer<'_> {
             return Value::default();
         };
         self.count_control("closure");
+        self.capture(body);
         let level = 1 + self.guards.iter().filter(|it| it.kind == GuardKind::Closure).count();
         let guard = self.guard(GuardKind::Closure, 0, 0);
         let (start, exits, heap) = (self.cells.clone(), self.exits, self.cells[HEAP].clone());

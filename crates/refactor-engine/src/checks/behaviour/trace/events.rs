@@ -22,6 +22,7 @@ pub struct Trace {
     pub leaves: BTreeSet<String>,
     pub calls: Vec<CallSite>,
     pub drops: Vec<Release>,
+    pub temporaries: Vec<Temporary>,
     /// The numbers, and the variables whose types are inferred.
     pub inferred: Vec<Spot>,
     /// The variables that start as a field or an element, and so may be a copy of it.
@@ -52,6 +53,15 @@ pub struct Release {
     pub is_read: bool,
     /// How many events come first.
     pub position: usize,
+}
+
+/// A call's result that no variable holds. Rust drops it when its statement ends.
+pub struct Temporary {
+    pub maker: u64,
+    /// The call's name.
+    pub at: Spot,
+    /// The events during which it lives.
+    pub events: std::ops::Range<usize>,
 }
 
 impl Release {
@@ -123,6 +133,8 @@ pub struct Guard {
     pub inputs: u64,
     /// Tells the branches, loops and closures of one trace apart.
     pub construct: usize,
+    /// Whether what fails under it is caught.
+    pub catches: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

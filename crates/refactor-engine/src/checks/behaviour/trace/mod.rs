@@ -12,8 +12,9 @@ use std::rc::Rc;
 use refactor_syntax::flow::{Code, Exit, Family, Function, Op, Pattern};
 use refactor_text::TextRange;
 
-use self::events::Guard;
-pub(super) use self::events::{CallSite, Event, GuardKind, Kind, Knowledge, Release, Trace};
+pub(super) use self::events::{
+    CallSite, Event, Guard, GuardKind, Kind, Knowledge, Release, Temporary, Trace,
+};
 use self::value::{Value, hash};
 use self::variables::{Binding, Slot};
 use super::files::{File, Routine, Spot};
@@ -70,6 +71,8 @@ struct Tracer<'a> {
     watched: Vec<Vec<Vec<u64>>>,
     /// The same for the one that has just ended.
     interrupted: Vec<Vec<u64>>,
+    /// Those whose statements have not ended.
+    temporaries: Vec<Temporary>,
     constructs: usize,
     exits: usize,
     steps: usize,
@@ -115,6 +118,7 @@ impl Unit {
             is_rehearsal: false,
             watched: Vec::new(),
             interrupted: Vec::new(),
+            temporaries: Vec::new(),
             constructs: 0,
             exits: 0,
             steps: 0,
@@ -158,7 +162,17 @@ impl Tracer<'_> {
         let all: Vec<_> = parameters.chain(&function.receiver).chain(&function.results).collect();
         all.iter().for_each(|it| self.declare_input(it, 0));
         self.declare_assigned(body);
+        let mut recovers = false;
+        routine.file.flow.visit(body, &mut |it| {
+            recovers |= matches!(&it.op, Op::Call(it) if it.name == "recover");
+        });
+        self.watched.extend(recovers.then(|| vec![Vec::new(); self.cells.len()]));
         let result = self.moved(body, Position::Tail);
+        self.drop_temporaries(0);
+        // After a panic, Go's named results are what they were at that moment.
+        for (cell, seen) in self.watched.pop().into_iter().flatten().enumerate().skip(1) {
+            self.cells[cell].change(None, seen);
+        }
         if function.has_result {
             let operands = vec![(result.digest(), self.spot(function.name_range))];
             self.record(Kind::Result, hash("result"), function.name_range, operands, 0);
@@ -248,6 +262,9 @@ impl Tracer<'_> {
             }
             Op::Operator(label) if label == "global" || label == "nonlocal" => Value::default(),
             Op::Operator(label) | Op::Fallible(label) => {
+                if label == "generator" {
+                    self.capture(code);
+                }
                 let values = self.all(parts);
                 let mut value = self.operate(label, values);
                 if matches!(code.op, Op::Fallible(_)) {
@@ -285,7 +302,15 @@ impl Tracer<'_> {
                 value
             }
             Op::Subject => self.subjects.last().cloned().unwrap_or_default(),
-            Op::Function(index) => self.closure(*index),
+            Op::Function(index) => {
+                let (value, file) = (self.closure(*index), self.frame.file.clone());
+                let Function { name, is_nested, .. } = &file.flow.functions[*index];
+                let is_a_variable = *is_nested && !name.is_empty() && !self.family.has_ownership();
+                if is_a_variable && !self.known.own_functions.contains_key(name) {
+                    self.new_variable(name, value.clone());
+                }
+                value
+            }
             Op::Exit(exit) => self.exit(code, *exit, position),
         }
     }
@@ -335,12 +360,16 @@ impl Tracer<'_> {
             if let Some(whole) = self.with_the_rest(part, &parts[index + 1..], position) {
                 return self.eval(&whole, position);
             }
+            let outer = self.temporaries.len();
             if Some(index) != last {
                 self.eval(part, Position::Inside);
             } else if matches!(part.op, Op::Let(_)) {
                 self.eval(part, position);
             } else {
                 value = self.moved(part, position);
+            }
+            if Some(index) != last || matches!(part.op, Op::Let(_) | Op::Statement) {
+                self.drop_temporaries(outer);
             }
         }
         value
@@ -376,7 +405,9 @@ impl Tracer<'_> {
             op => matches!(op, Op::Name(name) if name == "None"),
         };
         let fails = exit == Exit::Try || code.parts.first().is_some_and(is_a_failure);
-        let is_inner = self.frame.is_inner
+        // Go's `recover` works only in the deferred function itself.
+        let is_recovery = exit == Exit::Defer && code.parts.is_empty();
+        let is_inner = (self.frame.is_inner || is_recovery && self.depth > 0)
             && exit.belongs_to_a_function()
             && !(self.frame.propagates && fails);
         let operands = self.operands(&values, &code.parts);

@@ -81,10 +81,14 @@ impl Value {
         };
         let keys: BTreeSet<_> = values.iter().flat_map(|it| it.fields.keys().copied()).collect();
         let versions = |key| values.iter().map(|it| *it.fields.get(&key).unwrap_or(&0)).collect();
+        let item = |(key, _): &(String, Value)| {
+            let parts = values.iter().map(|it| Some(&it.items.iter().find(|it| it.0 == *key)?.1));
+            Some((key.clone(), Self::merge(choice, &parts.collect::<Option<Vec<_>>>()?)))
+        };
         Self {
             base: one_of(values.iter().map(|it| it.base).collect()),
             fields: keys.into_iter().map(|key| (key, one_of(versions(key)))).collect(),
-            items: Vec::new(),
+            items: first.items.iter().filter_map(item).collect(),
             terms: Default::default(),
             inputs: values.iter().fold(0, |all, it| all | it.inputs),
             is_pointer: values.iter().any(|it| it.is_pointer),

@@ -4,7 +4,7 @@ use refactor_syntax::flow::{Code, Family, Holds, Op, Pattern, Variable};
 use refactor_text::TextRange;
 
 use super::value::{Value, hash};
-use super::{Frame, GuardKind, HEAP, Kind, Position, Release, Tracer};
+use super::{Frame, GuardKind, HEAP, Kind, Position, Release, Temporary, Tracer};
 use crate::checks::behaviour::files::Spot;
 
 /// How many bodies deep calls and top-level variables are followed.
@@ -15,6 +15,8 @@ pub(super) const MOST_DEPTH: usize = 4;
 pub(super) struct Slot {
     /// Whether any call may change it, through a closure or a pointer.
     pub has_escaped: bool,
+    /// Its value when a closure first named it.
+    pub captured: Option<u64>,
     is_read: bool,
     /// The variable and its written type, until the value is moved away.
     owner: Option<(Spot, Option<Spot>)>,
@@ -219,6 +221,7 @@ impl Tracer<'_> {
             }
         }
         let mut place = self.place(first);
+        self.note_temporary(first, &place);
         let was_borrowed = place.borrow.take().is_some();
         match &code.op {
             Op::Borrow { is_mutable } => place.borrow = Some(*is_mutable),
@@ -463,6 +466,46 @@ impl Tracer<'_> {
         let cell = self.new_variable(&variable.name, value);
         self.slots[cell].owner = is_owner
             .then(|| (self.spot(variable.range), variable.written_type.map(|it| self.spot(it))));
+    }
+
+    /// Notes that a closure can see the variables that `body` names.
+    pub fn capture(&mut self, body: &Code) {
+        let file = self.frame.file.clone();
+        file.flow.visit(body, &mut |code| {
+            if let Op::Name(name) = &code.op
+                && let Some(Root::Cell(cell)) = self.look_up(name).map(|it| it.place.root.clone())
+            {
+                self.slots[cell].captured.get_or_insert(self.cells[cell].digest());
+            }
+        });
+    }
+
+    /// What has become of the variables that closures see, since any call may run one.
+    pub fn seen_by_closures(&self) -> u64 {
+        let all = self.slots.iter().zip(&self.cells);
+        let changed = all.filter_map(|(slot, value)| {
+            Some(value.digest()).filter(|now| slot.captured.is_some_and(|it| it != *now))
+        });
+        hash(changed.collect::<std::collections::BTreeSet<_>>())
+    }
+
+    /// `code`, whose value is at `place`, is borrowed for a member or a method.
+    pub fn note_temporary(&mut self, code: &Code, place: &Place) {
+        if let (Op::Call(callee), Root::Temporary(value)) = (&code.op, &place.root)
+            && self.family.has_ownership()
+            && !self.is_rehearsal
+        {
+            let (at, now) = (self.spot(callee.range), self.trace.events.len());
+            self.temporaries.push(Temporary { maker: value.maker, at, events: now..now });
+        }
+    }
+
+    /// Ends all but the first `outer`.
+    pub fn drop_temporaries(&mut self, outer: usize) {
+        for mut temporary in self.temporaries.drain(outer.min(self.temporaries.len())..) {
+            temporary.events.end = self.trace.events.len();
+            self.trace.temporaries.push(temporary);
+        }
     }
 
     /// The cells of the variables that the function assigns to.

@@ -37,6 +37,8 @@ pub(super) struct Output {
     pub stdout: String,
     pub stderr: String,
     pub has_passed: bool,
+    /// Whether its status is the usual one for findings, and not that of a crash.
+    pub has_findings: bool,
 }
 
 impl Output {
@@ -115,7 +117,12 @@ impl<'a> Run<'a> {
             self.checked.is_idle = false;
             let text = |bytes| messages::without_colours(&String::from_utf8_lossy(bytes));
             let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
-            return Ok(Some(Output { stdout, stderr, has_passed: output.status.success() }));
+            return Ok(Some(Output {
+                stdout,
+                stderr,
+                has_passed: output.status.success(),
+                has_findings: output.status.code() == Some(1),
+            }));
         }
         let programs: Vec<_> =
             commands.iter().filter_map(|it| it.first().map(String::as_str)).collect();
@@ -197,8 +204,11 @@ impl<'a> Run<'a> {
 
     /// A run that failed must not read as clean. Its own findings follow the `earlier` ones.
     pub fn require_a_reason(&mut self, output: &Output, earlier: usize) {
-        let has_reason =
-            self.checked.findings[earlier..].iter().any(|it| it.severity == Severity::Error);
+        // ty fails for a mere warning too.
+        let mut findings = self.checked.findings[earlier..].iter();
+        let has_reason = findings.any(|it| {
+            it.severity == Severity::Error || output.has_findings && output.stderr.is_empty()
+        });
         if !output.has_passed && !has_reason {
             let mut lines = output.stderr.lines().chain(output.stdout.lines());
             let is_telling = |it: &&str| !it.trim().is_empty() && !it.starts_with('.');
