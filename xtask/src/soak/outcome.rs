@@ -25,7 +25,12 @@ impl Outcome {
         let Some(new_name) = pick.new_name() else { return Self::Done(change) };
         let symbol = &pick.symbol;
         let offset = original.text(&symbol.file).and_then(|text| symbol.position.offset(text));
-        if offset.is_some_and(|offset| change.writes_at(&symbol.file, offset, new_name)) {
+        // The formatter sorts modules by name.
+        let is_a_module =
+            result.text(&symbol.file).is_some_and(|it| it.contains(&format!("mod {new_name};")));
+        if is_a_module
+            || offset.is_some_and(|offset| change.writes_at(&symbol.file, offset, new_name))
+        {
             return Self::Done(change);
         }
         let detail = format!("{} is not declared as {new_name}", symbol.name);

@@ -69,7 +69,10 @@ impl Comparison<'_> {
         for provider in changes.arrivals.iter().filter(is_due) {
             for name in self.namesakes(language, self.proposed.after, provider)? {
                 if name.location() == provider.location() {
-                    found.patterns.push(provider);
+                    // One that is carried must mean what it did, which `None` does by being a pattern.
+                    let is_carried =
+                        changes.carried.iter().any(|it| it.0.location() == name.location());
+                    found.patterns.extend((!is_carried).then_some(provider));
                 } else if let Some(before) = self.kept_from(&name) {
                     let pair = Pair { before, after: name.location(), name, is_carried: false };
                     match provider.role {

@@ -71,6 +71,16 @@ impl Subject {
             );
             return Err(file.refusal(file.node(again.range), problem, hint));
         }
+        let statement = file.assignment(file.node(declared)).map(|it| it.node);
+        let above = statement.and_then(|it| it.prev_named_sibling());
+        if let Some(attribute) = above.filter(|it| it.kind() == "attribute_item") {
+            let problem = format!("`{name}` has an attribute, which its uses cannot take");
+            return Err(file.refusal(
+                attribute,
+                problem,
+                text!["make the change with ", Command::Edit],
+            ));
+        }
         let is_everywhere = first.range == declared;
         let uses = others
             .iter()

@@ -6,17 +6,17 @@ mod numbers;
 mod variable;
 
 use refactor_syntax::code::{Form, Function, descendants, field, has, is_path, member, prefixed};
-use refactor_syntax::tree::{Node, ancestors, range};
+use refactor_syntax::tree::{Node, ancestors, children, range};
 use refactor_text::TextRange;
 
 use super::{RustSession, effects};
 use crate::api::Result;
 use crate::operations::code::{
-    Context, Declared, Extracted, File, Idiom, Rewriting, Snippet, Substitution, Value,
+    Context, Declared, Extracted, File, Idiom, Replacement, Rewriting, Snippet, Substitution, Value,
 };
 use crate::operations::extract::Selection;
 use crate::semantics::{Effect, Language};
-use crate::workspace::{Plan, View};
+use crate::workspace::{Plan, Relation, View};
 
 struct RustIdiom;
 
@@ -137,8 +137,34 @@ impl Idiom for RustIdiom {
     }
 
     fn tidy(&self, context: &Context, plan: &Plan) -> Result<Rewriting> {
-        numbers::needless_suffixes(context, plan)
+        let mut rewriting = numbers::needless_suffixes(context, plan)?;
+        for (change, source) in plan.changes.iter().filter_map(|it| Some((it, it.after.as_ref()?)))
+        {
+            let file = File::of(source)?;
+            let is_new = |it: &Node| {
+                change
+                    .origins
+                    .at(range(*it).start())
+                    .is_some_and(|it| it.relation() != Some(Relation::Kept))
+            };
+            let blocks =
+                descendants(file.root()).filter(|it| it.kind() == "unsafe_block").filter(is_new);
+            rewriting.add(&file, blocks.filter_map(|it| without_unsafe(&file, it)).flatten());
+        }
+        Ok(rewriting)
     }
+}
+
+/// An `unsafe` block inside another is a warning. These leave only its expression.
+fn without_unsafe(file: &File, block: Node) -> Option<[Replacement; 2]> {
+    let mut around = ancestors(block).take_while(|it| it.kind() != "function_item");
+    around.find(|it| it.kind() == "unsafe_block")?;
+    let [only] = children(block.named_child(0)?)[..] else { return None };
+    let (whole, inner) = (range(block), range(file.tail(only)?));
+    let brackets = if file.needs_brackets(file.shape(only), block) { ["(", ")"] } else { ["", ""] };
+    let around =
+        [TextRange::new(whole.start(), inner.start()), TextRange::new(inner.end(), whole.end())];
+    Some([0, 1].map(|it| (around[it], brackets[it].into())))
 }
 
 /// The type of a variable or a field.

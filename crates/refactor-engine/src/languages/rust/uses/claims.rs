@@ -146,10 +146,13 @@ pub(crate) fn check_rename(
     }
     for proposal in proposals {
         let Proposal::Edits(source, edits) = proposal else { continue };
-        if let Some(edit) = edits
+        // The server takes a `super` for a mention of the module's name.
+        let mut edits = edits
             .edits()
             .iter()
-            .find(|edit| !only_respells(&source.text, edit, ledger.name(), new_name))
+            .filter(|it| !PRONOUNS.iter().any(|word| is_word(&source, it.range, word)));
+        if let Some(edit) =
+            edits.find(|edit| !only_respells(&source.text, edit, ledger.name(), new_name))
         {
             let problem = format!("`{}` is not what it would change there", ledger.name());
             return Err(session.mismatch(&source, edit.range.start(), &problem));

@@ -129,7 +129,7 @@ impl Uses {
             let is_wanted = |(id, entry): (usize, &Entry)| {
                 id == anchor
                     || claimed.contains(&id) && !entry.is_prose()
-                    || subject.admits(entry, &modules)
+                    || subject.admits(entry, &modules) && !subject.is_private_from(entry, &modules)
             };
             let wanted: Vec<_> = entries.iter().enumerate().map(is_wanted).collect();
             let inquiry = Inquiry { session, view, modules: &modules, entries: &entries };

@@ -108,19 +108,7 @@ impl Rules<'_> {
                 .all(|home| modules.target(home).kind == TargetKind::ProcMacro);
             return Ok(self.subject.visibility != Visibility::Public || exports_nothing);
         }
-        let placements = modules.placements(&self.entry.owner);
-        if self.subject.visibility != Visibility::Module
-            || !self.entry.is_compiled_in_place()
-            || self.entry.in_macro_body()
-            || placements.is_empty()
-        {
-            return Ok(false);
-        }
-        let inline = self.entry.tree()?.inline_modules_at(self.entry.offset_in_tree());
-        let sees = |home: &crate::languages::rust::Placement| {
-            placements.iter().any(|it| [&it.module[..], &inline].concat().starts_with(&home.module))
-        };
-        Ok(!self.subject.homes.is_empty() && !self.subject.homes.iter().any(sees))
+        Ok(self.subject.is_private_from(self.entry, modules))
     }
 
     /// A macro could make a free function of `a.name()`, but the server would have followed that.

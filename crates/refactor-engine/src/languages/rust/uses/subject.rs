@@ -87,6 +87,22 @@ impl Subject {
             && (self.visibility == Visibility::Public || self.is_in_same_crate(entry, modules))
     }
 
+    /// Whether the symbol is private to a module that the entry is not in.
+    pub fn is_private_from(&self, entry: &Entry, modules: &ModuleTree) -> bool {
+        let placements = modules.placements(&entry.owner);
+        let is_known = self.visibility == Visibility::Module
+            && entry.is_compiled_in_place()
+            && !entry.in_macro_body()
+            && !placements.is_empty()
+            && !self.homes.is_empty();
+        let Some(Ok(file)) = is_known.then(|| entry.tree()) else { return false };
+        let inline = file.inline_modules_at(entry.offset_in_tree());
+        let sees = |home: &Placement| {
+            placements.iter().any(|it| [&it.module[..], &inline].concat().starts_with(&home.module))
+        };
+        !self.homes.iter().any(sees)
+    }
+
     fn is_in_same_crate(&self, entry: &Entry, modules: &ModuleTree) -> bool {
         let placements = modules.placements(&entry.owner);
         match entry.setting {
