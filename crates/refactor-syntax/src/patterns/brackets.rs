@@ -112,7 +112,8 @@ impl Part {
                 operators.contains(&"??") && operators.iter().any(|it| ["||", "&&"].contains(it))
                     || is_continued(tree, id) && !self.is_continued && is_optional_chain(tree, id)
                     || operators[1] == "**" && kind == "unary_expression"
-                    || kind == "object" && tree.kind(id) == "statement_block"
+                    || kind == "object"
+                        && (tree.kind(id) == "statement_block" || opens_a_block(tree, id))
             }
         };
         !is_misread && !tree.nodes[id].is_error
@@ -139,6 +140,18 @@ fn breaks_its_line(tree: &Tree, id: Id) -> bool {
 
 fn is_conditional(kind: &str) -> bool {
     matches!(kind, "if_expression" | "while_expression" | "match_expression" | "for_expression")
+}
+
+/// Whether a `{` there would start a block.
+fn opens_a_block(tree: &Tree, id: Id) -> bool {
+    let start = tree.range(id).start();
+    let holder = tree
+        .ancestors(id)
+        .find(|it| tree.range(*it).start() < start || tree.kind(*it) == "expression_statement");
+    holder.is_some_and(|it| match tree.kind(it) {
+        "expression_statement" => tree.range(it).start() == start,
+        kind => kind == "arrow_function",
+    })
 }
 
 fn is_link(tree: &Tree, id: Id) -> bool {

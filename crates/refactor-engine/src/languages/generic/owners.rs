@@ -28,6 +28,9 @@ pub(super) struct Reach {
     pub is_an_attribute: bool,
     /// A string beside a lookup by a computed name, since its module is looked into like that.
     pub is_looked_up: bool,
+    /// Any string that is its name, since one stands in a file that names its module, and modules
+    /// are loaded by name.
+    pub is_registered: bool,
 }
 
 /// One declaration of the symbol.
@@ -109,6 +112,9 @@ impl Uses {
                 reach.is_an_attribute = uses.contains(&Indirect::Passed);
                 reach.is_looked_up = !uses.is_empty();
             }
+            let strings: Vec<_> =
+                open().filter(|it| it.usage == Usage::Text && it.is_a_whole_string()).collect();
+            reach.is_registered = self.may_be_registered(session, view, &strings)?;
         } else if open().any(|it| it.is_a_whole_string()) {
             for Owned { owner, .. } in self.owners(session, view)? {
                 reach.is_a_string |= owner.sort == Sort::Dictionary;
@@ -120,6 +126,28 @@ impl Uses {
             }
         }
         Ok(reach)
+    }
+
+    fn may_be_registered(
+        &self,
+        session: &Session,
+        view: &View,
+        strings: &[&Token],
+    ) -> Result<bool> {
+        let Some(declared) = self.ours().find(|it| it.declaration.is_some()) else {
+            return Ok(false);
+        };
+        let (home, module) =
+            (&declared.source, module_names(&declared.source.name).next().unwrap_or_default());
+        let names_it = |it: &&Token| {
+            it.source.path != home.path
+                && ["'", "\""]
+                    .iter()
+                    .any(|quote| it.source.text.contains(&format!("{module}{quote}")))
+        };
+        let loads =
+            |it: &Source| it.language.is_some_and(|language| language.loads_modules(&it.text));
+        Ok(strings.iter().any(names_it) && !self.files(session, view, loads)?.is_empty())
     }
 
     /// What is done with the modules that have the symbol. `Passed` if one of `attributes` may be

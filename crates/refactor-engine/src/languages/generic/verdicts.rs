@@ -227,6 +227,9 @@ impl<'a> Subject<'a> {
             Usage::Text | Usage::Lookup if self.reach.is_a_string && token.is_a_whole_string() => {
                 unresolved("it is a string, and so are the keys of this member's type")
             }
+            Usage::Text if self.reach.is_registered && token.is_a_whole_string() => unresolved(
+                "it is a string, which may be looked up in a module that is loaded by name",
+            ),
             Usage::Text if self.reach.is_a_key && token.role == Role::Entry => {
                 unresolved("it is a key, which may be passed on as an argument's name")
             }
