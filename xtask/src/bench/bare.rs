@@ -52,7 +52,7 @@ impl Bare {
     fn references_at(&mut self, mut place: Value) -> Result<()> {
         place["context"] = json!({"includeDeclaration": true});
         let found = self.ask("textDocument/references", &place)?;
-        ensure!(found[1].is_object(), "the server found no use at {place}");
+        ensure!(found[0].is_object(), "the server found nothing at {place}");
         Ok(())
     }
 

@@ -89,7 +89,18 @@ impl Context<'_> {
                     .all(|was| (&was.module, &was.names) != (&it.module, &it.names))
             })
         };
+        // Any other call is there for its value, which only a user of the new file could miss.
+        let mut registers = false;
+        unit.code().iter().for_each(|code| {
+            file.flow.visit(code, &mut |it| {
+                let is_a_decorator = file.source.text[..it.range.start().into()].ends_with('@')
+                    || file.source.text[it.range.start().into()..].starts_with('@');
+                registers |= it.range.contains_range(at.range)
+                    && (is_bare_call(it) || matches!(it.op, Op::Call(_)) && is_a_decorator);
+            })
+        });
         let is_stranded = effect == Effect::Possible
+            && registers
             && file.flow.family.loads_on_import()
             && units.files.iter().any(|it| it.old.is_none())
             && !units.files.iter().any(gains_an_import);

@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use refactor_syntax::rust::{Cfg, Generic, NamedType, written_attributes};
 use refactor_syntax::{Declaration, Kind};
-use refactor_text::TextRange;
 
 use super::destination::{Destination, Spot};
 use super::selection::{Named, holder, is_inherent};
@@ -74,8 +73,7 @@ pub(super) fn mentions(
     item: &Declaration,
     (home, own): &(Rc<Module>, Declaration),
 ) -> Result<Vec<NamedType>> {
-    let signature =
-        module.file.interface_at(item.name_range.start()).unwrap_or(TextRange::default());
+    let signature = module.file.interface_at(item.name_range.start()).unwrap_or_default();
     let words = module.file.words_named(&own.name, signature).into_iter();
     let written: Vec<_> = words.filter_map(|it| module.file.type_named_at(it.start())).collect();
     let asked: Vec<_> = written.iter().map(|it| module.source.location(it.name.start())).collect();
