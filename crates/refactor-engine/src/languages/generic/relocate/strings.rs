@@ -105,7 +105,9 @@ pub(super) fn follow_paths(users: &mut Users) -> Result<Vec<Location>> {
         let is_loaded = ["import_module(", "__import__(", "importorskip(", "automodule::", " -m"]
             .iter()
             .any(|it| lead.trim_end_matches(['"', '\'', ' ']).ends_with(it));
-        if old.contains('.') || is_loaded || member.is_some_and(|it| is_its(it.0)) {
+        // A module cannot be called, so that is a function of the same name.
+        let is_a_path = old.contains('.') && !source.text[at.end().into()..].starts_with('(');
+        if is_a_path || is_loaded || member.is_some_and(|it| is_its(it.0)) {
             users.changes.of(&source.path).edits.push(Edit::replace(at, &new));
             followed.extend(member.map(|it| source.location(it.1)));
         } else if lead.ends_with(['"', '\'', '`'])
