@@ -113,7 +113,12 @@ impl<'a> Comparison<'a> {
                 "has errors of its own type, and they would be converted in one step",
             )
         });
-        self.exits().and(counted).and(self.order(&pairs, is_motion)).and(judged).and(converted)
+        self.exits()
+            .and(self.patterns())
+            .and(counted)
+            .and(self.order(&pairs, is_motion))
+            .and(judged)
+            .and(converted)
     }
 
     fn is_motion(&self) -> bool {
@@ -134,6 +139,17 @@ impl<'a> Comparison<'a> {
                 || self.has_copies
                     && new.leaves.is_subset(&old.leaves)
                     && new.operations.keys().all(|it| old.operations.contains_key(it)))
+    }
+
+    /// A pattern that tests a value does not become a variable, which takes any.
+    fn patterns(&self) -> Verdict {
+        let (old, new) = (&self.before.arms, &self.after.arms);
+        let count = |arms: &[(Spot, bool)]| arms.iter().filter(|it| it.1).count();
+        let widened = old.iter().zip(new).find(|(was, is)| !was.1 && is.1);
+        match widened.filter(|_| old.len() == new.len() && count(old) < count(new)) {
+            Some((was, _)) => Verdict::Fault(was.0.clone(), "would match every value"),
+            None => Verdict::Same,
+        }
     }
 
     /// A `return` leaves the same function, and a `defer` waits for the same one.

@@ -66,6 +66,16 @@ fn judge(name: &str, around: &str, cases: &[(&str, &str, &str)]) {
 }
 
 #[test]
+fn a_pattern_does_not_become_a_variable() {
+    let after = "match k { v => { let v = 1; a() } _ => b() }";
+    judge(
+        "a.rs",
+        "fn f(k: u8) -> u8 { $ }",
+        &[("match k { 1 => a(), _ => b() }", after, "every value")],
+    );
+}
+
+#[test]
 fn an_optional_chain_skips_all_that_follows() {
     let cases = [
         ("return a?.b.c;", "const n = a?.b; return n.c;", "fault"),

@@ -306,6 +306,10 @@ impl<'t> Site<'_, 't> {
             .anchor(self.call.node)
             .map_or(range(self.call.node), |it| range(it.statement))
             .start();
+        // Each early `return` may become an assignment to the caller's variables.
+        let assigns = !self.callee.early_returns.is_empty() && !self.file.family.has_ownership();
+        let assignment = self.file.assignment(self.call.node).filter(|_| assigns);
+        let reach = range(assignment.map_or(self.call.node, |it| it.node));
         let function_range = function_around(self.call.node).map(range);
         for (index, variable) in locals.variables.iter().enumerate() {
             let is_own = range(function.node).contains_range(variable.scope) && !variable.is_type;
@@ -335,8 +339,7 @@ impl<'t> Site<'_, 't> {
             };
             let clashes =
                 self.locals.names.iter().filter(|it| text[it.range] == variable.name).any(|it| {
-                    range(self.call.node).contains_range(it.range)
-                        || is_outermost && is_near(it) && is_hidden(it)
+                    reach.contains_range(it.range) || is_outermost && is_near(it) && is_hidden(it)
                 });
             let new = match self.adopted.filter(|it| it.0 == index) {
                 Some((_, target)) => Some(self.file.copy(range(target), &[])),

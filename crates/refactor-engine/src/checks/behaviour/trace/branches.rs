@@ -49,6 +49,10 @@ impl Tracer<'_> {
                 } else {
                     ""
                 };
+            if label == "match" && !self.is_rehearsal {
+                let takes_all = matches!(head, Some(Op::Let(Pattern::Variable(it))) if !it.name.starts_with(char::is_uppercase));
+                self.trace.arms.push((self.spot(arm.range), takes_all));
+            }
             let own = Guard {
                 test: hash((guard.test, index ^ usize::from(is_negated), pattern)),
                 catches: label == "try",

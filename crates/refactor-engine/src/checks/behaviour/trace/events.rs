@@ -18,6 +18,8 @@ pub struct Trace {
     pub operations: BTreeMap<String, usize>,
     /// The same for branches, loops, closures and exits.
     pub control: BTreeMap<&'static str, usize>,
+    /// The arms of each `match`, with whether their pattern is a mere variable.
+    pub arms: Vec<(Spot, bool)>,
     /// Literals and globals.
     pub leaves: BTreeSet<String>,
     pub calls: Vec<CallSite>,

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use refactor_syntax::code::{
-    Function, descendants, field, has, is_block, is_field, is_function, is_loop, member,
-    projection, statements,
+    Function, always_leaves, descendants, ends_its_function, field, has, is_block, is_field,
+    is_function, is_loop, member, projection, statements,
 };
 use refactor_syntax::tree::{Node, ancestors, children, range};
 use refactor_text::{Edit, TextRange, TextSize, removals};
@@ -24,6 +24,17 @@ const OF_SLICES: &str = "len is_empty iter first last get contains chars bytes t
 type Mend = fn(&Context, &New) -> Result<Vec<Replacement>>;
 
 pub(super) fn plan(context: &Context, selection: &Selection, name: &str) -> Result<Plan> {
+    // The server would write code that cannot be reached.
+    if let Some(&last) =
+        selection.nodes.last().filter(|it| always_leaves(**it) && !ends_its_function(**it))
+    {
+        let hint = "leave its last statement out, or select the value that it returns";
+        return Err(selection.file.refusal(
+            last,
+            "the selection always leaves the code around it",
+            hint,
+        ));
+    }
     let (Context { session, view, language, .. }, file) = (*context, selection.file);
     let refusal = || {
         let hint = "select whole statements or one expression, inside a function that is compiled";
