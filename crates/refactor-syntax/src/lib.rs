@@ -23,6 +23,7 @@ mod outline;
 mod parse;
 pub mod patterns;
 mod python;
+mod recent;
 mod repair;
 pub mod rust;
 mod script;

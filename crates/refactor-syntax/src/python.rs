@@ -1,27 +1,43 @@
 //! Python 3, through Ruff's parser.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use ruff_python_ast::token::TokenKind;
-use ruff_python_ast::{ExceptHandler, Expr, PySourceType, Stmt};
-use ruff_python_parser::{Mode, lexer, parse_unchecked_source};
+use ruff_python_ast::{ExceptHandler, Expr, ModModule, PySourceType, Stmt};
+use ruff_python_parser::{Mode, Parsed, lexer, parse_unchecked_source};
 use ruff_text_size::Ranged;
 
 use crate::nesting::{self, Step};
 use crate::outline::Outline;
-use crate::{Kind, PastLimit, Reading, SyntaxError};
+use crate::recent::Recent;
+use crate::{Kind, Language, PastLimit, Reading, SyntaxError};
 
 /// A shorter text cannot nest deep enough to do harm, so it is measured from the parser's own
 /// tokens and not lexed twice.
 const HARMLESS_BYTES: usize = 64 << 10;
 
+thread_local!(static RECENT: Recent<Rc<Parsed<ModModule>>> = const { Recent::new() });
+
+fn recent(text: &str) -> Option<Rc<Parsed<ModModule>>> {
+    RECENT.with(|it| it.get(Language::Python, text))
+}
+
+/// The text must have passed [`read`], which refuses what nests too deep for the parser.
+pub(crate) fn parse(text: &str) -> Rc<Parsed<ModModule>> {
+    recent(text).unwrap_or_else(|| {
+        let parsed = Rc::new(parse_unchecked_source(text, PySourceType::Python));
+        RECENT.with(|it| it.keep(Language::Python, text, parsed))
+    })
+}
+
 pub(crate) fn read(text: &str, outline: Option<&mut Outline>) -> Result<Reading, PastLimit> {
-    if text.len() > HARMLESS_BYTES {
+    if text.len() > HARMLESS_BYTES && recent(text).is_none() {
         let mut lexer = lexer::lex(text, Mode::Module);
         let kinds = std::iter::repeat_with(|| lexer.next_token());
         nesting::check(kinds.take_while(|kind| *kind != TokenKind::EndOfFile).map(step))?;
     }
-    let parsed = parse_unchecked_source(text, PySourceType::Python);
+    let parsed = parse(text);
     nesting::check(parsed.tokens().iter().map(|token| step(token.kind())))?;
     if let Some(outline) = outline {
         declare(outline, parsed.suite());

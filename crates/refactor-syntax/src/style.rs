@@ -1,7 +1,6 @@
 //! The comment, comma and indentation rules that inserting text must follow in each language.
 
 use refactor_text::{TextRange, range_of};
-use ruff_python_ast::PySourceType;
 use ruff_python_ast::token::TokenKind;
 use ruff_text_size::Ranged;
 
@@ -137,14 +136,14 @@ fn length_before_hash_comments(text: &str) -> usize {
 
 fn python_code_length(text: &str) -> usize {
     use TokenKind::{Dedent, Indent, Newline};
-    let parsed = ruff_python_parser::parse_unchecked_source(text, PySourceType::Python);
+    let parsed = crate::python::parse(text);
     let is_code = |kind: TokenKind| !kind.is_trivia() && !matches!(kind, Newline | Indent | Dedent);
     parsed.tokens().iter().rfind(|it| is_code(it.kind())).map_or(0, |it| it.end().into())
 }
 
 /// A docstring is indented with its code, so it is left out.
 fn python_literals(text: &str) -> Vec<TextRange> {
-    let parsed = ruff_python_parser::parse_unchecked_source(text, PySourceType::Python);
+    let parsed = crate::python::parse(text);
     let strings = parsed.tokens().windows(2).filter(|pair| match pair[1].kind() {
         TokenKind::String => pair[0].kind() != TokenKind::Indent,
         kind => matches!(kind, TokenKind::FStringMiddle | TokenKind::TStringMiddle),

@@ -11,6 +11,7 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use crate::normalized::line_at;
 use crate::outline::Outline;
+use crate::recent::Recent;
 use crate::{Language, PastLimit, Reading, SyntaxError, TooDeep};
 
 /// Recovery from errors can take quadratic time.
@@ -66,6 +67,14 @@ pub(crate) fn grammar(language: Language) -> Option<tree_sitter::Language> {
 
 /// `language` must have a [`grammar`].
 pub(crate) fn parse(language: Language, text: &str) -> Result<Tree, PastLimit> {
+    thread_local!(static RECENT: Recent<Tree> = const { Recent::new() });
+    RECENT.with(|recent| match recent.get(language, text) {
+        Some(tree) => Ok(tree),
+        None => Ok(recent.keep(language, text, parse_anew(language, text)?)),
+    })
+}
+
+fn parse_anew(language: Language, text: &str) -> Result<Tree, PastLimit> {
     let grammar = grammar(language).expect("callers name a language with a grammar");
     let mut parser = Parser::new();
     parser.set_language(&grammar).expect("the grammars are built with the library");

@@ -6,8 +6,7 @@ use oxc_ast::ast::Expression;
 use oxc_ast_visit::Visit;
 use oxc_span::{GetSpan, Span};
 use refactor_text::{TextRange, whole_words};
-use ruff_python_ast::{PySourceType, Stmt};
-use ruff_python_parser::parse_unchecked_source;
+use ruff_python_ast::Stmt;
 use ruff_text_size::Ranged;
 use tree_sitter::Node;
 
@@ -152,7 +151,7 @@ impl Language {
                 new.and(Some("parsed JSON is taken to be of its type"))
             }
             Self::Python => {
-                let parsed = parse_unchecked_source(text, PySourceType::Python);
+                let parsed = crate::python::parse(text);
                 in_python(parsed.suite(), declaration)
             }
             _ => None,

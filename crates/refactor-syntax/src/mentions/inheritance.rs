@@ -6,8 +6,7 @@ use oxc_ast_visit::Visit;
 use oxc_span::{GetSpan, Span};
 use refactor_text::{Edit, TextRange, TextSize, line_start, size_of};
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
-use ruff_python_ast::{Expr, ExprContext, PySourceType, Stmt};
-use ruff_python_parser::parse_unchecked_source;
+use ruff_python_ast::{Expr, ExprContext, Stmt};
 use ruff_text_size::Ranged;
 
 use crate::Language;
@@ -107,7 +106,7 @@ impl<'a> Visit<'a> for Subclasses<'_> {
 }
 
 fn in_python(text: &str, name: &str) -> Vec<Inheritance> {
-    let parsed = parse_unchecked_source(text, PySourceType::Python);
+    let parsed = crate::python::parse(text);
     let mut classes =
         Classes { text, name, members: Vec::new(), is_in_class_body: false, found: Vec::new() };
     classes.visit_body(parsed.suite());

@@ -6,8 +6,7 @@ use oxc_ast::AstKind;
 use oxc_ast_visit::Visit;
 use oxc_span::Span;
 use refactor_text::{TextRange, range_of};
-use ruff_python_ast::{PySourceType, Stmt, StmtClassDef};
-use ruff_python_parser::parse_unchecked_source;
+use ruff_python_ast::{Stmt, StmtClassDef};
 use ruff_text_size::Ranged;
 use tree_sitter::Node;
 
@@ -113,7 +112,7 @@ impl Language {
             (declaration.name_range.into(), declaration.range.into());
         match self {
             Python => {
-                let parsed = parse_unchecked_source(text, PySourceType::Python);
+                let parsed = crate::python::parse(text);
                 let is_nested = |it: &Stmt| usize::from(it.start()) < whole.start;
                 let may_be_empty =
                     parsed.suite().len() == 1 && !parsed.suite().iter().any(is_nested);

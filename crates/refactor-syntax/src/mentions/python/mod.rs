@@ -7,10 +7,7 @@ pub(super) mod probes;
 use refactor_text::{TextRange, is_word_char, line_start};
 use ruff_python_ast::token::{Token, TokenKind};
 use ruff_python_ast::visitor::{self, Visitor};
-use ruff_python_ast::{
-    Alias, Expr, ExprCall, Keyword, Parameter, PatternKeyword, PySourceType, Stmt,
-};
-use ruff_python_parser::parse_unchecked_source;
+use ruff_python_ast::{Alias, Expr, ExprCall, Keyword, Parameter, PatternKeyword, Stmt};
 use ruff_text_size::Ranged;
 
 use self::imports::Imports;
@@ -40,7 +37,7 @@ const REFLECTION: &[&str] = &[
 const EVALUATION: &[&str] = &["eval", "exec", "locals"];
 
 pub(super) fn usages(text: &str, name: &str, words: &[TextRange]) -> Usages {
-    let parsed = parse_unchecked_source(text, PySourceType::Python);
+    let parsed = crate::python::parse(text);
     let tokens: &[Token] = parsed.tokens();
     let usage = |word: &TextRange| {
         let at = tokens.partition_point(|it| usize::from(it.end()) <= usize::from(word.start()));
@@ -130,7 +127,7 @@ fn in_string(text: &str, word: TextRange, tokens: &[Token], at: usize) -> Option
 
 /// Whether a word of a doctest's line is in a comment, or in a string that nothing looks up.
 fn is_prose_in_example(line: &str, at: usize) -> bool {
-    let parsed = parse_unchecked_source(line, PySourceType::Python);
+    let parsed = crate::python::parse(line);
     let tokens = parsed.tokens();
     let is_run = |it: &Token| [REFLECTION, EVALUATION].concat().contains(&&line[it.range()]);
     match tokens.iter().find(|it| usize::from(it.end()) > at).map(Token::kind) {

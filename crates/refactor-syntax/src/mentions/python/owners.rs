@@ -3,8 +3,7 @@
 use refactor_text::{TextRange, TextSize, range_of, size_of, whole_words};
 use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
-use ruff_python_ast::{Expr, ExprCall, PySourceType, Stmt, StmtClassDef, StmtFunctionDef};
-use ruff_python_parser::parse_unchecked_source;
+use ruff_python_ast::{Expr, ExprCall, Stmt, StmtClassDef, StmtFunctionDef};
 use ruff_text_size::Ranged;
 
 use super::imports::Imports;
@@ -31,7 +30,7 @@ fn around(suite: &[Stmt], at: TextSize) -> Vec<&Stmt> {
 }
 
 pub(in crate::mentions) fn class_at(text: &str, at: TextSize) -> Option<Owner> {
-    let parsed = parse_unchecked_source(text, PySourceType::Python);
+    let parsed = crate::python::parse(text);
     Some(of_class(around(parsed.suite(), at).last()?.as_class_def_stmt()?))
 }
 
@@ -52,7 +51,7 @@ fn of_class(class: &StmtClassDef) -> Owner {
 
 /// `at` is a declaration, a parameter or `self.name`.
 pub(in crate::mentions) fn owner(text: &str, at: TextSize, module: &str) -> Option<Owner> {
-    let parsed = parse_unchecked_source(text, PySourceType::Python);
+    let parsed = crate::python::parse(text);
     let starts_there = |it: &dyn Ranged| size_of(it.start().into()) == at;
     let mut scopes = around(parsed.suite(), at);
     scopes.pop_if(|it| match it {
@@ -90,7 +89,7 @@ pub(in crate::mentions) fn uses(
     owner: &Owner,
     member: &str,
 ) -> Vec<(TextRange, Indirect)> {
-    let parsed = parse_unchecked_source(text, PySourceType::Python);
+    let parsed = crate::python::parse(text);
     let mut search = Search {
         owner,
         imports: Imports::of(parsed.suite()),

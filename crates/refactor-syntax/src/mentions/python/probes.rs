@@ -8,8 +8,7 @@
 use refactor_text::{Edit, TextSize, is_word_char, size_of, whole_words};
 use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
-use ruff_python_ast::{Expr, PySourceType, Stmt};
-use ruff_python_parser::parse_unchecked_source;
+use ruff_python_ast::{Expr, Stmt};
 use ruff_text_size::Ranged;
 
 use super::imports::Imports;
@@ -36,7 +35,7 @@ pub struct Probes {
 }
 
 pub(in crate::mentions) fn probes(text: &str, name: &str) -> Probes {
-    let parsed = parse_unchecked_source(text, PySourceType::Python);
+    let parsed = crate::python::parse(text);
     let end = Probe { edit: Edit::insert(TextSize::of(text), "\n"), asked: Vec::new() };
     let imports = Imports::of(parsed.suite());
     let mut writer = Writer { text, name, imports, found: Probes::default(), end };
@@ -131,7 +130,7 @@ impl Writer<'_> {
             code += source.trim_end();
             code += "\n";
         }
-        let is_code = || parse_unchecked_source(&code, PySourceType::Python).errors().is_empty();
+        let is_code = || crate::python::parse(&code).errors().is_empty();
         if !asked.is_empty() && is_code() {
             let shift = self.end.edit.new.len();
             let asked = asked.into_iter().map(|(word, at)| (size_of(word), size_of(shift + at)));
