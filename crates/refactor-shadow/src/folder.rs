@@ -25,6 +25,8 @@ pub struct Folder {
     lock: File,
     /// The shadows of the repository's other work trees.
     pub siblings: Vec<Sibling>,
+    /// The folders of installed packages whose copies hold links, by their real paths.
+    pub linked: Vec<PathBuf>,
 }
 
 pub struct Sibling {
@@ -36,15 +38,7 @@ impl Folder {
     pub fn lock(dir: &Path, root: &Path, budget: &Budget) -> Result<Self> {
         let mut announced = false;
         loop {
-            // Private, since it holds copies of files whatever their own permissions.
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(dir)
-                .map_err(ShadowError::state)?;
-            if let Some(folder) = Self::try_lock(dir).map_err(ShadowError::state)? {
-                fs::write(folder.path(ROOT), root.as_os_str().as_bytes())
-                    .map_err(ShadowError::state)?;
+            if let Some(folder) = Self::claim(dir, root)? {
                 return Ok(folder);
             }
             if !std::mem::replace(&mut announced, true) {
@@ -52,6 +46,17 @@ impl Folder {
             }
             budget.sleep(Budget::TICK)?;
         }
+    }
+
+    /// `None` if another holds it.
+    pub fn claim(dir: &Path, root: &Path) -> Result<Option<Self>> {
+        // Private, since it holds copies of files whatever their own permissions.
+        DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(ShadowError::state)?;
+        let Some(folder) = Self::try_lock(dir).map_err(ShadowError::state)? else {
+            return Ok(None);
+        };
+        fs::write(folder.path(ROOT), root.as_os_str().as_bytes()).map_err(ShadowError::state)?;
+        Ok(Some(folder))
     }
 
     fn try_lock(dir: &Path) -> io::Result<Option<Self>> {
@@ -63,7 +68,8 @@ impl Folder {
             Err(TryLockError::Error(error)) => return Err(error),
         }
         // Pruning may have unlinked the file between our opening and locking it.
-        Ok((lock.metadata()?.nlink() > 0).then_some(Self { dir, lock, siblings: Vec::new() }))
+        let (siblings, linked) = Default::default();
+        Ok((lock.metadata()?.nlink() > 0).then_some(Self { dir, lock, siblings, linked }))
     }
 
     pub fn dir(&self) -> &Path {

@@ -55,14 +55,10 @@ impl Shadow {
         budget: &Budget,
         work: impl FnOnce(&mut ShadowTree) -> T,
     ) -> Result<T, ShadowError> {
-        Ok(work(&mut self.copy(job, budget)?))
-    }
-
-    /// Updates the copy with the job's overlay. Nothing else can use it until the result is dropped.
-    pub fn copy(&self, job: &Job, budget: &Budget) -> Result<ShadowTree, ShadowError> {
         let (root, folder, mut cache) = self.lock(budget)?;
-        Mirror::update(&folder, &mut cache, &root, job, &[], budget)?;
-        Ok(ShadowTree::new(folder, &root))
+        let mut tree = ShadowTree::new(folder, &root);
+        tree.update(&mut cache, job, budget)?;
+        Ok(work(&mut tree))
     }
 
     /// Waits for exclusive use of the shadow, and also returns the canonical root.

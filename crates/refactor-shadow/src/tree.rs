@@ -4,21 +4,29 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use refactor_process::Budget;
+
+use crate::Job;
+use crate::error::Result;
 use crate::folder::Folder;
+use crate::mirror::{FolderCache, Mirror};
 use crate::paths::PathMap;
 
 /// The real tree with a job's overlay on top, for as long as this lives.
 pub struct ShadowTree {
     path_map: PathMap,
     root: PathBuf,
-    linked: Vec<PathBuf>,
-    _lock: Folder,
+    folder: Folder,
 }
 
 impl ShadowTree {
     pub(crate) fn new(folder: Folder, root: &Path) -> Self {
         let path_map = PathMap::new(folder.dir());
-        Self { path_map, root: root.to_owned(), linked: Vec::new(), _lock: folder }
+        Self { path_map, root: root.to_owned(), folder }
+    }
+
+    pub(crate) fn update(&self, cache: &mut FolderCache, job: &Job, budget: &Budget) -> Result<()> {
+        Mirror::update(&self.folder, cache, &self.root, job, &[], budget).map(drop)
     }
 
     pub fn path_of(&self, real: &Path) -> PathBuf {
@@ -38,10 +46,9 @@ impl ShadowTree {
     /// package is linked by itself, so that a cache written beside them stays in the copy, and one
     /// that is part of the root is read from the copy.
     pub fn link_packages(&mut self, real: &Path) -> std::io::Result<()> {
-        let copy = self.path_of(real);
-        if real.is_dir() && !self.linked.contains(&copy) {
-            let _ = fs::remove_dir_all(&copy);
-            self.linked.push(copy);
+        if real.is_dir() && !self.folder.linked.iter().any(|it| it == real) {
+            let _ = fs::remove_dir_all(self.path_of(real));
+            self.folder.linked.push(real.to_owned());
             self.link_entries(real, real)?;
         }
         Ok(())
@@ -49,7 +56,7 @@ impl ShadowTree {
 
     /// Gives the copy its own text of a file among linked packages, and says whether it is one.
     pub fn replace_linked(&self, real: &Path, text: &str) -> std::io::Result<bool> {
-        let is_linked = |it: &&Path| self.linked.contains(&self.path_of(it));
+        let is_linked = |it: &&Path| self.folder.linked.iter().any(|own| own == it);
         let Some(installed) = real.ancestors().skip(1).find(is_linked) else { return Ok(false) };
         let below = Vec::from_iter(real.ancestors().take_while(|it| *it != installed));
         // From the top down, so that nothing is ever changed through a link.
@@ -93,8 +100,8 @@ fn is_hidden(path: &Path) -> bool {
 
 impl Drop for ShadowTree {
     fn drop(&mut self) {
-        for folder in &self.linked {
-            let _ = fs::remove_dir_all(folder);
+        for folder in &self.folder.linked {
+            let _ = fs::remove_dir_all(self.path_of(folder));
         }
     }
 }

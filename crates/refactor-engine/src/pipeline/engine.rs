@@ -142,8 +142,8 @@ impl Engine {
     }
 
     pub fn shadow_bytes(&self) -> Option<u64> {
-        let sizes = [self.state.shadow.size(), self.state.servers_shadow().size()];
-        sizes.into_iter().flatten().reduce(|a, b| a + b)
+        let all = State::shadows_in(self.state.store.dir());
+        all.filter_map(|it| Shadow::new(&it, &self.state.root).size()).reduce(|a, b| a + b)
     }
 
     pub fn state_dir(&self) -> Result<PathBuf> {
@@ -158,5 +158,5 @@ pub fn clean(home: &Path, all: bool) -> u64 {
 
 fn shadows(home: &Path) -> Vec<PathBuf> {
     let roots = home.read_dir().into_iter().flatten().flatten();
-    roots.flat_map(|it| State::shadows_in(it.path())).collect()
+    roots.flat_map(|it| State::shadows_in(&it.path())).collect()
 }

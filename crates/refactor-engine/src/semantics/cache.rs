@@ -98,7 +98,7 @@ impl Cache {
     }
 
     pub fn reload(&self, language: &dyn Language) {
-        self.servers.get(&language.profile().name).iter_mut().for_each(|it| it.reload());
+        self.servers.reload(&language.profile().name);
     }
 
     /// Takes back any overlay, and frees memory.

@@ -1,26 +1,22 @@
 //! Servers for views that hold a new file. ty and tsserver look for a module on disk, whatever text
-//! they have been sent, and the user's tree must stay untouched. So a second server is started in a
-//! copy of the tree, in which such files can be made. It takes all later questions of the session.
+//! they have been sent, and the user's tree must stay untouched. So a second server runs in a copy
+//! of the tree, in which such files can be made. It takes all later questions of the session, and is
+//! kept for the next one that needs it.
 
 use std::cell::RefMut;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use refactor_shadow::{Job, ShadowTree};
+use refactor_shadow::KeptTree;
 
 use super::language::Language;
 use super::packages::link_packages;
 use super::running::Running;
+use super::servers::CopyServer;
 use super::session::Session;
 use crate::api::{Error, Result};
 use crate::workspace::View;
-
-pub(super) struct CopyServers {
-    /// Before the tree, so that they end before it is let go.
-    running: Vec<Running>,
-    tree: ShadowTree,
-}
 
 /// Empty files in the copy. They last for one question, since the next view may lack them.
 #[derive(Default)]
@@ -33,12 +29,14 @@ impl Drop for EmptyFiles {
 }
 
 impl Session<'_> {
+    /// The server in the copy, once this session has turned to it.
     pub(super) fn copy_server(&self, language: &dyn Language) -> Option<RefMut<'_, Running>> {
-        let is_own = |it: &&mut Running| it.profile.name == language.profile().name;
-        RefMut::filter_map(self.copy_servers.borrow_mut(), |all| {
-            all.as_mut()?.running.iter_mut().find(is_own)
-        })
-        .ok()
+        Some(RefMut::map(self.copy_in_use(language)?, |it| &mut it.running))
+    }
+
+    fn copy_in_use(&self, language: &dyn Language) -> Option<RefMut<'_, CopyServer>> {
+        let name = &language.profile().name;
+        self.in_copies.borrow().contains(name).then(|| self.cache.servers.copy(name))?
     }
 
     /// Makes sure that the language's server finds the view's new files.
@@ -58,11 +56,11 @@ impl Session<'_> {
         if new.is_empty() {
             return Ok(made);
         }
-        if self.copy_server(language).is_none() {
-            self.add_copy_server(language)?;
+        if self.copy_in_use(language).is_none() {
+            self.turn_to_copy(language)?;
         }
-        let mut all = self.copy_servers.borrow_mut();
-        let Some(CopyServers { running, tree }) = &mut *all else { return Ok(made) };
+        let Some(mut copy) = self.copy_in_use(language) else { return Ok(made) };
+        let CopyServer { running, kept: KeptTree { tree, .. } } = &mut *copy;
         for file in new.iter().map(|it| tree.path_of(it)) {
             let missing = Vec::from_iter(file.ancestors().skip(1).take_while(|it| !it.exists()));
             // A link among the installed packages leads back to the real tree.
@@ -72,8 +70,7 @@ impl Session<'_> {
             }
             for folder in missing.into_iter().rev() {
                 fs::create_dir(folder).map_err(|cause| Error::io("create", folder, &cause))?;
-                let real = tree.real(folder).unwrap_or_default();
-                running.iter_mut().for_each(|it| it.add_folder(real.clone()));
+                running.add_folder(tree.real(folder).unwrap_or_default());
             }
             // Where it cannot be made, the server reports the module as missing.
             made.0.extend(File::create_new(&file).is_ok().then_some(file));
@@ -81,24 +78,42 @@ impl Session<'_> {
         Ok(made)
     }
 
-    fn add_copy_server(&self, language: &dyn Language) -> Result<()> {
-        let (task, root, mut original) = (self.task, &self.files().root, self.running(language)?);
-        let mut environment = original.environment().clone();
-        let mut all = match self.copy_servers.take() {
-            Some(all) => all,
-            None => {
-                let job = Job::unchanged(&environment);
-                let tree = task.state.servers_shadow().copy(&job, task.budget)?;
-                CopyServers { running: Vec::new(), tree }
+    fn turn_to_copy(&self, language: &dyn Language) -> Result<()> {
+        let (name, budget) = (&language.profile().name, self.task.budget);
+        let _step = budget.step("update the server's copy");
+        // First, since a change of the setting ends both servers.
+        drop(self.running(language)?);
+        // A changed project may have other packages to link.
+        let earlier =
+            self.cache.servers.set_copy(name, None).filter(|it| !it.running.is_outdated());
+        let mut original = self.running(language)?;
+        let copy = match earlier {
+            Some(mut copy) => {
+                copy.kept.update(original.environment(), budget)?;
+                copy.running.open(&original.given_files(self.files(), budget)?);
+                copy
             }
+            None => self.start_in_copy(&mut original)?,
         };
+        drop(original);
+        self.cache.servers.set_copy(name, Some(copy));
+        self.in_copies.borrow_mut().push(name.clone());
+        Ok(())
+    }
+
+    fn start_in_copy(&self, original: &mut Running) -> Result<CopyServer> {
+        let (root, budget) = (&self.files().root, self.task.budget);
+        let (mut kept, mut environment) =
+            (self.task.state.claim_copy()?, original.environment().clone());
+        kept.update(&environment, budget)?;
         let projects = original.project_files.keys().filter_map(|it| it.parent());
         for project in BTreeSet::from_iter(projects.chain([root.as_path()])) {
-            link_packages(&mut all.tree, &original.profile, (root, project), &mut environment)?;
+            link_packages(&mut kept.tree, &original.profile, (root, project), &mut environment)?;
         }
-        let top = all.tree.path_of(Path::new("/"));
-        all.running.push(original.in_copy(self.files(), (&top, environment), task.budget)?);
-        self.copy_servers.replace(Some(all));
-        Ok(())
+        let top = kept.tree.path_of(Path::new("/"));
+        Ok(CopyServer {
+            running: original.in_copy(self.files(), (&top, environment), budget)?,
+            kept,
+        })
     }
 }

@@ -97,12 +97,37 @@ impl Running {
         (top, environment): (&Path, Environment),
         budget: &Budget,
     ) -> Result<Self, Stopped> {
+        let server = self.caught_up(files, budget, |it| it.in_copy(top, environment))?;
+        let host = Host::new(server, &files.root, top.to_owned()).into();
+        let own =
+            Self::new(self.profile.clone(), (host, self.user), false, self.project_files.clone());
+        Ok(Self { overlaid: self.overlaid.clone(), unlisted: self.unlisted.clone(), ..own })
+    }
+
+    /// See [`Server::given_files`].
+    pub(super) fn given_files(
+        &mut self,
+        files: &Files,
+        budget: &Budget,
+    ) -> Result<Vec<PathBuf>, Stopped> {
+        self.caught_up(files, budget, Server::given_files)
+    }
+
+    fn caught_up<T>(
+        &mut self,
+        files: &Files,
+        budget: &Budget,
+        read: impl FnOnce(&Server) -> T,
+    ) -> Result<T, Stopped> {
         let host = self.host.clone();
         let mut loaded = host.take_turn(self.user, budget)?.ok_or(Stopped::TimedOut)?;
         self.catch_up(&mut loaded, files, self.is_shared_beyond(&host));
-        let copy = Host::new(loaded.server.in_copy(top, environment), &files.root, top.to_owned());
-        let own = Self::new(self.profile.clone(), (copy.into(), self.user), false, HashMap::new());
-        Ok(Self { overlaid: self.overlaid.clone(), unlisted: self.unlisted.clone(), ..own })
+        Ok(read(&loaded.server))
+    }
+
+    /// Whether the project has changed since the server loaded it.
+    pub(super) fn is_outdated(&self) -> bool {
+        self.untold.reloads
     }
 
     pub(super) fn forget_answers(&mut self) {

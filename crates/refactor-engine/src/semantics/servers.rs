@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use refactor_lsp::{Monitor, Profile, Server};
 use refactor_process::{Budget, Environment};
+use refactor_shadow::KeptTree;
 
 use super::language::Language;
 use super::pool::{Host, Offer, Terms, User};
@@ -42,6 +43,20 @@ struct Entry {
     search_path: Vec<PathBuf>,
     /// Whether it had loaded everything when it last answered.
     is_well: bool,
+    copy: Option<CopyServer>,
+}
+
+/// A second server, for views that hold a new file.
+pub(super) struct CopyServer {
+    /// Before the tree, so that it ends before that is let go.
+    pub running: Running,
+    pub kept: KeptTree,
+}
+
+impl Entry {
+    fn all(&mut self) -> impl Iterator<Item = &mut Running> {
+        std::iter::once(&mut self.running).chain(self.copy.as_mut().map(|it| &mut it.running))
+    }
 }
 
 /// One for each language that has been needed.
@@ -73,12 +88,27 @@ impl Servers {
         Some(RefMut::map(self.entry(name)?, |it| &mut it.running))
     }
 
+    pub(super) fn copy(&self, name: &str) -> Option<RefMut<'_, CopyServer>> {
+        RefMut::filter_map(self.entry(name)?, |it| it.copy.as_mut()).ok()
+    }
+
+    /// Gives the one that it had.
+    pub(super) fn set_copy(&self, name: &str, copy: Option<CopyServer>) -> Option<CopyServer> {
+        let earlier = std::mem::replace(&mut self.entry(name)?.copy, copy);
+        self.list_monitors();
+        earlier
+    }
+
+    pub fn reload(&self, name: &str) {
+        self.entry(name).iter_mut().flat_map(|it| it.all()).for_each(Running::reload);
+    }
+
     pub(super) fn set_well(&self, name: &str, is_well: bool) {
         self.entry(name).iter_mut().for_each(|it| it.is_well = is_well);
     }
 
     fn each(&self, action: impl FnMut(&mut Running)) {
-        self.entries.borrow_mut().iter_mut().map(|it| &mut it.running).for_each(action);
+        self.entries.borrow_mut().iter_mut().flat_map(Entry::all).for_each(action);
     }
 
     /// Passes on what has changed on disk.
@@ -89,10 +119,11 @@ impl Servers {
         });
     }
 
-    /// Takes back any overlay, and sets the servers to work on the disk's text.
+    /// Takes back any overlay, and sets the servers to work on the disk's text. One in a copy is
+    /// told nothing until that copy is updated.
     pub fn rest(&self, files: &Files, budget: &Budget) {
         self.departure.take();
-        self.each(|running| running.rest(files, budget));
+        self.entries.borrow_mut().iter_mut().for_each(|it| it.running.rest(files, budget));
     }
 
     /// Makes the next request ask the servers themselves, whatever they have answered before.
@@ -123,11 +154,15 @@ impl Servers {
     }
 
     fn replace(&self, name: &str, entry: Option<Entry>) {
-        let mut entries = self.entries.borrow_mut();
-        entries.retain(|it| it.running.profile.name != name);
-        entries.extend(entry);
-        *self.monitors.lock().unwrap_or_else(PoisonError::into_inner) =
-            entries.iter().map(|it| it.running.host.monitor.clone()).collect();
+        self.entries.borrow_mut().retain(|it| it.running.profile.name != name);
+        self.entries.borrow_mut().extend(entry);
+        self.list_monitors();
+    }
+
+    fn list_monitors(&self) {
+        let mut all = Vec::new();
+        self.each(|running| all.push(running.host.monitor.clone()));
+        *self.monitors.lock().unwrap_or_else(PoisonError::into_inner) = all;
     }
 }
 
@@ -157,7 +192,7 @@ impl Session<'_> {
             None => {
                 servers.replace(name, None);
                 let running = self.find_server(language, &setting)?;
-                let entry = Entry { running, setting, search_path, is_well: false };
+                let entry = Entry { running, setting, search_path, is_well: false, copy: None };
                 servers.replace(name, Some(entry));
                 Ok(())
             }

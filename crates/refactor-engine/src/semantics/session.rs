@@ -7,7 +7,6 @@ use std::sync::{Arc, MutexGuard};
 use refactor_disk::{ChangeKind, Tracker};
 
 use super::cache::Cache;
-use super::copy_servers::CopyServers;
 use super::language::Language;
 use super::ledger::Ledger;
 use super::task::Task;
@@ -22,7 +21,8 @@ pub(crate) struct Session<'a> {
     pub(super) ready_servers: RefCell<Vec<String>>,
     /// The ledgers that planners have settled. The checks learn from them what a plan depends on.
     pub(super) ledgers: RefCell<Vec<Ledger>>,
-    pub(super) copy_servers: RefCell<Option<CopyServers>>,
+    /// The servers whose questions go to the one in a copy of the tree.
+    pub(super) in_copies: RefCell<Vec<String>>,
     /// Files about which the server has said something untrue.
     doubted: RefCell<Vec<PathBuf>>,
 }
@@ -45,15 +45,8 @@ impl<'a> Task<'a> {
             );
             self.warn(WarningKind::Link, message, Vec::new());
         }
-        let (ready_servers, ledgers, doubted) = Default::default();
-        Ok(Session {
-            task: self,
-            cache,
-            ready_servers,
-            ledgers,
-            doubted,
-            copy_servers: Default::default(),
-        })
+        let (ready_servers, ledgers, in_copies, doubted) = Default::default();
+        Ok(Session { task: self, cache, ready_servers, ledgers, in_copies, doubted })
     }
 }
 
@@ -137,7 +130,7 @@ impl Session<'_> {
         }
         self.task.report.replace(report);
         self.ledgers.take();
-        self.copy_servers.take();
+        self.in_copies.take().iter().for_each(|it| _ = self.cache.servers.set_copy(it, None));
         self.ready_servers.take();
         self.cache.sync(self.task.budget)?;
         for path in doubted {

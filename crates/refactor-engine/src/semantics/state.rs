@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use refactor_disk::Store;
 use refactor_process::Budget;
-use refactor_shadow::Shadow;
+use refactor_shadow::{KeptTree, Shadow};
 
 use super::cache::{Cache, Lifetime, Registry};
 use super::pool::{Attempts, Pool};
@@ -13,8 +13,10 @@ use super::servers::Monitors;
 use crate::api::Result;
 use crate::workspace::Settings;
 
-/// The folders, in a root's state, of the compilers' copy of the tree and of the servers'.
-const SHADOWS: [&str; 2] = ["shadow", "server-copy"];
+/// The folder, in a root's state, of the compilers' copy of the tree.
+const SHADOW: &str = "shadow";
+/// Each server that runs in a copy has a folder of this name, with a number.
+const SERVER_COPY: &str = "server-copy";
 
 pub(crate) struct State {
     pub root: PathBuf,
@@ -32,8 +34,7 @@ impl State {
     pub fn new(root: &Path, home: &Path, lifetime: Lifetime, registry: Registry) -> Self {
         let (store, monitors) = (Store::new(home, root), Monitors::default());
         let home = home.to_owned();
-        let shadow =
-            Shadow::among(move |root| Store::new(&home, root).dir().join(SHADOWS[0]), root);
+        let shadow = Shadow::among(move |root| Store::new(&home, root).dir().join(SHADOW), root);
         let cache = Mutex::new(Cache::new(root, lifetime, registry, monitors.clone()));
         Self {
             root: root.to_owned(),
@@ -48,13 +49,22 @@ impl State {
         }
     }
 
-    /// The compiler may be at work in the other one.
-    pub fn servers_shadow(&self) -> Shadow {
-        Shadow::new(&self.store.dir().join(SHADOWS[1]), &self.root)
+    /// The first folder for a server's copy that no other server has, in any process.
+    pub fn claim_copy(&self) -> Result<KeptTree> {
+        let mut number = 0;
+        loop {
+            number += 1;
+            let dir = self.store.dir().join(format!("{SERVER_COPY}-{number}"));
+            if let Some(kept) = KeptTree::claim(&dir, &self.root)? {
+                return Ok(kept);
+            }
+        }
     }
 
-    pub fn shadows_in(state_dir: PathBuf) -> [PathBuf; 2] {
-        SHADOWS.map(|it| state_dir.join(it))
+    pub fn shadows_in(state_dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+        let entries = state_dir.read_dir().into_iter().flatten().flatten();
+        let is_one = |name: &str| name == SHADOW || name.starts_with(SERVER_COPY);
+        entries.filter(move |it| it.file_name().to_str().is_some_and(is_one)).map(|it| it.path())
     }
 
     pub fn state_dir(&self) -> Result<PathBuf> {

@@ -74,7 +74,7 @@ impl Mirror {
     ) -> Result<Self> {
         let (path_map, overlay) = (PathMap::new(folder.dir()), Overlay::new(job.overlay));
         let copier = Copier::new(folder, cache.index.take(), budget)?;
-        let mut walk = Walk::new(copier, cache, folder.dir(), root, &overlay, budget)?;
+        let mut walk = Walk::new(copier, cache, folder, root, &overlay, budget)?;
         walk.include(root)?;
         for path in files_above_root(folder, root, job) {
             walk.include(&path)?;

@@ -13,7 +13,7 @@ use super::copier::Copier;
 use super::listing::{self, Kind, LARGE_FILE, Listing, Stat};
 use super::overlay::Overlay;
 use crate::error::{Result, ShadowError};
-use crate::folder::{self, entries};
+use crate::folder::{self, Folder, entries};
 use crate::paths::{PathMap, is_manifest, is_rust, parent};
 
 /// A linked folder with more entries is copied only when a build misses it.
@@ -48,6 +48,8 @@ pub struct Walk<'a, 'm> {
     cache: &'m mut FolderCache,
     path_map: PathMap,
     shadow_dir: &'a Path,
+    /// See [`Folder::linked`]. Their copies are left as they are.
+    linked: &'a [PathBuf],
     root: &'a Path,
     overlay: &'a Overlay<'a>,
     budget: &'a Budget,
@@ -62,18 +64,19 @@ impl<'a, 'm> Walk<'a, 'm> {
     pub fn new(
         copier: Copier<'a>,
         cache: &'m mut FolderCache,
-        shadow_dir: &'a Path,
+        folder: &'a Folder,
         root: &'a Path,
         overlay: &'a Overlay<'a>,
         budget: &'a Budget,
     ) -> Result<Self> {
-        let (path_map, top) = (PathMap::new(shadow_dir), Path::new("/"));
+        let (path_map, top) = (PathMap::new(folder.dir()), Path::new("/"));
         fs::create_dir_all(path_map.copy_of(top)).map_err(ShadowError::state)?;
         Ok(Self {
             copier,
             cache,
             path_map,
-            shadow_dir,
+            shadow_dir: folder.dir(),
+            linked: &folder.linked,
             root,
             overlay,
             budget,
@@ -267,6 +270,7 @@ impl<'a, 'm> Walk<'a, 'm> {
             self.budget.check()?;
             let (path, copy) = (dir.join(&name), copies.remove(&name));
             match self.source(&path, stat) {
+                _ if self.linked.contains(&path) => self.leave_out(&path),
                 Source::File(file) if file.len > LARGE_FILE && !is_rust(&path) => {
                     self.leave_out(&path)
                 }
@@ -321,11 +325,13 @@ impl<'a, 'm> Walk<'a, 'm> {
             let (copy, fail) =
                 (self.path_map.copy_of(&path), |error| ShadowError::copy(&path, error));
             let is_folder = Stat::of(&copy).is_some_and(|stat| stat.kind == Kind::Folder);
-            if self.copied_paths.covers(&path) {
+            if self.copied_paths.covers(&path) || self.linked.contains(&path) {
                 continue;
             } else if path.ends_with("objects") && listing::is_skipped_by_name(&path) {
                 link_git_objects(&path, &copy).map_err(fail)?;
-            } else if !self.ancestors_copied.contains(&path) {
+            } else if !self.ancestors_copied.contains(&path)
+                && !self.linked.iter().any(|it| it.starts_with(&path))
+            {
                 folder::remove(&copy).map_err(fail)?;
             } else if is_folder {
                 pending.extend(entries(&copy).map(|entry| path.join(entry.file_name())));
