@@ -273,6 +273,10 @@ impl Profile {
         self.template_files.iter().any(|ending| name.ends_with(ending))
     }
 
+    pub fn has_package_markers(&self) -> bool {
+        self.package_path.is_some()
+    }
+
     pub fn marks_a_package(&self, path: &Path) -> bool {
         self.package_path.as_ref().is_some_and(|it| path.ends_with(&it.marker))
     }

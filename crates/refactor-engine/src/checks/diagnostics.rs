@@ -1,7 +1,9 @@
 //! Telling the errors that a plan brings from those that were there before.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
+
+use refactor_text::{is_word_char, whole_words};
 
 use crate::api::report::{Severity, WarningKind};
 use crate::api::request::Risk;
@@ -10,6 +12,8 @@ use crate::semantics::{Finding, Outcome, Task};
 use crate::workspace::Plan;
 
 const UNRESOLVED_IMPORT: &str = "E0432";
+/// ty's name for a type that it gave up on. An error about one comes and goes from run to run.
+const UNSETTLED_TYPE: &str = "Divergent";
 /// One mistake can bring hundreds of errors. The message gives their number.
 const MOST_SHOWN: usize = 50;
 
@@ -24,6 +28,13 @@ pub(crate) fn split(
     after: Vec<Finding>,
 ) -> (Vec<Finding>, Vec<Finding>) {
     let (relocations, is_renaming) = (plan.relocations(), plan.is_renaming());
+    let modules = modules_of_moves(plan);
+    // A message may spell a name that the plan changes; only a rename or a file's move excuses that.
+    let says_the_same = |was: &Finding, now: &Finding| {
+        was.message == now.message
+            || is_renaming && was.code.is_some()
+            || !modules.is_empty() && words(was, &modules).eq(words(now, &modules))
+    };
     let mut known = HashMap::<_, Vec<_>>::new();
     for was in &before {
         known.entry((path_of(was), was.code.clone())).or_default().push(was);
@@ -46,7 +57,10 @@ pub(crate) fn split(
         is_old.push(
             homes.clone().any(is_copy)
                 || homes.any(|home| excuse(home, now, &|was| reads_the_same(was, now)))
-                || excuse(origin, now, &|was| is_in_place(plan, is_renaming, was, now)),
+                || excuse(origin, now, &|was| {
+                    is_in_place(plan, was, now) && says_the_same(was, now)
+                })
+                || change.is_none() && whole_words(&now.message, UNSETTLED_TYPE).next().is_some(),
         );
     }
     for (now, is_old) in after.iter().zip(is_old) {
@@ -75,7 +89,7 @@ fn is_copy_of_import(plan: &Plan, was: &Finding, now: &Finding) -> bool {
     let Some(text) = spanned(now) else { return false };
     if now.code.as_deref() == Some(UNRESOLVED_IMPORT) {
         let name = text.rsplit("::").next().unwrap_or(text);
-        return refactor_text::whole_words(&was.site().text, name).next().is_some();
+        return whole_words(&was.site().text, name).next().is_some();
     }
     let span = path_of(now).and_then(|it| plan.change_to(it)?.origins.at(now.range.start()));
     span.is_some_and(|it| it.relation().is_none())
@@ -83,7 +97,17 @@ fn is_copy_of_import(plan: &Plan, was: &Finding, now: &Finding) -> bool {
         && spanned(was) == Some(text)
 }
 
-fn is_in_place(plan: &Plan, is_renaming: bool, was: &Finding, now: &Finding) -> bool {
+/// The words in the paths of the files that move, by which a message names a module.
+fn modules_of_moves(plan: &Plan) -> HashSet<&str> {
+    let moved = plan.changes.iter().filter(|it| it.moves_the_file()).flat_map(|it| it.sources());
+    moved.flat_map(|it| it.name.split(|it| !is_word_char(it))).collect()
+}
+
+fn words<'a>(finding: &'a Finding, but: &'a HashSet<&str>) -> impl Iterator<Item = &'a str> {
+    finding.message.split(|it| !is_word_char(it)).filter(|it| !it.is_empty() && !but.contains(it))
+}
+
+fn is_in_place(plan: &Plan, was: &Finding, now: &Finding) -> bool {
     let (Some(old), Some(new)) = (&was.source, &now.source) else {
         return was.source.is_none() && now.source.is_none() && was.message == now.message;
     };
@@ -92,11 +116,8 @@ fn is_in_place(plan: &Plan, is_renaming: bool, was: &Finding, now: &Finding) -> 
         change.map_or(Some(&old.path), |change| change.after.as_ref().map(|after| &after.path));
     let range = change.map_or(was.range, |change| change.edits.map_range(was.range));
     let start = change.map_or(was.range.start(), |change| change.edits.map(was.range.start()));
-    // A message may spell a name that the plan changes; only a rename is excused for that.
-    let says_the_same = was.message == now.message || is_renaming && was.code.is_some();
     path == Some(&new.path)
         && was.code == now.code
-        && says_the_same
         && (start == now.range.start()
             || range.contains_inclusive(now.range.start()) && range != was.range)
 }

@@ -296,7 +296,7 @@ pub(crate) trait Language: Send {
 
     // What code does, for the `behaviour` check. The rest is in `refactor_syntax::flow`.
 
-    /// What comes of loading the program from each of `files`, which gain an import.
+    /// What comes of loading the program from each of `files`, which gain an import, and of running the changed ones.
     fn loading(&self, _: &Session, _: Proposed, _files: &[&Path]) -> Result<Loading> {
         Ok(Loading::default())
     }

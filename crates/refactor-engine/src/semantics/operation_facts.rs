@@ -19,6 +19,8 @@ pub(crate) struct Loading {
     /// The names that would be read before they exist, each with one such place in the new text.
     pub early_reads: BTreeMap<String, (Arc<Source>, TextRange)>,
     pub closes_a_cycle: bool,
+    /// Names that are evaluated, and exist only for the type checker or only further down.
+    pub unbound: Vec<(Arc<Source>, TextRange)>,
 }
 
 impl Loading {

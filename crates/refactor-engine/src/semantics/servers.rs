@@ -175,8 +175,8 @@ impl Session<'_> {
             |folder: PathBuf| folder.metadata().ok()?.modified().ok().map(|at| (folder, at));
         let folders = profile.package_folders(&files.root, environment);
         let packages = folders.into_iter().filter_map(stamp).collect();
-        let setting =
-            Setting { environment: profile.build_environment(environment), packages, profile };
+        let built_in = profile.build_environment(&self.environment_for(&profile)?);
+        let setting = Setting { environment: built_in, packages, profile };
         let (name, search_path) = (&language.profile().name, environment.search_path());
         // Another `PATH` may hold whatever a server that is in trouble has missed.
         let fits = |it: &RefMut<Entry>| {
@@ -286,12 +286,21 @@ impl Session<'_> {
         Ok(Some(sources.iter().filter(|it| !has_read(it)).map(|it| root.join(it)).collect()))
     }
 
-    fn new_host(&self, profile: &Profile) -> Result<Arc<Host>> {
-        let (files, state) = (self.files(), self.task.state);
-        let sources = files.paths(&View::default(), |path| {
+    /// The caller's environment, in which the language's tools find the project's own packages.
+    pub fn environment_for(&self, profile: &Profile) -> Result<Environment> {
+        let files = self.files();
+        if !profile.has_package_markers() {
+            return Ok(self.task.call.environment.clone());
+        }
+        let markers = files.paths(&View::default(), |path| {
             profile.marks_a_package(path) && !files.is_ignored(path)
         })?;
-        let environment = profile.with_packages(&self.task.call.environment, &sources);
+        Ok(profile.with_packages(&self.task.call.environment, &markers))
+    }
+
+    fn new_host(&self, profile: &Profile) -> Result<Arc<Host>> {
+        let (files, state) = (self.files(), self.task.state);
+        let environment = self.environment_for(profile)?;
         let folder = state.pool.free_folder(&state.state_dir()?, &profile.name);
         let mut server = Server::new(profile.clone(), &files.root, &folder, environment);
         let markers = files.paths(&View::default(), |path| {

@@ -466,7 +466,7 @@ impl Lowering<'_> {
     fn import(&mut self, node: Node) {
         let is_conditional = self.family() == Family::Python
             && node.parent().is_some_and(|it| it.kind() != "module");
-        if self.depth > 0 || is_conditional || has(node, "type") {
+        if has(node, "type") {
             return;
         }
         let bound = |it: Node| {
@@ -519,6 +519,9 @@ impl Lowering<'_> {
             }
             (_, None) => {}
         }
-        self.flow.imports.extend(found);
+        match self.depth > 0 || is_conditional {
+            true => self.flow.inner_imports.extend(found),
+            false => self.flow.imports.extend(found),
+        }
     }
 }

@@ -16,8 +16,8 @@ pub(super) struct Lowering<'a> {
 }
 
 pub(super) fn file(family: Family, text: &str, tree: &Tree) -> Flow {
-    let (top_level, functions, imports, constants, unread) = Default::default();
-    let mut flow = Flow { family, top_level, functions, imports, constants, unread };
+    let (top_level, functions, imports, inner_imports, constants, unread) = Default::default();
+    let mut flow = Flow { family, top_level, functions, imports, inner_imports, constants, unread };
     let mut lowering = Lowering { text, shift: 0, flow: &mut flow, depth: 0, owner: String::new() };
     let mut due = lowering.all(children(tree.root_node()));
     due.reverse();

@@ -252,6 +252,8 @@ pub struct Flow {
     pub functions: Vec<Function>,
     /// Those that run when the file is loaded.
     pub imports: Vec<Import>,
+    /// Those in a function or under a condition, which need not run when the file is loaded.
+    inner_imports: Vec<Import>,
     /// The names that are declared as constants.
     pub constants: BTreeSet<String>,
     /// Code that is not read: the bodies of macros, and syntax errors.
@@ -314,7 +316,9 @@ impl Flow {
 
     pub fn is_module(&self, code: &Code) -> bool {
         match &code.op {
-            Op::Name(name) => self.imports.iter().any(|it| it.names.contains(name)),
+            Op::Name(name) => {
+                self.imports.iter().chain(&self.inner_imports).any(|it| it.names.contains(name))
+            }
             Op::Member(_) => code.parts.first().is_some_and(|it| self.is_module(it)),
             _ => false,
         }

@@ -42,7 +42,7 @@ pub(super) fn check(context: &Context, units: &Units) -> Result<Verdict> {
             verdict = verdict.and(context.dropped_imports(units, old, sides.new.as_ref())?);
         }
     }
-    Ok(verdict.and(context.new_cycles(units)?))
+    Ok(verdict.and(context.missing_names(units)?))
 }
 
 /// Whether the statement is there only for what it does.
@@ -224,8 +224,8 @@ impl Context<'_> {
         Ok(false)
     }
 
-    /// In a cycle, one file runs before another that it imports.
-    fn new_cycles(&self, units: &Units) -> Result<Verdict> {
+    /// A name must exist when it is read. In a cycle, one file runs before another that it imports.
+    fn missing_names(&self, units: &Units) -> Result<Verdict> {
         let added = units.files.iter().filter_map(|sides| {
             let new = sides.new.as_ref().filter(|it| it.flow.family.loads_on_import())?;
             let is_new = |it: &&Import| {
@@ -235,9 +235,15 @@ impl Context<'_> {
             Some(Spot::new(new, new.flow.imports.iter().find(is_new)?.range))
         });
         let added: Vec<_> = added.collect();
-        let Some(first) = added.first() else { return Ok(Verdict::Same) };
         let files: Vec<_> = added.iter().map(|it| &*it.file.source.path).collect();
         let loading = self.language.loading(self.session, self.proposed, &files)?;
+        if let Some((source, range)) = loading.unbound.first()
+            && let Some(file) = self.files.get(source)?
+        {
+            let problem = "would be evaluated where only the type checker knows it";
+            return Ok(Verdict::Fault(Spot::new(&file, *range), problem));
+        }
+        let Some(first) = added.first() else { return Ok(Verdict::Same) };
         Ok(match loading.early_reads.values().next() {
             Some((source, range)) => Verdict::Fault(
                 self.files.get(source)?.map_or(first.clone(), |it| Spot::new(&it, *range)),

@@ -69,3 +69,18 @@ fn an_error_in_another_file_is_old_only_if_its_text_was_moved_there() {
     assert_eq!(new_errors(&edits, &[(Relation::Moved, "bad")], "wrong"), [""; 0]);
     assert_eq!(new_errors(&edits, &[], "wrong"), ["b.py:1"]);
 }
+
+#[test]
+fn an_error_about_a_type_that_the_checker_gave_up_on_counts_only_in_a_changed_file() {
+    Project::new(&[("a.py", "one\nbad\n"), ("b.py", "bad\n")]).in_task(|task| {
+        let session = task.session().unwrap();
+        let plan = plan(&session, &[("a.py", "one", "1")], &[]);
+        let after = plan.applied_to(&Default::default());
+        let files = session.files();
+        let sources =
+            ["a.py", "b.py"].map(|it| files.require(&after, &files.root.join(it)).unwrap());
+        let new = |message| split(&plan, Vec::new(), findings(sources.iter(), message)).0.len();
+        assert_eq!([new("`tuple[Divergent]` is wrong"), new("wrong")], [1, 2]);
+        Ok(())
+    });
+}

@@ -26,7 +26,7 @@ use crate::workspace::View;
 /// Checks the projects that the changed files are in, and those that depend on them.
 pub(super) struct ProfileChecker<'a> {
     state: &'a State,
-    environment: &'a Environment,
+    environment: Environment,
     profile: Profile,
     projects: Projects,
 }
@@ -35,7 +35,7 @@ impl<'a> ProfileChecker<'a> {
     pub fn new(session: &Session<'a>, profile: &Profile, scope: Scope) -> Result<Self> {
         Ok(Self {
             state: session.task.state,
-            environment: &session.task.call.environment,
+            environment: session.environment_for(profile)?,
             profile: profile.clone(),
             projects: Projects::of(session, profile, scope)?,
         })
@@ -113,7 +113,10 @@ fn check_project(run: &mut Run, project: &Path) -> Result<()> {
         Driver::Tsc => tsc::check(run, project),
         Driver::Database => check_database(run, project),
         Driver::Command => {
-            run.judge(&folder, &run.checker.commands, &[])?;
+            // Without settings of its own there, it would check the whole project around.
+            let is_inner = run.checker.takes_files && project != run.root;
+            let here = Vec::from_iter(is_inner.then(|| ".".to_owned()));
+            run.judge(&folder, &run.checker.commands, &here)?;
             // It may leave out what its settings exclude, unless it is given the files.
             let own = run.projects.changed_in(project).map(|it| run.copy.path_of(it));
             let is_due = run.checker.takes_files && run.projects.changed_words.is_some();

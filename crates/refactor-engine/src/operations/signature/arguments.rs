@@ -14,7 +14,7 @@ pub(super) struct Binding {
     keywords: Option<usize>,
 }
 
-/// `None` if the call does not fit. The first `skipped` arguments are the receiver.
+/// `None` if the call does not fit. The first `skipped` arguments are for no parameter, as the receiver is.
 pub(super) fn bind(
     parameters: &[Parameter],
     arguments: &[Argument],

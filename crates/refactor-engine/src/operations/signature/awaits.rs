@@ -11,7 +11,7 @@ use refactor_text::{Piece, Rewrite};
 use super::job::Job;
 use super::refusals::unfit_callers;
 use super::rewrites::parenthesized;
-use super::syntax::{File, Function, Use, range};
+use super::syntax::{Call, File, Function, Use, range};
 use super::uses::unsupported;
 use super::writer::Writer;
 use crate::api::Result;
@@ -45,7 +45,7 @@ impl Job<'_> {
         let it = self.occurrence(id);
         Ok(match self.reader.usage(&self.uses, id)? {
             _ if !self.change.is_async => None,
-            Use::Value(_) => {
+            Use::Value(_) | Use::Call(Call { leading: 1.., .. }) => {
                 Some("it is used as a value, and whatever calls it would not await it")
             }
             Use::Unclear(reason) => Some(reason),

@@ -104,18 +104,19 @@ impl Job<'_> {
             Treatment::Wrap(_) | Treatment::Unclear(_) => false,
         };
         let Use::Call(call) = self.reader.usage(&self.uses, id)? else { return Ok(is_unchanged) };
-        let is_unchanged = is_unchanged && !self.change.is_async;
+        let is_strict = self.reader.grammar.rules().rejects_unfit_calls;
+        let is_unchanged =
+            (is_unchanged || is_strict && !self.breaks_calls()) && !self.change.is_async;
         // A call that would fail if it reached the function is another one's.
         let may_fit = |it: &Declared| {
             let fits =
                 |skipped| bind(&it.function.parameters, &call.arguments, skipped, false).is_some();
-            !it.function.decorators.is_empty() || fits(0) || fits(1)
+            !it.function.decorators.is_empty() || fits(call.leading) || fits(call.leading + 1)
         };
         let is_plain = call
             .arguments
             .iter()
             .all(|it| matches!(it.given, Given::Positional | Given::Keyword(_)));
-        let is_strict = self.reader.grammar.rules().rejects_unfit_calls;
         Ok(is_unchanged || is_strict && is_plain && !self.declarations.iter().any(may_fit))
     }
 
@@ -129,7 +130,8 @@ impl Job<'_> {
         }
         let fit = |may_omit| {
             self.declarations.iter().find_map(|declared| {
-                let skipped = usize::from(self.passes_receiver(id, call.receiver, declared));
+                let skipped =
+                    call.leading + usize::from(self.passes_receiver(id, call.receiver, declared));
                 Some((
                     declared,
                     skipped,

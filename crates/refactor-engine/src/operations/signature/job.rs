@@ -12,7 +12,7 @@ use super::grammar::{Field, Fragment};
 use super::paths::Paths;
 use super::places::{self, Order, Place};
 use super::refusals::name_taken;
-use super::syntax::{File, Function, Parameter};
+use super::syntax::{File, Form, Function, Parameter};
 use super::uses::{Reader, Uses, unsupported};
 use crate::api::request::Signature;
 use crate::api::{Result, text};
@@ -184,8 +184,14 @@ impl<'a> Job<'a> {
                 }
                 None => !place.is_optional,
             };
-        let has_values =
-            !self.change.values.is_empty() || self.change.slots.iter().any(|it| it.value.is_some());
+        // A call that is not given the new default as its value gets it all the same.
+        let has_values = !self.change.values.is_empty()
+            || self.change.slots.iter().any(|slot| match (&slot.value, &slot.default) {
+                (Some(value), Some(default)) if slot.origin.is_none() => {
+                    value.form != Form::Literal || value.text != default.text
+                }
+                (value, _) => value.is_some(),
+            });
         has_values || !self.change.removed.is_empty() || places.iter().enumerate().any(is_changed)
     }
 

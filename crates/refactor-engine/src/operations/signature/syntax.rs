@@ -123,6 +123,9 @@ pub(crate) enum Receiver {
 pub(crate) struct Call {
     pub list: List,
     pub arguments: Vec<Argument>,
+    /// How many of them are not passed on, where another function makes the call: two in
+    /// `assertRaises(Error, function, 1)`.
+    pub leading: usize,
     pub receiver: Receiver,
     pub is_super: bool,
     /// The language lets it leave out any argument.

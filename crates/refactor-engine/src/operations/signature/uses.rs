@@ -225,7 +225,9 @@ impl Reader<'_> {
         };
         let example =
             self.grammar.example(&file, it.range).map(|code| file.only(code)).transpose()?;
-        let file = example.flatten().map_or(file, Rc::new);
+        let example = example.flatten();
+        let is_an_example = example.is_some();
+        let file = example.map_or(file, Rc::new);
         let node = file.node(it.range);
         let is_named_class = uses.is_constructor && !uses.unnamed.contains(&id) && id != uses.named;
         let usage = match is_named_class {
@@ -240,6 +242,7 @@ impl Reader<'_> {
                 call.receiver = Receiver::Bound;
                 Use::Call(call)
             }
+            Use::Base(_) if is_an_example => Use::Unclear("an example derives a class from it"),
             Use::Value(_) if uses.is_constructor => {
                 Use::Unclear("the class is used as a value, and may be called there")
             }

@@ -1,6 +1,6 @@
 //! What holds a Python name, and the uses that reach the name through that alone.
 
-use refactor_text::{TextRange, TextSize, range_of, size_of, whole_words};
+use refactor_text::{TextRange, TextSize, is_word_char, range_of, size_of, whole_words};
 use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
 use ruff_python_ast::{Expr, ExprCall, Stmt, StmtClassDef, StmtFunctionDef};
@@ -84,6 +84,15 @@ fn takes_fixture(text: &str, function: &StmtFunctionDef, parameter: &str, module
         && !decorators.any(|it| whole_words(&text[it.range()], parameter).next().is_some())
 }
 
+/// Whether the name is a parameter of the function, or its own statements assign to it.
+fn has_variable(function: &StmtFunctionDef, name: &str) -> bool {
+    let is_it = |it: &Expr| it.as_name_expr().is_some_and(|it| it.id == name);
+    let assigns = |it: &Stmt| it.as_assign_stmt().is_some_and(|it| it.targets.iter().any(is_it));
+    let is_shared = |it: &Stmt| it.is_global_stmt() || it.is_nonlocal_stmt();
+    function.parameters.includes(name)
+        || function.body.iter().any(assigns) && !function.body.iter().any(is_shared)
+}
+
 pub(in crate::mentions) fn uses(
     text: &str,
     owner: &Owner,
@@ -96,6 +105,7 @@ pub(in crate::mentions) fn uses(
         names_it: whole_words(text, &owner.name).next().is_some(),
         is_inside: false,
         collectors: Vec::new(),
+        shadows: Vec::new(),
         plain: Default::default(),
         keyed: Default::default(),
         computes: false,
@@ -106,9 +116,12 @@ pub(in crate::mentions) fn uses(
     for token in parsed.tokens().iter().filter(|_| search.computes && has_members) {
         let content = text[token.range()].trim_matches(['"', '\'']);
         let prefix = content.split(['%', '{']).next().unwrap_or_default();
+        // What follows the last placeholder, as in `get_%s_display`.
+        let suffix = content.rsplit_once('}').or(content.rsplit_once("%s")).map(|it| it.1);
+        let suffix = suffix.filter(|it| it.chars().all(is_word_char)).unwrap_or_default();
         if matches!(token.kind(), TokenKind::String | TokenKind::FStringMiddle)
             && prefix.trim_start_matches('_').ends_with('_')
-            && member.starts_with(prefix)
+            && member.strip_prefix(prefix).is_some_and(|it| it.contains(suffix))
         {
             search.found.push((range_of(token.range().into()), Indirect::Prefix));
         }
@@ -124,6 +137,8 @@ struct Search<'a> {
     is_inside: bool,
     /// The `**kwargs` of the functions around.
     collectors: Vec<&'a str>,
+    /// The bodies of the functions in which the owner's name is a variable's.
+    shadows: Vec<ruff_text_size::TextRange>,
     /// Expressions that are not handed on as a value, such as a callee.
     plain: std::collections::HashSet<ruff_text_size::TextRange>,
     /// Mappings of which one key is taken, by a literal.
@@ -140,7 +155,11 @@ impl<'a> Search<'a> {
 
     fn is_owner(&self, expression: &Expr) -> bool {
         let is_read = match expression {
-            Expr::Name(it) => it.ctx.is_load(),
+            Expr::Name(it) => {
+                let is_local = it.id == self.owner.name
+                    && self.shadows.iter().any(|body| body.contains_range(it.range));
+                it.ctx.is_load() && !is_local
+            }
             Expr::Attribute(it) => it.ctx.is_load(),
             _ => false,
         };
@@ -215,6 +234,10 @@ impl<'a> Visitor<'a> for Search<'a> {
             }
             Stmt::FunctionDef(it) => {
                 self.collectors.extend(it.parameters.kwarg.iter().map(|it| it.name.as_str()));
+                if self.owner.sort == Sort::Module && has_variable(it, &self.owner.name) {
+                    self.shadows
+                        .extend(it.body.iter().map(Ranged::range).reduce(|a, b| a.cover(b)));
+                }
             }
             _ => {}
         }

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use refactor_text::{Edit, TextRange};
+
 use super::changes::Editor;
-use super::loading::eager_uses;
+use super::loading::{eager_uses, newly_unbound};
 use super::module::{Entry, Import, Module, Place, Wanted, What};
 use super::project::{Example, Linking, Project};
 use crate::api::{Error, ErrorKind, Result, text};
@@ -32,6 +34,16 @@ pub(crate) fn mend(before: &Project, plan: Plan, missing: &[MissingName]) -> Res
             editor.add(&name.path, &without_a_cycle(&project, &module, name, wanted)?, None)?;
         }
     }
+    for (old, new) in plan.changes.iter().filter_map(|it| it.before.as_ref().zip(it.after.as_ref()))
+    {
+        if project.system.linking() == Linking::Copies
+            && project.paths.contains(&new.path)
+            && old.path == new.path
+        {
+            let edits = quotes(&*before.module(&old.path)?, &*editor.read(&new.path)?);
+            editor.edit(&new.path, edits)?;
+        }
+    }
     editor.buffers.retain(|_, it| it.is_edited());
     if editor.buffers.is_empty() {
         return Ok(plan);
@@ -40,6 +52,19 @@ pub(crate) fn mend(before: &Project, plan: Plan, missing: &[MissingName]) -> Res
     steps.push(plan);
     steps.push(editor.finish(String::new(), None)?);
     Ok(steps.finish(summary))
+}
+
+/// Makes a string of each annotation that would now be evaluated before a name in it exists.
+fn quotes(old: &Module, new: &Module) -> Vec<Edit> {
+    let mut ranges: Vec<_> = newly_unbound(Some(old), new).filter_map(|it| it.annotation).collect();
+    ranges.dedup();
+    let quoted = |range: TextRange| {
+        let text = &new.source.text[range];
+        let quote =
+            ["\"", "'"].into_iter().find(|it| !text.contains(it) && !text.contains('\n'))?;
+        Some([range.start(), range.end()].map(|it| Edit::insert(it, quote)))
+    };
+    ranges.into_iter().filter_map(quoted).flatten().collect()
 }
 
 /// From where it is declared, as the examples have it if they agree, or from the standard library.
@@ -124,7 +149,8 @@ fn without_a_cycle(
     if wanted.is_type || !leads_to(project, target, &module.key)? {
         return Ok(wanted);
     }
-    if module.uses.iter().all(|it| it.name != missing.name || it.is_type) {
+    if module.uses.iter().all(|it| it.name != missing.name || it.is_type || it.annotation.is_some())
+    {
         return Ok(Wanted { is_type: true, ..wanted });
     }
     let message = format!(

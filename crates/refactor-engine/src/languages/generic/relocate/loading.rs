@@ -36,7 +36,34 @@ pub(crate) fn of_plan(before: &Project, proposed: Proposed, files: &[&Path]) -> 
     let old =
         |new: &Path| Some(before.system.key(&proposed.plan.change_to(new)?.before.as_ref()?.path));
     let entries = files.iter().map(|it| (before.system.key(it), old(it)));
-    compare(before, &before.in_view(proposed.after)?, entries.collect())
+    let after = before.in_view(proposed.after)?;
+    let mut loading = compare(before, &after, entries.collect())?;
+    for change in
+        proposed.plan.changes.iter().filter(|_| before.system.linking() == Linking::Copies)
+    {
+        let is_run = |it: &&Arc<Source>| after.paths.contains(&it.path);
+        let Some(new) = change.after.as_ref().filter(is_run) else { continue };
+        let old = change.before.as_ref().filter(|it| before.paths.contains(&it.path));
+        let (old, module) =
+            (old.map(|it| before.module(&it.path)).transpose()?, after.module(&new.path)?);
+        let unbound = newly_unbound(old.as_deref(), &module);
+        loading.unbound.extend(unbound.map(|it| (new.clone(), it.range)));
+    }
+    Ok(loading)
+}
+
+fn is_a_stub(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "pyi")
+}
+
+/// The [unbound uses](Module::unbound_uses) of names that had none.
+pub(super) fn newly_unbound<'m>(
+    old: Option<&Module>,
+    new: &'m Module,
+) -> impl Iterator<Item = &'m Use> + use<'m> {
+    let known = old.into_iter().flat_map(Module::unbound_uses).map(|it| it.name.clone());
+    let known: BTreeSet<_> = known.collect();
+    new.unbound_uses().filter(move |it| !known.contains(&it.name) && !is_a_stub(&new.source.path))
 }
 
 /// What goes wrong afterwards, and did not before, if one of `entries` is the first module to be
@@ -81,7 +108,7 @@ pub(super) fn compare(
             |name: &String| could_start || known.values().all(|it| !it.early.contains_key(name));
         early_reads.extend(run.early.into_iter().filter(|it| is_new(&it.0)));
     }
-    Ok(Loading { early_reads, closes_a_cycle })
+    Ok(Loading { early_reads, closes_a_cycle, unbound: Vec::new() })
 }
 
 /// The uses that are evaluated at load time, each with the place at which that happens. A call
@@ -123,11 +150,7 @@ impl<'a> Run<'a> {
         }
         self.reached.insert(key.to_owned(), Some(0.into()));
         self.stack.push(key.to_owned());
-        for module in project
-            .parts(key)?
-            .iter()
-            .filter(|it| it.source.path.extension().is_none_or(|it| it != "pyi"))
-        {
+        for module in project.parts(key)?.iter().filter(|it| !is_a_stub(&it.source.path)) {
             let mut uses = eager_uses(module).into_iter().peekable();
             for import in module.imports.iter().filter(|it| it.place == Place::Top && !it.is_type) {
                 if linking == Linking::Copies {

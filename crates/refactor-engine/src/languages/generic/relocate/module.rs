@@ -99,6 +99,8 @@ pub(crate) struct Use {
     /// It is never evaluated.
     pub is_type: bool,
     pub is_assigned: bool,
+    /// The whole annotation that it stands in, if that is evaluated.
+    pub annotation: Option<TextRange>,
 }
 
 pub(crate) struct ExportList {
@@ -199,6 +201,26 @@ impl Module {
         self.entries()
             .filter(|(import, it)| it.local == used.name && !import.is_reexport && sees(import))
             .max_by_key(fit)
+    }
+
+    /// The uses that are evaluated though their name does not exist then: it is imported for the type
+    /// checker alone, or an annotation names what is declared further down.
+    pub fn unbound_uses(&self) -> impl Iterator<Item = &Use> {
+        self.uses.iter().filter(|it| !it.is_type).filter(|used| {
+            let mut entries = self.entries().filter(|it| it.1.local == used.name).peekable();
+            let holds = |it: &Item| it.range.contains_range(used.range);
+            let is_unbound = match self.item(&used.name) {
+                Some(item) => {
+                    used.is_eager
+                        && used.annotation.is_some()
+                        && used.range.start() < item.range.end()
+                        && (item.names.len() == 1 || !holds(item))
+                        && entries.peek().is_none()
+                }
+                None => entries.peek().is_some() && entries.all(|it| it.1.is_type),
+            };
+            is_unbound && !self.items.iter().any(|it| it.is_type && holds(it))
+        })
     }
 
     /// Whether it has that import already, at the top or in the place of `near`.

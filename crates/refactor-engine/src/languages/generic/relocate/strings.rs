@@ -107,6 +107,13 @@ pub(super) fn follow_paths(users: &mut Users) -> Result<Vec<Location>> {
             .any(|it| lead.trim_end_matches(['"', '\'', ' ']).ends_with(it));
         // A module cannot be called, so that is a function of the same name.
         let is_a_path = old.contains('.') && !source.text[at.end().into()..].starts_with('(');
+        // A table of contents names the page about the module, which stays.
+        let page = source.path.extension().map(|it| format!("{old}.{}", it.display()));
+        let is_a_page = lead.trim_end_matches(' ').ends_with('\n')
+            && page.is_some_and(|it| project.file(&source.path.with_file_name(it)).is_some());
+        if is_a_page && member.is_none() {
+            continue;
+        }
         if is_a_path || is_loaded || member.is_some_and(|it| is_its(it.0)) {
             users.changes.of(&source.path).edits.push(Edit::replace(at, &new));
             followed.extend(member.map(|it| source.location(it.1)));

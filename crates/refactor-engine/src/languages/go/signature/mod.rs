@@ -129,7 +129,14 @@ impl Grammar for Signatures {
             };
             let arguments: Vec<_> = children(list).into_iter().map(argument).collect();
             let list = file.list(list, &arguments.iter().map(|it| it.value).collect::<Vec<_>>())?;
-            Some(Use::Call(Call { list, arguments, receiver, is_super: false, may_omit: false }))
+            Some(Use::Call(Call {
+                list,
+                arguments,
+                leading: 0,
+                receiver,
+                is_super: false,
+                may_omit: false,
+            }))
         };
         field(call, "arguments")
             .and_then(read)

@@ -199,11 +199,19 @@ fn describe(source: &Source, node: Node, defers_annotations: bool) -> Use {
         let is_a_locals = !is_eager && it.parent().is_some_and(|it| it.kind() == "assignment");
         it.kind() == "type" && (defers_annotations || is_a_locals)
     };
+    let is_type =
+        around.iter().copied().any(|it| is_unevaluated(it) || it.kind() == "type_alias_statement");
     Use {
         is_eager,
         is_called: parent.kind() == "decorator"
             || parent.child_by_field_name("function") == Some(whole),
-        is_type: around.into_iter().any(is_unevaluated),
+        annotation: around
+            .iter()
+            .copied()
+            .rfind(|it| it.kind() == "type")
+            .filter(|_| !is_type)
+            .map(range),
+        is_type,
         is_assigned: parent.kind() == "global_statement"
             || parent.kind().ends_with("assignment") && is_in(whole, parent, "left"),
         ..used

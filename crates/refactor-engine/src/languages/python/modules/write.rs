@@ -5,7 +5,7 @@ use refactor_text::{Edit, TextRange, indentation};
 use crate::languages::generic::relocate::layout::{
     add_after, add_element, add_sorted, insert_lines, overflows, whole_lines,
 };
-use crate::languages::generic::relocate::{Import, Module, Place, Project, Wanted, What};
+use crate::languages::generic::relocate::{Entry, Import, Module, Place, Project, Wanted, What};
 
 const STANDARD_LIBRARY: &str = "abc argparse array ast asyncio atexit base64 binascii bisect builtins \
     bz2 calendar cmath cmd code codecs collections colorsys concurrent configparser contextlib \
@@ -134,14 +134,21 @@ fn join(text: &str, import: &Import, entry: &str) -> Vec<Edit> {
 
 /// The first import for the type checker alone, below the other imports.
 fn typing_block(project: &Project, module: &Module, statement: &str) -> Vec<Edit> {
-    let (text, block) = (&*module.source.text, format!("if TYPE_CHECKING:\n    {statement}\n"));
+    let is_typing = |it: &(&Import, &Entry)| {
+        it.0.specifier == "typing" && it.0.place == Place::Top && it.1.what == What::Module
+    };
+    let has_flag = module.binds("TYPE_CHECKING");
+    let typing = module.entries().find(is_typing).filter(|_| !has_flag);
+    let lead = typing.map(|it| format!("{}.", it.1.local)).unwrap_or_default();
+    let (text, block) =
+        (&*module.source.text, format!("if {lead}TYPE_CHECKING:\n    {statement}\n"));
     let Some(last) = module.leading_imports().last() else {
         let lines = format!("from typing import TYPE_CHECKING\n\n{block}");
         return vec![insert_lines(text, module.header, &lines, (1, 2)).0];
     };
     let flag = Wanted::new("typing".into(), What::Name("TYPE_CHECKING".into()));
     let mut edits =
-        if module.binds("TYPE_CHECKING") { Vec::new() } else { add(project, module, &flag, None) };
+        if has_flag || typing.is_some() { Vec::new() } else { add(project, module, &flag, None) };
     edits.push(insert_lines(text, whole_lines(text, last.range).end(), &block, (1, 0)).0);
     edits
 }

@@ -11,6 +11,17 @@ use crate::operations::signature::{
 /// They call a function by position, and neither keep nor compare it.
 const CONSUMERS: &[&str] =
     &["map", "filter", "sorted", "sort", "min", "max", "reduce", "starmap", "groupby"];
+/// Each calls the function at this position with all the arguments after it, and keeps none.
+const FORWARDERS: &[(&str, usize)] = &[
+    ("self.assertRaises", 1),
+    ("self.assertWarns", 1),
+    ("self.assertRaisesRegex", 2),
+    ("self.assertWarnsRegex", 2),
+    ("self.addCleanup", 0),
+    ("pytest.raises", 1),
+    ("pytest.warns", 1),
+    ("asyncio.to_thread", 0),
+];
 /// They take a class without making an instance.
 const INSPECTORS: &[&str] = &[
     "isinstance",
@@ -36,6 +47,16 @@ fn expression(name: Node<'_>) -> Node<'_> {
 fn consumer<'f>(file: &'f File, argument: Node) -> Option<&'f str> {
     let list = ancestors(argument).find(|it| !matches!(it.kind(), "keyword_argument" | "tuple"))?;
     Some(file.text(last_name(holder(list, "call", "arguments")?)))
+}
+
+/// The call that a forwarder makes of `function`.
+fn forwarded(file: &File, function: Node, receiver: Receiver) -> Option<Use> {
+    let call = holder(function.parent()?, "call", "arguments")?;
+    let callee = file.text(field(call, "function")?);
+    let position = FORWARDERS.iter().find(|it| it.0 == callee)?.1;
+    let Use::Call(call) = read_call(file, call, receiver, false) else { return None };
+    (call.arguments.get(position)?.value == range(function))
+        .then(|| Use::Call(Call { leading: position + 1, ..call }))
 }
 
 /// An import, a declaration or prose.
@@ -83,6 +104,9 @@ pub(super) fn of_function(file: &File, name: Node) -> Use {
     };
     if let Some(call) = holder(whole, "call", "function") {
         return read_call(file, call, receiver, is_super);
+    }
+    if let Some(call) = forwarded(file, whole, receiver) {
+        return call;
     }
     if let Some(member) = holder(whole, "attribute", "object") {
         return match HARMLESS_ATTRIBUTES.contains(&file.text(last_name(member))) {
@@ -136,6 +160,9 @@ pub(super) fn of_class(file: &File, name: Node) -> Use {
     let whole = holder(plain, "subscript", "value").unwrap_or(plain);
     if let Some(call) = holder(whole, "call", "function") {
         return read_call(file, call, Receiver::Bound, false);
+    }
+    if let Some(call) = forwarded(file, whole, Receiver::Bound) {
+        return call;
     }
     if let Some(member) = holder(whole, "attribute", "object") {
         return match (file.text(last_name(member)), holder(member, "call", "function")) {
@@ -207,7 +234,7 @@ fn read_call(file: &File, call: Node, receiver: Receiver, is_super: bool) -> Use
     };
     match field(call, "arguments").and_then(read) {
         Some((list, arguments)) => {
-            Use::Call(Call { list, arguments, receiver, is_super, may_omit: false })
+            Use::Call(Call { list, arguments, leading: 0, receiver, is_super, may_omit: false })
         }
         None => Use::Unclear("its arguments could not be read"),
     }

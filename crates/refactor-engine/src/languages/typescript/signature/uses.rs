@@ -221,7 +221,14 @@ fn read_call(file: &File, call: Node, receiver: Receiver, is_super: bool) -> Use
         };
         let list = file.list(list, &entries.iter().copied().map(range).collect::<Vec<_>>())?;
         let arguments = entries.iter().map(argument).collect();
-        Some(Use::Call(Call { list, arguments, receiver, is_super, may_omit: !has_types(file) }))
+        Some(Use::Call(Call {
+            list,
+            arguments,
+            leading: 0,
+            receiver,
+            is_super,
+            may_omit: !has_types(file),
+        }))
     };
     let list = field(call, "arguments").filter(|it| it.kind() == "arguments");
     list.and_then(read).unwrap_or(Use::Unclear("it is called without a list of arguments"))
