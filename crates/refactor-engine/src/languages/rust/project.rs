@@ -43,6 +43,8 @@ pub(crate) struct Package {
     pub targets: Vec<Target>,
     /// The crates that it may name, optional ones and those of other platforms included.
     pub dependencies: BTreeSet<String>,
+    /// The folders of those that are given by a path.
+    dependency_folders: BTreeSet<PathBuf>,
     /// Whether a build script or a proc macro of the workspace uses its library.
     pub runs_while_building: bool,
     pub optional_dependencies: BTreeSet<String>,
@@ -182,6 +184,11 @@ impl Project {
 
     pub fn has_proc_macro(&self) -> bool {
         self.targets().any(|target| target.kind == TargetKind::ProcMacro)
+    }
+
+    /// Whether `user` gets this very package under its name, and no published version of it.
+    pub fn uses_member(&self, user: usize, used: usize) -> bool {
+        user == used || self.packages[user].dependency_folders.contains(&self.packages[used].folder)
     }
 
     pub fn is_library_name(&self, name: &str) -> bool {
@@ -325,6 +332,11 @@ fn package(package: &cargo_metadata::Package, run_while_building: &BTreeSet<Stri
             .filter_map(|it| Some((it.rename.as_ref()?.replace('-', "_"), it.name.clone())))
             .collect(),
         dependencies: package.dependencies.iter().map(spelled).collect(),
+        dependency_folders: package
+            .dependencies
+            .iter()
+            .filter_map(|it| Some(it.path.clone()?.into()))
+            .collect(),
         optional_dependencies: (package.dependencies.iter().filter(|it| it.optional))
             .map(spelled)
             .collect(),

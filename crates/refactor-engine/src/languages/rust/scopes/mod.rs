@@ -1,6 +1,7 @@
 //! Which names each module provides, and by which imports, read from syntax alone. Unlike the
 //! server's, this picture covers every `cfg` at once and tells the route as well as the end.
 
+mod certainty;
 mod globs;
 mod macros;
 mod module;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub(crate) use certainty::Start;
 pub(crate) use module::{Module, ModulePath, Reach, spelled};
 use refactor_syntax::Kind;
 use refactor_syntax::rust::{Atom, Cfg, Occurrence};

@@ -8,7 +8,7 @@ use refactor_syntax::{Declaration, Kind, Namespace};
 use super::{Module, ModulePath, Scopes};
 
 /// How many imports are followed from one name. Globs may form cycles.
-const LONGEST_ROUTE: usize = 16;
+pub(super) const LONGEST_ROUTE: usize = 16;
 
 #[derive(Clone)]
 pub(crate) enum Provider {

@@ -39,9 +39,16 @@ impl Inquiry<'_> {
         };
         let uses: Vec<_> = (0..self.entries.len()).filter(is_use).collect();
         let mut due = self.without_providers(&uses, anchor, evidence)?;
-        if !due.is_empty() && !self.has_a_namesake(anchor, evidence) {
-            self.keep_possibly_foreign(&mut due, anchor)?;
-        }
+        let all = Vec::from_iter(BTreeSet::from_iter(due.values().flatten().copied()));
+        let (routed, rivals) = (self.routed(&all, anchor)?, self.rivals(anchor, evidence));
+        let is_ours = |id: usize| evidence.targets(id).next() == Some(&Target::Entry(anchor));
+        let (mut contested, mut alone): (BTreeSet<_>, _) = (all.into_iter())
+            .filter(|id| !routed.contains(id))
+            .partition(|id| !is_ours(*id) || self.may_be_one_of(&rivals, &self.entries[*id]));
+        self.keep_possibly_foreign(&mut alone, anchor)?;
+        contested.extend(alone);
+        due.values_mut().for_each(|uses| uses.retain(|it| contested.contains(it)));
+        due.retain(|_, uses| !uses.is_empty());
         let mut visits: Vec<(CfgOverrides, BTreeSet<usize>)> = Vec::new();
         for configuration in CfgOverrides::covering(project, due.keys()) {
             let met = due.iter().filter(|(it, _)| configuration.holds(project, it));
@@ -115,10 +122,13 @@ impl Inquiry<'_> {
         Ok(due)
     }
 
-    /// For a name that nothing else in the workspace has. An item from outside needs a way in: the
+    /// For uses that can be nothing else in the workspace. An item from outside needs a way in: the
     /// prelude, a glob, or an import, which has an entry of its own.
-    fn keep_possibly_foreign(&self, due: &mut Due, anchor: usize) -> Result<()> {
-        if !is_member(&self.entries[anchor]) && !self.reexports_a_foreign_glob()? {
+    fn keep_possibly_foreign(&self, uses: &mut BTreeSet<usize>, anchor: usize) -> Result<()> {
+        if !uses.is_empty()
+            && !is_member(&self.entries[anchor])
+            && !self.reexports_a_foreign_glob()?
+        {
             let is_unbound = |id: &usize| {
                 let entry = &self.entries[*id];
                 let binds = |it: &Entry| {
@@ -128,11 +138,10 @@ impl Inquiry<'_> {
                 };
                 entry.is_bare() && !self.entries.iter().any(binds)
             };
-            due.values_mut().for_each(|uses| uses.retain(is_unbound));
-            due.retain(|_, uses| !uses.is_empty());
+            uses.retain(is_unbound);
         }
-        if !due.is_empty() && !self.may_be_foreign(anchor)? {
-            due.clear();
+        if !uses.is_empty() && !self.may_be_foreign(anchor)? {
+            uses.clear();
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use refactor_syntax::rust::{Lookup, Place, Role};
 use refactor_syntax::{Kind, Namespace};
-use refactor_text::{Position, TextRange};
+use refactor_text::{Position, TextRange, is_word_char};
 
 use super::claims::is_word;
 use super::entries::{Entry, Setting};
@@ -193,7 +193,7 @@ impl Inquiry<'_> {
     }
 
     /// Whether one `use` could import two things of this name at once.
-    fn is_declared_in_several_namespaces(&self) -> bool {
+    pub(super) fn is_declared_in_several_namespaces(&self) -> bool {
         let importable = self
             .entries
             .iter()
@@ -253,12 +253,37 @@ impl Inquiry<'_> {
             .zip(self.session.declarations(&overlay.view, &declarations.1)?);
         let defined =
             definitions.0.into_iter().zip(self.session.definitions(&overlay.view, &definitions.1)?);
-        for (id, found) in declared.chain(defined) {
+        for (id, mut found) in declared.chain(defined) {
+            self.drop_borrowed_spans(&self.entries[id].name, &mut found);
             for found in found {
                 answers.entry(id).or_default().extend(self.target(overlay, id, found)?);
             }
         }
         Ok(answers)
+    }
+
+    /// A proc macro may give its own code the span of a token, as `#[tokio::test]` does, and the server
+    /// then answers for all of that code. What is made from the name has it in its own.
+    fn drop_borrowed_spans(&self, name: &str, found: &mut Vec<Found>) {
+        let plain = |text: &str| text.to_lowercase().replace('_', "");
+        let has_the_name = |found: &Found| match found {
+            Found::Inside(source, range) => {
+                let word = &source.text[*range];
+                word.is_empty()
+                    || !word.chars().all(is_word_char)
+                    || plain(word).contains(&plain(name))
+            }
+            Found::Outside(path, at) => std::fs::read_to_string(path).map_or(true, |text| {
+                text.lines().nth(at.line as usize).is_none_or(|it| plain(it).contains(&plain(name)))
+            }),
+        };
+        let is_it = |it: &Found| matches!(it, Found::Inside(source, range) if is_word(source, *range, name));
+        if found.len() > 1
+            && found.iter().any(is_it)
+            && self.entries.iter().all(|it| it.occurrence.role != Role::Alias)
+        {
+            found.retain(has_the_name);
+        }
     }
 
     fn target(&self, overlay: &Overlay, id: usize, found: Found) -> Result<Option<Target>> {

@@ -16,6 +16,7 @@ pub(super) mod macro_made;
 mod overlay;
 mod probes;
 mod rounds;
+mod routed;
 mod rules;
 mod stand_ins;
 mod subject;
