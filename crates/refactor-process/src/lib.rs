@@ -12,5 +12,5 @@ pub mod work_tree;
 pub use budget::{Budget, RequestId, Stopped};
 pub use environment::Environment;
 pub use group::{Group, RunError, run, run_with_limit};
-pub use memory::resident_bytes;
+pub use memory::{release_freed_memory, resident_bytes};
 pub use timings::{Step, Timing};

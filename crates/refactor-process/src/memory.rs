@@ -26,3 +26,16 @@ pub fn resident_bytes(pid: u32) -> u64 {
 fn kibibytes(text: &str) -> u64 {
     text.split_whitespace().next().and_then(|it| it.parse::<u64>().ok()).unwrap_or(0) << 10
 }
+
+/// Gives the system the memory that this process has freed. glibc keeps it otherwise, and after one
+/// large request that is most of what a daemon holds.
+pub fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        #[expect(unsafe_code, reason = "the function takes no pointer, and locks what it works on")]
+        unsafe extern "C" {
+            safe fn malloc_trim(spare_bytes: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
+}

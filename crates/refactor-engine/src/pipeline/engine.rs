@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError};
 
 use refactor_disk::Lock;
-use refactor_process::Budget;
+use refactor_process::{Budget, release_freed_memory};
 use refactor_shadow::Shadow;
 
 use super::stack::on_parser_stack;
@@ -125,6 +125,7 @@ impl Engine {
             }
             cache.rest(budget);
         });
+        release_freed_memory();
     }
 
     /// Keeps further work trees from using its servers. Those that do already go on.
