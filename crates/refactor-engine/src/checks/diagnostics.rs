@@ -31,7 +31,7 @@ pub(crate) fn split(
     let modules = modules_of_moves(plan);
     // A message may spell a name that the plan changes; only a rename or a file's move excuses that.
     let says_the_same = |was: &Finding, now: &Finding| {
-        was.message == now.message
+        headline(was) == headline(now)
             || is_renaming && was.code.is_some()
             || !modules.is_empty() && words(was, &modules).eq(words(now, &modules))
     };
@@ -101,6 +101,11 @@ fn is_copy_of_import(plan: &Plan, was: &Finding, now: &Finding) -> bool {
 fn modules_of_moves(plan: &Plan) -> HashSet<&str> {
     let moved = plan.changes.iter().filter(|it| it.moves_the_file()).flat_map(|it| it.sources());
     moved.flat_map(|it| it.name.split(|it| !is_word_char(it))).collect()
+}
+
+/// Without the notes that may follow, such as a list of overloads.
+fn headline(finding: &Finding) -> &str {
+    finding.message.split("\n\n").next().unwrap_or_default()
 }
 
 fn words<'a>(finding: &'a Finding, but: &'a HashSet<&str>) -> impl Iterator<Item = &'a str> {

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use refactor_syntax::Declaration;
 use serde_json::json;
 
-use super::action::Planned;
 use super::files;
 use crate::api::request::{Batch, Move, Request};
 use crate::api::{Error, ErrorKind, Result, text};
-use crate::semantics::{Candidate, Moved, Session, locate, locate_in_language, locate_one};
+use crate::semantics::{
+    Candidate, Moved, Planned, Session, locate, locate_in_language, locate_one,
+};
 use crate::workspace::{Source, View};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,6 +106,9 @@ pub(crate) fn plan(session: &Session, view: &View, request: &Move) -> Result<Pla
         located.collect::<Result<Vec<_>>>()?.into_iter().unzip();
     match languages.first() {
         Some(first) if languages.iter().all(|it| it.is(*first)) => {
+            if let Some(planned) = first.plan_membership(session, view, request, &found)? {
+                return Ok(planned);
+            }
             first.plan_move(session, view, request, Moved::Symbols(found)).map(Planned::Plan)
         }
         Some(_) => usage("the symbols of one move must be in one language"),

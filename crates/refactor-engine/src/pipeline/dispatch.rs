@@ -8,7 +8,7 @@ use crate::checks::{Intent, Proposal, TextGuard};
 use crate::operations::{
     action, declaration, delete, edit, history, patch, relocate, rename, rewrite, write,
 };
-use crate::semantics::{Session, locate_in_language};
+use crate::semantics::{Planned, Session, locate_in_language};
 use crate::workspace::{Plan, Settings, View, settings};
 
 pub(super) fn propose(session: &Session, view: &View, request: &Request) -> Result<Proposal> {
@@ -19,8 +19,8 @@ pub(super) fn propose(session: &Session, view: &View, request: &Request) -> Resu
             language.plan_signature(session, view, request, found)
         }
         Request::Move(request) => match relocate::plan(session, view, request) {
-            Ok(action::Planned::Instead(request)) => return propose(session, view, &request),
-            Ok(action::Planned::Plan(plan)) => Ok(plan),
+            Ok(Planned::Instead(request)) => return propose(session, view, &request),
+            Ok(Planned::Plan(plan)) => Ok(plan),
             Err(error) => Err(error),
         },
         Request::Delete(request) => delete::plan(session, view, request),
@@ -40,8 +40,8 @@ pub(super) fn propose(session: &Session, view: &View, request: &Request) -> Resu
                 request,
                 request.title.as_deref().unwrap_or_default(),
             )? {
-                action::Planned::Plan(plan) => Ok(plan),
-                action::Planned::Instead(request) => return propose(session, view, &request),
+                Planned::Plan(plan) => Ok(plan),
+                Planned::Instead(request) => return propose(session, view, &request),
             }
         }
         Request::Batch(request) => return batch::propose(session, view, request, propose),

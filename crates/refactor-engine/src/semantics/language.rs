@@ -16,7 +16,7 @@ use super::cache::Cache;
 use super::diagnostics::{Compiler, Configuration, Diagnostics, Scope};
 use super::effects::{CallEffect, Effect};
 use super::names::{Bindings, ChangedSymbol, Clash, Name, Proposed};
-use super::operation_facts::{ActionReview, Deletion, Loading, MissingName, Symbol};
+use super::operation_facts::{ActionReview, Deletion, Loading, MissingName, Planned, Symbol};
 use super::queries::{Found, Question};
 use super::session::Session;
 use super::symbol::{self, Candidate, SymbolPath};
@@ -417,6 +417,17 @@ pub(crate) trait Language: Send {
         _moved: Moved,
     ) -> Result<Plan> {
         Err(Moved::unsupported(self.profile()))
+    }
+
+    /// `None` unless the move makes a function a method, or a method a function, in a way of its own.
+    fn plan_membership(
+        &self,
+        _: &Session,
+        _: &View,
+        _: &Move,
+        _found: &[Vec<Candidate>],
+    ) -> Result<Option<Planned>> {
+        Ok(None)
     }
 
     /// Where to move a path first, if it takes two moves to get it to `to`.

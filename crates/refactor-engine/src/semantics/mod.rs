@@ -31,7 +31,8 @@ pub(crate) use language::{Aliases, Language, Moved, only_by_action, unsupported}
 pub(crate) use ledger::{Ledger, Occurrence, Verdict, site_id};
 pub(crate) use names::{Binding, Bindings, ChangedSymbol, Clash, Name, Problem, Proposed, Support};
 pub(crate) use operation_facts::{
-    ActionReview, Deletion, Exposure, KeptExports, Loading, MissingName, Respelling, Symbol,
+    ActionReview, Deletion, Exposure, KeptExports, Loading, MissingName, Planned, Respelling,
+    Symbol,
 };
 pub(crate) use packages::link_packages;
 pub use pool::Pool;

@@ -10,6 +10,7 @@ use refactor_text::{Edit, TextRange};
 use super::ledger::{Ledger, Occurrence};
 use super::symbol::Candidate;
 use crate::api::report::Site;
+use crate::api::request::Request;
 use crate::api::{Error, ErrorKind, Result, text};
 use crate::workspace::{Draft, Plan, Sequence, Source};
 
@@ -159,4 +160,10 @@ pub(crate) trait ActionReview {
 
     /// Refuses a result that leaves uses behind.
     fn review(&self, plan: &Plan) -> Result<()>;
+}
+
+pub(crate) enum Planned {
+    Plan(Plan),
+    /// Another request does it better, or in steps.
+    Instead(Request),
 }

@@ -21,7 +21,7 @@ pub struct Move {
     #[arg(required = true)]
     #[serde(deserialize_with = "one_or_many")]
     pub symbol: Vec<String>,
-    /// A file, folder or module, new or not, or 'impl T'
+    /// A file, folder or module, new or not, a class or 'impl T'
     #[arg(long, value_name = "DESTINATION", group = "place")]
     pub to: Option<String>,
     #[arg(long, value_name = "FILE", group = "place", help = "Merge the file into this one")]

@@ -84,3 +84,8 @@ fn an_error_about_a_type_that_the_checker_gave_up_on_counts_only_in_a_changed_fi
         Ok(())
     });
 }
+
+#[test]
+fn other_notes_below_the_same_message_are_old() {
+    assert_eq!(new_errors(&[("a.py", "one", "1")], &[], "wrong\n\ninfo: more"), [""; 0]);
+}

@@ -34,8 +34,8 @@ use crate::operations::signature::{self, Grammar};
 use crate::operations::{extract, inline};
 use crate::semantics::{
     Aliases, Bindings, CallEffect, Candidate, ChangedSymbol, Compiler, Deletion, Diagnostics,
-    Found, Language, Loading, MissingName, Moved, Name, Proposed, Question, Scope, Session, Symbol,
-    mentioned,
+    Found, Language, Loading, MissingName, Moved, Name, Planned, Proposed, Question, Scope,
+    Session, Symbol, mentioned,
 };
 use crate::workspace::{Location, Plan, Source, View};
 
@@ -270,6 +270,17 @@ impl Language for Generic {
     ) -> Result<Plan> {
         let project = self.project(session, view)?;
         relocate::plan(&project.ok_or_else(|| Moved::unsupported(&self.profile))?, request, moved)
+    }
+
+    fn plan_membership(
+        &self,
+        session: &Session,
+        view: &View,
+        request: &Move,
+        found: &[Vec<Candidate>],
+    ) -> Result<Option<Planned>> {
+        let Some(grammar) = self.specifics.signatures() else { return Ok(None) };
+        signature::plan_membership(session, view, (self, grammar), request, found)
     }
 
     fn mend_imports(

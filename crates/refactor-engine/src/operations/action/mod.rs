@@ -12,9 +12,9 @@ use refactor_text::{Conventions, Edit, Encoding, Replace, TextSize, matches};
 pub(crate) use self::origins::traced;
 use super::files;
 use crate::api::report::{self, CheckName};
-use crate::api::request::{Action, Request};
+use crate::api::request::Action;
 use crate::api::{Error, ErrorKind, Result, count, text};
-use crate::semantics::{Outcome, Question, Session};
+use crate::semantics::{Outcome, Planned, Question, Session};
 use crate::workspace::{Change, Draft, Plan, Sequence, Source, View, require_free};
 
 /// What an editor would turn into a cursor.
@@ -54,12 +54,6 @@ fn offered(
         }
     }
     Ok(actions)
-}
-
-pub(crate) enum Planned {
-    Plan(Plan),
-    /// One of our own operations does it better.
-    Instead(Request),
 }
 
 pub(crate) fn plan(

@@ -11,7 +11,7 @@ use super::grammar::Fragment;
 use super::job::{Declared, Job};
 use super::refusals::in_use;
 use super::syntax::{Form, Parameter, ancestors};
-use super::uses::unsupported;
+use super::uses::{Reader, unsupported};
 use super::writer::Writer;
 use crate::api::report::{Warning, WarningKind};
 use crate::api::request::Decisions;
@@ -83,7 +83,7 @@ impl Job<'_> {
         let dropped = self.dropped(declared, treated);
         for &index in &self.change.removed {
             let Some(parameter) = declared.parameter(index) else { continue };
-            let mut uses = self.uses_of(declared, parameter)?;
+            let mut uses = self.reader.uses_of(declared, parameter)?;
             uses.retain(|name| !dropped.iter().any(|it| it.contains_range(name.range)));
             let Some(first) = uses.first() else { continue };
             let Some(replacement) = self.replacement(index) else {
@@ -226,48 +226,6 @@ impl Job<'_> {
         dropped
     }
 
-    fn names(&self, declared: &Declared, ranges: &[TextRange]) -> Result<Vec<Name>> {
-        let reader = self.reader;
-        Ok(reader
-            .language
-            .names_in(reader.session, reader.view, &declared.file.source, ranges)?
-            .unwrap_or_default())
-    }
-
-    /// The tokens of the function that spell `name` as a variable.
-    fn variables(&self, declared: &Declared, name: &str, within: TextRange) -> Result<Vec<Name>> {
-        let words: Vec<_> =
-            whole_words(declared.text(within), name).map(|it| it + within.start()).collect();
-        let mut names = if words.is_empty() { Vec::new() } else { self.names(declared, &words)? };
-        names.retain(|it| matches!(it.role, NameRole::Use | NameRole::Local | NameRole::Shorthand));
-        Ok(names)
-    }
-
-    /// A token that the server cannot resolve counts as a use.
-    fn uses_of(&self, declared: &Declared, parameter: &Parameter) -> Result<Vec<Name>> {
-        let (grammar, mut names) = (self.reader.grammar, Vec::new());
-        let Some(body) = declared.function.body.filter(|_| !parameter.head.is_empty()) else {
-            return Ok(names);
-        };
-        let within = declared.function.list.range.cover(body);
-        for bound in
-            self.names(declared, &[parameter.binding])?.iter().filter(|it| it.text() != "_")
-        {
-            names.extend(self.variables(declared, bound.text(), within)?);
-        }
-        names.retain(|it| !parameter.binding.contains_range(it.range));
-        let found =
-            self.reader.resolve(&names.iter().map(Name::location).collect::<Vec<Location>>())?;
-        let is_it = |it: &Found| matches!(it, Found::Inside(source, range) if source.path == declared.file.source.path && parameter.binding.intersect(*range).is_some());
-        let is_use = |(name, found): &(Name, Vec<Found>)| {
-            found.is_empty()
-                || found.iter().any(is_it)
-                || grammar.rules().declares_by_assignment
-                    && grammar.is_assigned(declared.file.node(name.range))
-        };
-        Ok(names.into_iter().zip(found).filter(is_use).map(|it| it.0).collect())
-    }
-
     /// The names in a replacement must not come to mean variables of the body.
     fn require_uncaptured(&self, declared: &Declared, value: &Fragment) -> Result<()> {
         let (source, Some(body)) = (&declared.file.source, declared.function.body) else {
@@ -278,7 +236,7 @@ impl Job<'_> {
                 it.role == NameRole::Local
                     || self.reader.grammar.is_assigned(declared.file.node(it.range))
             };
-            if let Some(local) = self.variables(declared, name, body)?.iter().find(is_set) {
+            if let Some(local) = self.reader.variables(declared, name, body)?.iter().find(is_set) {
                 let message = format!(
                     "`{}` sets `{name}` at {}, which would change `{}`",
                     self.name(),
@@ -338,5 +296,47 @@ impl Job<'_> {
                 );
             }
         }
+    }
+}
+
+impl Reader<'_> {
+    fn names(&self, declared: &Declared, ranges: &[TextRange]) -> Result<Vec<Name>> {
+        Ok(self
+            .language
+            .names_in(self.session, self.view, &declared.file.source, ranges)?
+            .unwrap_or_default())
+    }
+
+    /// The tokens of the function that spell `name` as a variable.
+    fn variables(&self, declared: &Declared, name: &str, within: TextRange) -> Result<Vec<Name>> {
+        let words: Vec<_> =
+            whole_words(declared.text(within), name).map(|it| it + within.start()).collect();
+        let mut names = if words.is_empty() { Vec::new() } else { self.names(declared, &words)? };
+        names.retain(|it| matches!(it.role, NameRole::Use | NameRole::Local | NameRole::Shorthand));
+        Ok(names)
+    }
+
+    /// A token that the server cannot resolve counts as a use.
+    pub fn uses_of(&self, declared: &Declared, parameter: &Parameter) -> Result<Vec<Name>> {
+        let (grammar, mut names) = (self.grammar, Vec::new());
+        let Some(body) = declared.function.body.filter(|_| !parameter.head.is_empty()) else {
+            return Ok(names);
+        };
+        let within = declared.function.list.range.cover(body);
+        for bound in
+            self.names(declared, &[parameter.binding])?.iter().filter(|it| it.text() != "_")
+        {
+            names.extend(self.variables(declared, bound.text(), within)?);
+        }
+        names.retain(|it| !parameter.binding.contains_range(it.range));
+        let found = self.resolve(&names.iter().map(Name::location).collect::<Vec<Location>>())?;
+        let is_it = |it: &Found| matches!(it, Found::Inside(source, range) if source.path == declared.file.source.path && parameter.binding.intersect(*range).is_some());
+        let is_use = |(name, found): &(Name, Vec<Found>)| {
+            found.is_empty()
+                || found.iter().any(is_it)
+                || grammar.rules().declares_by_assignment
+                    && grammar.is_assigned(declared.file.node(name.range))
+        };
+        Ok(names.into_iter().zip(found).filter(is_use).map(|it| it.0).collect())
     }
 }

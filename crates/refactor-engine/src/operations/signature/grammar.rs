@@ -6,6 +6,7 @@ use refactor_text::{Piece, TextRange, TextSize, is_word_char, range_of, size_of}
 
 use super::asked::{Described, Notation, input};
 use super::awaits::Coroutines;
+use super::members::Members;
 use super::syntax::{Class, File, Form, Function, Use, descendants, field};
 use crate::api::Result;
 
@@ -103,6 +104,8 @@ pub(crate) trait Grammar: Sync {
     fn coroutines(&self) -> Option<&'static dyn Coroutines> {
         None
     }
+
+    fn members(&self) -> &'static dyn Members;
 
     // Writing.
 

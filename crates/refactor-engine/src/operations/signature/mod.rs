@@ -17,6 +17,7 @@ mod declarations;
 mod docs;
 mod grammar;
 mod job;
+mod members;
 mod paths;
 mod places;
 mod planner;
@@ -30,6 +31,9 @@ pub(crate) use asked::{Asked, Described, Notation};
 pub(crate) use awaits::Coroutines;
 pub(crate) use change::{Change, Slot, no_value, point_out_recursion};
 pub(crate) use grammar::{Field, Grammar, Parts, Rules};
+pub(crate) use members::{
+    Freed, Members, Obstacle, Subject, plan as plan_membership, previous, reindent,
+};
 pub(crate) use paths::{Functions, Paths, Present, Search, share};
 pub(crate) use planner::{plan, summary};
 pub(crate) use refusals::{

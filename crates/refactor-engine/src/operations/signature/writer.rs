@@ -21,7 +21,7 @@ pub(super) struct Writer<'a> {
     reader: &'a Reader<'a>,
     /// The file of the named declaration, in whose terms the caller wrote the flags.
     home: Rc<File>,
-    rewrites: Rewrites<()>,
+    rewrites: Rewrites<usize>,
     /// The names that are written into each file, and whether a dot follows.
     written: BTreeMap<PathBuf, BTreeSet<(String, bool)>>,
     declarers: BTreeMap<String, Option<Rc<File>>>,
@@ -40,6 +40,23 @@ impl<'a> Writer<'a> {
 
     pub fn add(&mut self, source: &Arc<Source>, rewrite: Rewrite) {
         self.rewrites.write(source, rewrite);
+    }
+
+    /// A mark for the name that follows it.
+    pub fn mark(&mut self, id: usize) -> Piece {
+        self.rewrites.mark(id)
+    }
+
+    /// The marked names that would not resolve.
+    pub fn unresolved_marks(self) -> Result<BTreeSet<usize>> {
+        let Reader { session, view, language, .. } = *self.reader;
+        let (plan, marks) = self.rewrites.finish(session.files(), view, String::new())?;
+        let (ids, places): (Vec<_>, Vec<_>) = marks.into_iter().unzip();
+        if ids.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let found = language.resolve(session, &plan.applied_to(view), &places)?;
+        Ok(ids.into_iter().zip(found).filter(|it| it.1.len() != 1).map(|it| it.0).collect())
     }
 
     pub fn include(&mut self, rename: &Plan) {

@@ -30,9 +30,9 @@ const REFLECTION: &[&str] = &[
     "field_validator",
     "usefixtures",
     "__dict__",
-    "__slots__",
-    "__match_args__",
 ];
+/// Their strings name members of a class.
+const MEMBER_LISTS: &[&str] = &["__slots__", "__match_args__"];
 /// Names beside which any word of a string may be a variable.
 const EVALUATION: &[&str] = &["eval", "exec", "locals"];
 
@@ -115,7 +115,9 @@ fn in_string(text: &str, word: TextRange, tokens: &[Token], at: usize) -> Option
         {
             Usage::Dynamic
         }
-        () if is_in_a_field => return Some((Usage::Dynamic, Role::Attribute)),
+        () if is_in_a_field || path == Some("") && is_beside(MEMBER_LISTS) => {
+            return Some((Usage::Dynamic, Role::Attribute));
+        }
         () if is_entry_point || is_a_path || is_printed() => Usage::Dynamic,
         () if is_beside(&["parametrize"]) => return Some((Usage::Name, Role::Argument)),
         () if is_beside(EVALUATION) => Usage::Name,

@@ -25,7 +25,8 @@ pub(crate) fn mend(before: &Project, plan: Plan, missing: &[MissingName]) -> Res
         let old = before.module(&old.path)?;
         // First, so that one import in place of another needs no brackets.
         editor.remove_idle_imports_of(&old, &|module, import, entry| {
-            Ok(is_passed_on(&project, module, entry)? || is_run(&project, module, import)?)
+            Ok(!is_gone(before, &project, module, (import, entry))?
+                && (is_passed_on(&project, module, entry)? || is_run(&project, module, import)?))
         })?;
     }
     for name in missing.iter().filter(|it| project.paths.contains(&it.path)) {
@@ -184,6 +185,20 @@ fn leads_to(project: &Project, from: PathBuf, to: &Path) -> Result<bool> {
         seen.insert(key);
     }
     Ok(false)
+}
+
+/// Whether the plan takes the imported name out of its module.
+fn is_gone(
+    before: &Project,
+    after: &Project,
+    module: &Module,
+    (import, entry): (&Import, &Entry),
+) -> Result<bool> {
+    let (What::Name(name), Some(target)) = (&entry.what, after.target(module, import)) else {
+        return Ok(false);
+    };
+    let has_it = |it: &Project| it.parts(&target).map(|it| it.iter().any(|it| it.binds(name)));
+    Ok(has_it(before)? && !has_it(after)?)
 }
 
 /// Whether other files may take the name from this module, as they can any import in Python.

@@ -1,12 +1,14 @@
 //! Go's functions and calls, for `signature`.
 
+mod members;
+
 use refactor_syntax::Language;
 use refactor_syntax::tree::Node;
 use refactor_text::{Piece, TextRange, range_of};
 
 use crate::operations::signature::{
-    Argument, Call, Field, File, Function, Given, Grammar, Parameter, Parts, Passing, Receiver,
-    Rules, Use, Value, ancestors, children, descendants, field, holder, joined, range,
+    Argument, Call, Field, File, Function, Given, Grammar, Members, Parameter, Parts, Passing,
+    Receiver, Rules, Use, Value, ancestors, children, descendants, field, holder, joined, range,
 };
 
 pub(super) struct Signatures;
@@ -40,6 +42,10 @@ const RULES: Rules = Rules {
 impl Grammar for Signatures {
     fn rules(&self) -> &'static Rules {
         &RULES
+    }
+
+    fn members(&self) -> &'static dyn Members {
+        &members::Methods
     }
 
     fn function(&self, file: &File, name: Node) -> Option<Function> {

@@ -2,6 +2,7 @@
 
 mod coroutines;
 mod declarations;
+mod members;
 mod uses;
 
 use refactor_syntax::Language;
@@ -9,7 +10,7 @@ use refactor_syntax::tree::Node;
 use refactor_text::{Piece, TextRange, indentation, is_word_char, range_of};
 
 use crate::operations::signature::{
-    Class, Coroutines, Field, File, Form, Function, Grammar, Parts, Rules, Use, ancestors,
+    Class, Coroutines, Field, File, Form, Function, Grammar, Members, Parts, Rules, Use, ancestors,
     children, field, joined, parenthesized, range,
 };
 
@@ -35,6 +36,10 @@ const RULES: Rules = Rules {
 impl Grammar for Signatures {
     fn rules(&self) -> &'static Rules {
         &RULES
+    }
+
+    fn members(&self) -> &'static dyn Members {
+        &members::Classes
     }
 
     fn function(&self, file: &File, name: Node) -> Option<Function> {

@@ -2,6 +2,7 @@
 
 mod coroutines;
 mod declarations;
+mod members;
 mod uses;
 
 use refactor_syntax::Language;
@@ -9,8 +10,8 @@ use refactor_syntax::tree::Node;
 use refactor_text::{Piece, TextRange, indentation, is_word_char, range_of};
 
 use crate::operations::signature::{
-    Class, Coroutines, Field, File, Function, Grammar, Parts, Rules, Use, ancestors, children,
-    descendants, field, joined, range,
+    Class, Coroutines, Field, File, Function, Grammar, Members, Parts, Rules, Use, ancestors,
+    children, descendants, field, joined, range,
 };
 
 pub(super) struct Signatures;
@@ -50,6 +51,10 @@ fn content(line: &str) -> &str {
 impl Grammar for Signatures {
     fn rules(&self) -> &'static Rules {
         &RULES
+    }
+
+    fn members(&self) -> &'static dyn Members {
+        &members::Classes
     }
 
     fn function(&self, file: &File, name: Node) -> Option<Function> {
