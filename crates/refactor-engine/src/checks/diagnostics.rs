@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use refactor_syntax::Language;
 use refactor_text::{is_word_char, whole_words};
 
-use crate::api::report::{Severity, WarningKind};
+use crate::api::report::{Severity, Site, WarningKind};
 use crate::api::request::Risk;
 use crate::api::{Result, count};
 use crate::semantics::{Finding, Outcome, Task};
@@ -22,6 +23,7 @@ pub(crate) fn errors(findings: Vec<Finding>) -> Vec<Finding> {
 }
 
 /// Splits the errors `after` a plan into new ones and old ones. Each old error excuses one at most.
+/// One that can be called neither joins the old ones as a warning.
 pub(crate) fn split(
     plan: &Plan,
     before: Vec<Finding>,
@@ -59,17 +61,30 @@ pub(crate) fn split(
                 || homes.any(|home| excuse(home, now, &|was| reads_the_same(was, now)))
                 || excuse(origin, now, &|was| {
                     is_in_place(plan, was, now) && says_the_same(was, now)
-                })
-                || change.is_none() && whole_words(&now.message, UNSETTLED_TYPE).next().is_some(),
+                }),
         );
     }
     for (now, is_old) in after.iter().zip(is_old) {
         // An edit cannot be told from a removal and an insertion, so a line that moves is known by its text.
         let is_old = is_old
             || now.source.is_some() && excuse(path_of(now), now, &|was| reads_the_same(was, now));
+        let is_as_unsettled = |was: &Finding| is_unsettled(was) && path_of(was) == path_of(now);
+        if !is_old
+            && is_unsettled(now)
+            && path_of(now).is_some_and(|it| plan.change_to(it).is_none())
+            && before.iter().any(is_as_unsettled)
+        {
+            old.push(Finding { severity: Severity::Warning, ..now.clone() });
+            continue;
+        }
         if is_old { &mut old } else { &mut new }.push(now.clone());
     }
     (new, old)
+}
+
+fn is_unsettled(finding: &Finding) -> bool {
+    finding.source.as_ref().is_some_and(|it| it.language == Some(Language::Python))
+        && whole_words(&finding.message, UNSETTLED_TYPE).next().is_some()
 }
 
 fn path_of(finding: &Finding) -> Option<&Path> {
@@ -146,7 +161,11 @@ pub(crate) fn judge(
             old.iter().take(MOST_SHOWN).map(Finding::noted_site).collect(),
         );
     }
-    let Some(first) = new.first() else { return Ok(Outcome::Passed) };
+    let Some(first) = new.first() else {
+        let unsettled = old.iter().find(|it| it.severity != Severity::Error).map(Finding::site);
+        let doubt = |it: Site| format!("{judge} gave up on a type at {}:{}", it.path, it.line);
+        return Ok(unsettled.map(doubt).map_or(Outcome::Passed, Outcome::partial));
+    };
     let place = first
         .source
         .as_ref()

@@ -7,6 +7,7 @@ use std::cell::RefMut;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use refactor_shadow::KeptTree;
 
@@ -60,7 +61,7 @@ impl Session<'_> {
             self.turn_to_copy(language)?;
         }
         let Some(mut copy) = self.copy_in_use(language) else { return Ok(made) };
-        let CopyServer { running, kept: KeptTree { tree, .. } } = &mut *copy;
+        let CopyServer { running, kept: KeptTree { tree, .. }, .. } = &mut *copy;
         for file in new.iter().map(|it| tree.path_of(it)) {
             let missing = Vec::from_iter(file.ancestors().skip(1).take_while(|it| !it.exists()));
             // A link among the installed packages leads back to the real tree.
@@ -84,8 +85,10 @@ impl Session<'_> {
         // First, since a change of the setting ends both servers.
         drop(self.running(language)?);
         // A changed project may have other packages to link.
-        let earlier =
-            self.cache.servers.set_copy(name, None).filter(|it| !it.running.is_outdated());
+        let earlier = self.cache.servers.set_copy(name, None).filter(|it| {
+            !it.running.is_outdated()
+                && it.installed.iter().all(|(folder, at)| modified(folder) == *at)
+        });
         let mut original = self.running(language)?;
         let copy = match earlier {
             Some(mut copy) => {
@@ -107,13 +110,22 @@ impl Session<'_> {
             (self.task.state.claim_copy()?, original.environment().clone());
         kept.update(&environment, budget)?;
         let projects = original.project_files.keys().filter_map(|it| it.parent());
+        let mut installed = Vec::new();
         for project in BTreeSet::from_iter(projects.chain([root.as_path()])) {
+            let names = original.profile.checker.iter().flat_map(|it| &it.installed);
+            installed
+                .extend(names.map(|it| project.join(it)).map(|it| (it.clone(), modified(&it))));
             link_packages(&mut kept.tree, &original.profile, (root, project), &mut environment)?;
         }
         let top = kept.tree.path_of(Path::new("/"));
         Ok(CopyServer {
             running: original.in_copy(self.files(), (&top, environment), budget)?,
             kept,
+            installed,
         })
     }
+}
+
+fn modified(folder: &Path) -> Option<SystemTime> {
+    folder.metadata().ok()?.modified().ok()
 }

@@ -419,7 +419,8 @@ pub(crate) trait Language: Send {
         Err(Moved::unsupported(self.profile()))
     }
 
-    /// `None` unless the move makes a function a method, or a method a function, in a way of its own.
+    /// `None` unless the move makes a function a method, or a method a function.
+    /// Rust does that in `plan_move`.
     fn plan_membership(
         &self,
         _: &Session,

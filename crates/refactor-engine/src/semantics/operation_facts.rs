@@ -162,6 +162,7 @@ pub(crate) trait ActionReview {
     fn review(&self, plan: &Plan) -> Result<()>;
 }
 
+/// What a planner makes of a request.
 pub(crate) enum Planned {
     Plan(Plan),
     /// Another request does it better, or in steps.

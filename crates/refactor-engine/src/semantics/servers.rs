@@ -51,6 +51,8 @@ pub(super) struct CopyServer {
     /// Before the tree, so that it ends before that is let go.
     pub running: Running,
     pub kept: KeptTree,
+    /// The folders of packages that were linked into it, each with its last change.
+    pub installed: Vec<(PathBuf, Option<SystemTime>)>,
 }
 
 impl Entry {

@@ -146,6 +146,39 @@ impl RustFile {
         self.root_layer().ancestors(offset).any(generates)
     }
 
+    /// Whether an attribute macro or a derive from outside the standard library gets the name at
+    /// `offset`, and so may declare something else by it.
+    pub fn is_read_by_a_proc_macro(&self, offset: TextSize) -> bool {
+        const BUILT_IN: &str = "cfg doc allow expect warn deny deprecated inline must_use repr \
+            non_exhaustive track_caller test derive Clone Copy Debug Default Eq Hash Ord PartialEq PartialOrd";
+        let is_custom = |attribute: ra_ap_syntax::SyntaxNode| {
+            let tokens = attribute.descendants_with_tokens().filter_map(|it| it.into_token());
+            let words = Vec::from_iter(tokens.filter(|it| it.kind() == IDENT));
+            let names =
+                if words.first().is_some_and(|it| it.text() == "derive") { words.len() } else { 1 };
+            words
+                .iter()
+                .take(names)
+                .any(|word| BUILT_IN.split_whitespace().all(|it| it != word.text()))
+        };
+        let Some(layer) = self.token_at(offset).and_then(|it| self.layers(it).pop()) else {
+            return true;
+        };
+        let mut items =
+            layer.ancestors(offset).map(|it| it.0).filter(|it| it.kind() != SOURCE_FILE);
+        items.any(|it| it.children().filter(|it| it.kind() == ATTR).any(is_custom))
+    }
+
+    /// Whether the name at `offset` is a segment of a path that starts in the scope around it. `Item` in
+    /// `Iterator<Item = u8>` is none, and neither is `b` in `::a::b`.
+    pub fn is_in_a_relative_path(&self, offset: TextSize) -> bool {
+        let path = || {
+            let name = self.layers(self.token_at(offset)?).pop()?.token(offset)?.parent()?;
+            name.parent().filter(|it| it.kind() == PATH_SEGMENT)?.parent()?.first_token()
+        };
+        path().is_some_and(|it| it.kind() != COLON2)
+    }
+
     /// The macros defined here whose rules match `word` literally.
     pub fn macros_matching(&self, word: &str) -> Vec<String> {
         let literals = self

@@ -79,8 +79,14 @@ fn an_error_about_a_type_that_the_checker_gave_up_on_counts_only_in_a_changed_fi
         let files = session.files();
         let sources =
             ["a.py", "b.py"].map(|it| files.require(&after, &files.root.join(it)).unwrap());
-        let new = |message| split(&plan, Vec::new(), findings(sources.iter(), message)).0.len();
-        assert_eq!([new("`tuple[Divergent]` is wrong"), new("wrong")], [1, 2]);
+        let unsettled = || findings(sources.iter(), "`tuple[Divergent]` is wrong");
+        let other = findings(sources.iter(), "`Divergent` is odd").into_iter();
+        let other = other.map(|it| Finding { code: Some("E2".into()), ..it });
+        assert_eq!(split(&plan, Vec::new(), unsettled()).0.len(), 2);
+        let (new, old) = split(&plan, other.collect(), unsettled());
+        assert_eq!(Vec::from_iter(new.iter().map(|it| it.site().path)), ["a.py"]);
+        let outcome = judge(task, Risk::NewErrors, "it", (Vec::new(), old))?;
+        assert!(!matches!(outcome, Outcome::Passed));
         Ok(())
     });
 }

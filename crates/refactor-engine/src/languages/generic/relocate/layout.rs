@@ -17,7 +17,7 @@ pub(crate) fn whole_lines(text: &str, range: TextRange) -> TextRange {
 }
 
 /// The blank lines that end at the line start `at`, and those that start there.
-fn blank_lines(text: &str, at: TextSize) -> (&str, &str) {
+pub(crate) fn blank_lines(text: &str, at: TextSize) -> (&str, &str) {
     let (above, below) = text.split_at(at.into());
     let length = |lines: &mut dyn Iterator<Item = &str>| -> usize {
         lines.take_while(|it| it.trim().is_empty()).map(str::len).sum()

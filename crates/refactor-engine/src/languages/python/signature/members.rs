@@ -2,16 +2,27 @@
 
 use refactor_syntax::lists::ListEntry;
 use refactor_syntax::tree::Node;
-use refactor_text::{Edit, Piece, Rewrite, TextRange, indentation, line_ending};
+use refactor_text::{Edit, Piece, Rewrite, TextRange, TextSize, indentation, line_ending};
 
 use super::declarations::decorators;
-use crate::languages::generic::relocate::layout::whole_lines;
+use crate::languages::generic::relocate::layout::{blank_lines, whole_lines};
+use crate::languages::generic::relocate::reading::has_token;
 use crate::operations::signature::{
     File, Freed, Members, Obstacle, Subject, ancestors, children, descendants, field, holder,
     previous, range, reindent,
 };
 
 pub(super) struct Classes;
+
+/// What asks whether a value is true.
+const TESTS: &[&str] = &[
+    "if_statement",
+    "elif_clause",
+    "while_statement",
+    "conditional_expression",
+    "boolean_operator",
+    "not_operator",
+];
 
 /// The `def` or `class` of that name, with its decorators.
 fn whole(name: Node<'_>) -> Node<'_> {
@@ -27,9 +38,7 @@ fn lines(file: &File, statement: Node) -> TextRange {
     while let Some(end) = lines.start().checked_sub(1.into())
         && let above = whole_lines(text, TextRange::empty(end))
         && text[above].strip_prefix(indent).is_some_and(|it| it.starts_with('#'))
-        && file
-            .node(TextRange::at(above.start() + refactor_text::TextSize::of(indent), 1.into()))
-            .kind()
+        && file.node(TextRange::at(above.start() + TextSize::of(indent), 1.into())).kind()
             == "comment"
     {
         lines = lines.cover(above);
@@ -46,6 +55,21 @@ fn require_no_class_magic(file: &File, definition: Node) -> Result<(), Obstacle>
         true => Err(
             "uses `super` or a name that starts with `__`, which mean something else in a class",
         ),
+        false => Ok(()),
+    }
+}
+
+/// `eval` and `f"{self.size=}"` go by the receiver's spelling.
+fn require_unspelled(file: &File, definition: Node, receiver: &str) -> Result<(), Obstacle> {
+    let spells_it = |it: Node| match it.kind() {
+        "identifier" => matches!(file.text(it), "eval" | "exec"),
+        "interpolation" => {
+            has_token(it, "=") && descendants(it).any(|it| file.text(it) == receiver)
+        }
+        _ => false,
+    };
+    match descendants(definition).any(spells_it) {
+        true => Err("evaluates or prints the name of its receiver, which would change"),
         false => Ok(()),
     }
 }
@@ -87,6 +111,14 @@ impl Members for Classes {
         super::declarations::function(file, name).is_some_and(|it| it.has_receiver)
     }
 
+    fn is_tested(&self, used: Node) -> bool {
+        let outer = ancestors(used).find(|it| it.kind() != "parenthesized_expression");
+        outer.is_some_and(|it| match it.kind() {
+            "comparison_operator" => children(it).iter().any(|it| it.kind() == "none"),
+            kind => TESTS.contains(&kind),
+        })
+    }
+
     fn join(&self, subject: Subject, _: &[TextRange]) -> Result<Vec<Rewrite>, Obstacle> {
         let Subject { file, name, function, has_receiver, .. } = subject;
         let (text, own) = (&*file.source.text, whole(name));
@@ -111,11 +143,18 @@ impl Members for Classes {
         {
             return Err("has a `self` already");
         }
+        if let Some(name) =
+            function.parameters.first().and_then(|it| it.name.as_ref()).filter(|_| has_receiver)
+        {
+            require_unspelled(file, own, name)?;
+        }
         let (lines, end) = (lines(file, own), line_ending(text));
         let mut rewrites = reindent(file, lines, ["", indent]);
         let above =
             TextRange::new(whole_lines(text, range(class)).end().min(lines.start()), lines.start());
-        rewrites.extend(text[above].trim().is_empty().then(|| Edit::replace(above, end).into()));
+        // First, since the first line's indentation may go in at the same place.
+        rewrites
+            .splice(..0, text[above].trim().is_empty().then(|| Edit::replace(above, end).into()));
         rewrites.push(match has_receiver {
             true => Edit::replace(function.list.entry(0), "self").into(),
             false => Edit::replace(
@@ -157,14 +196,11 @@ impl Members for Classes {
         if has_receiver {
             let entry = file.node(function.list.entry(0));
             let old = file.text(entry.named_child(0).unwrap_or(entry));
+            require_unspelled(file, own, old)?;
             let inside = descendants(file.node(function.body.unwrap_or_default()));
             for used in inside.filter(|it| it.kind() == "identifier" && file.text(*it) == old) {
                 let parent = used.parent().map_or("", |it| it.kind());
-                if parent.contains("parameter")
-                    || used
-                        .next_sibling()
-                        .is_some_and(|it| it.kind() == "=" && parent == "interpolation")
-                {
+                if parent.contains("parameter") {
                     return Err("gives the name of its receiver a second meaning");
                 }
                 let is_a_label = holder(used, "attribute", "attribute").or(holder(
@@ -180,17 +216,13 @@ impl Members for Classes {
         }
         let all = whole_lines(text, range(class)).cover(lines);
         let is_only = own.parent().is_some_and(|it| children(it).len() == 1);
-        let code =
-            TextRange::up_to(refactor_text::TextSize::of(text[..lines.start().into()].trim_end()));
+        let code = TextRange::up_to(TextSize::of(text[..lines.start().into()].trim_end()));
         let above =
             TextRange::new(whole_lines(text, TextRange::empty(code.end())).end(), lines.start());
         let rest = TextRange::new(lines.end(), all.end());
         let is_first = own.prev_named_sibling().is_none();
-        let blank = text[rest].len() - text[rest].trim_start_matches(['\r', '\n']).len();
-        let rest = TextRange::new(
-            rest.start() + refactor_text::size_of(if is_first { blank } else { 0 }),
-            rest.end(),
-        );
+        let blank = TextSize::of(if is_first { blank_lines(text, rest.start()).1 } else { "" });
+        let rest = TextRange::new((rest.start() + blank).min(rest.end()), rest.end());
         let ends = |it: TextRange| if it.is_empty() || text[it].ends_with('\n') { "" } else { end };
         let gap = format!(
             "{}{}{end}{end}",

@@ -1,6 +1,6 @@
 //! Paths that lead to the same declarations in every configuration, as far as they resolve at all.
 //!
-//! Each step must be an item or a named import. A glob, another crate or a macro's output may differ
+//! Each step must be an item or a named import. A glob or another crate may differ
 //! from one configuration to the next, and gives no answer.
 
 use std::collections::BTreeSet;

@@ -40,7 +40,8 @@ impl Inquiry<'_> {
         let uses: Vec<_> = (0..self.entries.len()).filter(is_use).collect();
         let mut due = self.without_providers(&uses, anchor, evidence)?;
         let all = Vec::from_iter(BTreeSet::from_iter(due.values().flatten().copied()));
-        let (routed, rivals) = (self.routed(&all, anchor)?, self.rivals(anchor, evidence));
+        let (routed, rivals) =
+            (self.routed(&all, anchor, evidence)?, self.rivals(anchor, evidence));
         let is_ours = |id: usize| evidence.targets(id).next() == Some(&Target::Entry(anchor));
         let (mut contested, mut alone): (BTreeSet<_>, _) = (all.into_iter())
             .filter(|id| !routed.contains(id))

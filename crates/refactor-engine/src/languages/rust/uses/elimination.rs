@@ -36,7 +36,7 @@ impl Inquiry<'_> {
                 && self.is_a_plain_reference(entry, own)
         };
         let mut settled: Vec<_> = open.iter().copied().filter(can_be_it).collect();
-        let routed = self.routed(&settled, anchor)?;
+        let routed = self.routed(&settled, anchor, evidence)?;
         let rivals = self.rivals(anchor, evidence);
         settled
             .retain(|id| routed.contains(id) || !self.may_be_one_of(&rivals, &self.entries[*id]));
@@ -140,7 +140,12 @@ impl Inquiry<'_> {
             let is_apart = !users.is_empty()
                 && !placements(rival).is_empty()
                 && !placements(rival).iter().any(is_seen);
-            let fits = |it: &Declaration| !self.is_as_written(entry) || admits(entry, it);
+            // A derive may make a getter of a field.
+            let is_read = || {
+                rival.tree().map_or(true, |it| it.is_read_by_a_proc_macro(rival.offset_in_tree()))
+            };
+            let fits =
+                |it: &Declaration| !self.is_as_written(entry) || admits(entry, it) || is_read();
             !is_apart && rival.declaration.as_ref().is_none_or(fits)
         })
     }

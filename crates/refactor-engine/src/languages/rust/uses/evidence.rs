@@ -263,7 +263,7 @@ impl Inquiry<'_> {
     }
 
     /// A proc macro may give its own code the span of a token, as `#[tokio::test]` does, and the server
-    /// then answers for all of that code. What is made from the name has it in its own.
+    /// then answers for all of that code. A name that is made from the token, as `get_size` from `size`, stays.
     fn drop_borrowed_spans(&self, name: &str, found: &mut Vec<Found>) {
         let plain = |text: &str| text.to_lowercase().replace('_', "");
         let has_the_name = |found: &Found| match found {

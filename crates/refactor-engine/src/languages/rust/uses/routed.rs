@@ -6,26 +6,41 @@ use refactor_syntax::rust::{Import, Role};
 use refactor_syntax::{Declaration, Kind};
 
 use super::entries::{Entry, Setting};
-use super::evidence::Inquiry;
+use super::evidence::{Evidence, Inquiry, Target};
 use crate::api::Result;
 use crate::languages::rust::scopes::{Scopes, Start};
 use crate::workspace::Location;
 
 impl Inquiry<'_> {
     /// Those of `ids` that are the anchor wherever they are anything.
-    pub(super) fn routed(&self, ids: &[usize], anchor: usize) -> Result<BTreeSet<usize>> {
+    pub(super) fn routed(
+        &self,
+        ids: &[usize],
+        anchor: usize,
+        evidence: &Evidence,
+    ) -> Result<BTreeSet<usize>> {
         let own = &self.entries[anchor];
         let is_an_item = own.declaration.as_ref().is_some_and(|it| {
             !it.kind.is_local()
                 && !it.is_associated()
                 && !matches!(it.kind, Kind::Module | Kind::Macro | Kind::Field | Kind::Variant)
         });
+        // What a macro declares under this name, the scopes do not know.
+        let may_declare_it = |(id, it): (usize, &Entry)| {
+            let is_ours = evidence.is_answered(id)
+                && evidence.targets(id).all(|it| *it == Target::Entry(anchor));
+            it.is_compiled_in_place()
+                && it.is_bare()
+                && (it.in_macro_body() || !self.is_as_written(it))
+                && !is_ours
+        };
         let mut routed = BTreeSet::new();
         if ids.is_empty()
             || !is_an_item
             || own.program().is_some()
             || !self.is_as_written(own)
             || self.is_declared_in_several_namespaces()
+            || self.entries.iter().enumerate().any(may_declare_it)
         {
             return Ok(routed);
         }
@@ -54,6 +69,9 @@ impl Inquiry<'_> {
         declarations: &[Declaration],
     ) -> Option<Vec<Location>> {
         let (file, at) = (entry.tree().ok()?, entry.offset_in_tree());
+        if !matches!(entry.setting, Setting::Link { .. }) && !file.is_in_a_relative_path(at) {
+            return None;
+        }
         // A module in a function is none that the scopes know.
         let inline = file.inline_modules_at(at);
         let module = scopes

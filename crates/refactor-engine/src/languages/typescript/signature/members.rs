@@ -5,7 +5,7 @@ use refactor_syntax::tree::Node;
 use refactor_text::{Edit, Piece, Rewrite, TextRange, TextSize, indentation, line_ending};
 
 use super::has_types;
-use crate::languages::generic::relocate::layout::whole_lines;
+use crate::languages::generic::relocate::layout::{blank_lines, whole_lines};
 use crate::languages::generic::relocate::reading::has_token;
 use crate::operations::signature::{
     File, Freed, Members, Obstacle, Subject, ancestors, children, descendants, field, previous,
@@ -22,6 +22,15 @@ const SCOPES: &[&str] = &[
     "generator_function_declaration",
     "method_definition",
     "class_body",
+];
+
+/// What may ask whether a value is there.
+const TESTS: &[&str] = &[
+    "if_statement",
+    "while_statement",
+    "ternary_expression",
+    "binary_expression",
+    "unary_expression",
 ];
 
 /// The declaration of that name, with its `export`.
@@ -60,6 +69,14 @@ impl Members for Classes {
         name.parent().is_some_and(|it| !has_token(it, "static"))
     }
 
+    fn is_tested(&self, used: Node) -> bool {
+        let outer = ancestors(used).find(|it| it.kind() != "parenthesized_expression");
+        outer.is_some_and(|it| {
+            TESTS.contains(&it.kind())
+                || children(it).iter().any(|it| it.kind() == "optional_chain")
+        })
+    }
+
     fn join(&self, subject: Subject, uses: &[TextRange]) -> Result<Vec<Rewrite>, Obstacle> {
         let Subject { file, name, function, has_receiver, .. } = subject;
         let (text, own, end) = (&*file.source.text, whole(name), line_ending(&file.source.text));
@@ -81,9 +98,8 @@ impl Members for Classes {
             .named_child(0)
             .map(|it| indentation(text, range(it).start()))
             .filter(|it| !it.is_empty());
-        let unit = inner
-            .or(function.first_statement.map(|it| indentation(text, it.start())))
-            .unwrap_or("  ");
+        let outer = function.first_statement.map(|it| indentation(text, it.start()));
+        let unit = inner.or(outer.filter(|it| !it.is_empty())).unwrap_or("  ");
         let close = range(body).end() - TextSize::new(1);
         let (last, after) =
             (TextSize::of(text[..close.into()].trim_end()), whole_lines(text, range(body)).end());
@@ -136,6 +152,10 @@ impl Members for Classes {
         let indent = indentation(text, range(own).start());
         if rest.is_empty()
             || indent.is_empty()
+            || lines.start() + TextSize::of(indent) != function.docs.unwrap_or(range(own)).start()
+            || own.prev_sibling().is_some_and(|it| {
+                it.kind() != "comment" && it.end_position().row == own.start_position().row
+            })
             || !text[TextRange::new(range(own).end(), lines.end())].trim().is_empty()
         {
             return Err("shares a line with other code");
@@ -154,11 +174,8 @@ impl Members for Classes {
         rewrites.extend(has_receiver.then(|| function.list.rewrite(entries.collect())));
         let code = TextSize::of(text[..lines.start().into()].trim_end());
         let is_first = children(body).first() == Some(&own);
-        let blank = text[rest].len() - text[rest].trim_start_matches(['\r', '\n']).len();
-        let rest = TextRange::new(
-            rest.start() + refactor_text::size_of(if is_first { blank } else { 0 }),
-            rest.end(),
-        );
+        let blank = TextSize::of(if is_first { blank_lines(text, rest.start()).1 } else { "" });
+        let rest = TextRange::new((rest.start() + blank).min(rest.end()), rest.end());
         let method = TextRange::new(lines.start(), range(own).end());
         let pieces = vec![
             end.into(),

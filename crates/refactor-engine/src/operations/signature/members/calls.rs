@@ -26,7 +26,7 @@ pub(super) struct Site {
     file: Rc<File>,
     /// The name, with its module, type or receiver.
     path: TextRange,
-    call: Option<Call>,
+    pub call: Option<Call>,
     /// The receiver, if the path starts with one.
     bound: Option<TextRange>,
 }
@@ -59,6 +59,7 @@ impl Conversion<'_> {
             Use::Name | Use::Alias(_) if id == self.declared.id || is_imported(name) => {
                 return Ok(Ok(None));
             }
+            Use::Call(call) if call.is_super => return Ok(Err("it is called through `super`")),
             Use::Call(call)
                 if call.leading == 0 && path.parent() == file.node(call.list.range).parent() =>
             {
@@ -70,19 +71,11 @@ impl Conversion<'_> {
             Use::Unclear(reason) => return Ok(Err(reason)),
             _ => return Ok(Err("it is neither called nor passed there")),
         };
-        let is_a_type = match (receiver, base) {
-            (Receiver::IfAny, _) => true,
-            (_, Some(base)) if !self.is_joining => {
-                let last = file.text(base).trim_end_matches(')');
-                let at = last
-                    .strip_suffix(self.owner)
-                    .map(|it| range(base).start() + refactor_text::TextSize::of(it));
-                !self
-                    .reader
-                    .types_among(Vec::from_iter(at.map(|at| it.source.location(at))))?
-                    .is_empty()
+        let is_a_type = match receiver {
+            Receiver::IfType(name) if !self.is_joining => {
+                !self.reader.types_among(vec![it.source.location(name.start())])?.is_empty()
             }
-            _ => false,
+            receiver => receiver == Receiver::IfAny,
         };
         let bound = base.filter(|_| !self.is_joining && !is_a_type);
         let is_optional =

@@ -43,7 +43,6 @@ impl<'a> Conversion<'a> {
         let (file, function) =
             reader.function(&named.source, named.range)?.ok_or_else(|| refuse("is no function"))?;
         let obstacle = match () {
-            () if request.keep_exports => Some("cannot be kept under its old path as well"),
             () if function.body.is_none() => Some("has no body"),
             () if reader.grammar.class(&file, file.node(named.range)).is_some() => {
                 Some("is a constructor")
@@ -110,6 +109,13 @@ impl<'a> Conversion<'a> {
         if names.iter().any(|it| self.reader.grammar.is_assigned(file.node(it.range))) {
             return Err(self.refusal("assigns to the parameter that would be its receiver"));
         }
+        if names.iter().any(|it| self.members.is_tested(file.node(it.range))) {
+            return Err(self
+                .refusal("tests the parameter that would be its receiver, which may be missing"));
+        }
+        if receiver.is_some() && self.reader.grammar.rules().has_keywords {
+            self.require_unnamed_receiver()?;
+        }
         let ranges = Vec::from_iter(names.iter().map(|it| it.range));
         let mut own = self.members.join(self.subject(), &ranges).map_err(|it| self.refusal(it))?;
         for name in &names {
@@ -157,6 +163,32 @@ impl<'a> Conversion<'a> {
             writer,
             format!("make `{}` of `{}` a function", self.uses.ledger.name, self.owner),
         )
+    }
+
+    /// Whatever hands the function on may hand on a keyword for its first parameter too.
+    fn require_unnamed_receiver(&self) -> Result<()> {
+        let (Reader { session, view, language, .. }, Declared { file, function, .. }) =
+            (self.reader, &self.declared);
+        let token = Candidate {
+            source: file.source.clone(),
+            range: function.parameters[0].binding,
+            declaration: None,
+        };
+        let symbol =
+            language.symbol(session, view, token.name(), vec![token.clone()], Aliases::Ignore)?;
+        let (ledger, own) = (
+            symbol.ledger(),
+            function.list.range.cover(function.body.unwrap_or(function.list.range)),
+        );
+        let is_passed = self.sites()?.iter().any(|it| it.call.is_none());
+        let outside = ledger.occurrences.iter().zip(&ledger.verdicts).find(|(it, verdict)| {
+            let is_inside = it.source.path == file.source.path && own.contains_range(it.range);
+            is_passed
+                && !is_inside
+                && (verdict.is_ours() || matches!(verdict, Verdict::Unresolved(_)))
+        });
+        let refusal = || self.refusal("is handed on, and may be given its receiver by name");
+        outside.map_or(Ok(()), |it| Err(refusal().at([it.0.site()])))
     }
 
     fn is_a_name(&self, text: &str) -> bool {
@@ -212,10 +244,19 @@ impl<'a> Conversion<'a> {
                 !matches!(grammar.usage(&file, file.node(it.range)), Use::Name | Use::Alias(_))
             };
             match () {
-                () if it.declaration.is_some() => rivals.push(it.site()),
+                // A string that looks it up found nothing before.
+                () if it.declaration.is_some()
+                    || it.source.text[..it.range.start().into()].ends_with(['"', '\'']) =>
+                {
+                    rivals.push(it.site())
+                }
                 () => used.extend(File::parse(&it.source)?.is_some_and(is_used).then(|| it.site())),
             }
         }
+        rivals.extend(
+            (used.len() != self.sites()?.len() && used.is_empty())
+                .then(|| symbol.ledger().occurrences[symbol.ledger().anchor].site()),
+        );
         if rivals.is_empty() && used.len() == self.sites()?.len() {
             return allow_exposure(session, name, symbol.exposure(name)?);
         }

@@ -19,8 +19,8 @@ use self::conversion::Conversion;
 use super::grammar::Grammar;
 use super::syntax::{File, Function, ancestors};
 use super::uses::{Reader, is_type, unsupported};
-use crate::api::Result;
 use crate::api::request::{Batch, Move, Request};
+use crate::api::{ErrorKind, Result};
 use crate::semantics::{Candidate, Language, Moved, Planned, Session, locate};
 use crate::workspace::View;
 
@@ -56,6 +56,11 @@ pub(crate) trait Members: Sync {
     /// Whether the method that `name` declares is called on an instance.
     fn has_receiver(&self, file: &File, name: Node) -> bool;
 
+    /// Whether that use of a parameter allows for it to be missing, as `if shape` does.
+    fn is_tested(&self, _used: Node) -> bool {
+        false
+    }
+
     /// Makes the function, which stands beside its new type, a member. `uses` are those of its receiver.
     fn join(&self, subject: Subject, uses: &[TextRange]) -> Result<Vec<Rewrite>, Obstacle>;
 
@@ -81,7 +86,7 @@ pub(crate) trait Members: Sync {
     }
 }
 
-/// `None` unless the destination is a type, or the one symbol a method.
+/// `None` unless the destination is a type, or what moves is a single method.
 pub(crate) fn plan(
     session: &Session,
     view: &View,
@@ -107,6 +112,7 @@ pub(crate) fn plan(
     if candidates.len() > 1 || reader.function(&named.source, named.range)?.is_none() {
         return Ok(None);
     }
+    require_no_kept_exports(request, named)?;
     if session.path(to.as_ref()) == named.source.path {
         return Conversion::new(&reader, request, named, &owner)?
             .leave()
@@ -120,13 +126,21 @@ pub(crate) fn plan(
     )))
 }
 
+fn require_no_kept_exports(request: &Move, at: &Candidate) -> Result<()> {
+    let problem = "cannot keep a function or a method under its old path as well";
+    if request.keep_exports { Err(unsupported(&at.source, at.range, problem)) } else { Ok(()) }
+}
+
 /// The type that `to` names, if it names no file.
 fn type_named(reader: &Reader, to: &str) -> Result<Option<Candidate>> {
     let name = to.split('@').next().unwrap_or(to);
     if name.contains(['/', '.']) {
         return Ok(None);
     }
-    let mut found = locate(reader.session, reader.view, to).unwrap_or_default();
+    let mut found = match locate(reader.session, reader.view, to) {
+        Err(error) if error.kind == ErrorKind::NotFound => Vec::new(),
+        found => found?,
+    };
     found.retain(|it| {
         reader.language.owns(&it.source.path)
             && it.declaration.as_ref().is_some_and(|it| is_type(it.kind))
@@ -143,6 +157,14 @@ fn into_type(
     found: &[Vec<Candidate>],
     class: &Candidate,
 ) -> Result<Planned> {
+    if class.declaration.as_ref().is_some_and(|it| !it.containers.is_empty()) {
+        return Err(unsupported(
+            &class.source,
+            class.range,
+            "is not declared at the top level of a file",
+        ));
+    }
+    require_no_kept_exports(request, class)?;
     let to = in_file(class.name(), class);
     let step = |symbol: String| json!({"op": "move", "symbol": symbol, "to": to});
     let [candidates] = found else {
