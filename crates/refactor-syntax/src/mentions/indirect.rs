@@ -80,6 +80,11 @@ impl Owner {
 }
 
 impl Language {
+    /// False if the text can do no more with `owner` than hand it on.
+    pub fn may_look_into(self, text: &str, owner: &Owner) -> bool {
+        self != Self::Python || owner.sort != Sort::Module || owners::may_look_into_a_module(text)
+    }
+
     /// What holds the name that is declared at `at`, in the module of that name.
     pub fn owner(
         self,

@@ -8,6 +8,7 @@ mod catalogue;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
@@ -22,6 +23,9 @@ use crate::crates::output_of;
 
 /// Each is a rename that is not compiled, one that is, and a `cargo check`.
 const COMPILED_ROUNDS: usize = 2;
+
+/// The daemon frees what a request used only after it has answered.
+const TIDYING_UP: Duration = Duration::from_secs(2);
 
 /// `symbols` is how many of the ten are renamed.
 pub fn run(
@@ -76,6 +80,7 @@ pub fn run(
         table.line("renames left out of those", on, sides, f64::from(refused), Some(0.0));
     }
     let Some((compiled, features)) = all.compiled else { return Ok(()) };
+    std::thread::sleep(TIDYING_UP);
     table.megabytes("the daemon's memory, against the server's", on, tool.memory()?, 0.05);
     second_tree(&tool, first_answer, all.first, on, table)?;
     table.totals("added by compiling", on, added_by_compiling(&tool, compiled, features)?, 1.1);

@@ -180,7 +180,11 @@ impl Change<'_> {
             }
             _ => None,
         };
-        let uses = ledger.indirect_uses(self.session, self.view, owner)?.into_iter();
+        let uses = ledger
+            .indirect_uses_in(self.session, self.view, owner, |it| {
+                it.language.is_some_and(|language| language.may_look_into(&it.text, owner))
+            })?
+            .into_iter();
         Ok(uses
             .filter_map(|(source, at, it)| how(it).map(|how| source.site(at.start()).noted(how)))
             .collect())

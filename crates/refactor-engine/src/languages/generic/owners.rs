@@ -84,8 +84,20 @@ impl Uses {
         view: &View,
         owner: &Owner,
     ) -> Result<Vec<IndirectUse>> {
+        self.indirect_uses_in(session, view, owner, |_| true)
+    }
+
+    pub(super) fn indirect_uses_in(
+        &self,
+        session: &Session,
+        view: &View,
+        owner: &Owner,
+        is_wanted: impl Fn(&Source) -> bool,
+    ) -> Result<Vec<IndirectUse>> {
         let mut found = Vec::new();
-        for source in self.files(session, view, |it| owner.may_be_used_in(&it.text, &self.name))? {
+        for source in self.files(session, view, |it| {
+            owner.may_be_used_in(&it.text, &self.name) && is_wanted(it)
+        })? {
             session.task.budget.check()?;
             let uses = source.language.map(|it| it.indirect_uses(&source.text, owner, &self.name));
             found.extend(uses.into_iter().flatten().map(|(at, how)| (source.clone(), at, how)));

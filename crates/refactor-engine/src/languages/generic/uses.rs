@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use refactor_lsp::Profile;
-use refactor_syntax::{Kind, Role, Usage};
+use refactor_syntax::{Kind, Language, Role, Usage};
 use refactor_text::{EditSet, TextRange, TextSize, whole_words};
 
 use super::owners::Reach;
@@ -20,6 +20,9 @@ use crate::semantics::{
     Candidate, Found, Ledger, Occurrence, Outcome, Session, Verdict, ambiguous,
 };
 use crate::workspace::{Location, View};
+
+/// About how much Python is parsed in the time that its server takes for one token.
+const BYTES_PARSED_PER_QUESTION: usize = 1000;
 
 pub(crate) struct Uses {
     pub ledger: Ledger,
@@ -219,12 +222,37 @@ impl Uses {
             .map(|(token, _)| token)
     }
 
-    /// Asks once for the tokens that share a binding.
+    /// Asks once for the tokens that share a binding. Where they are few, finding those costs more than
+    /// asking, and is kept for a token that gets no answer.
     fn ask(&mut self, session: &Session, view: &View, profile: &Profile) -> Result<()> {
+        let is_sparse = |file: &[Token]| {
+            file[0].source.language == Some(Language::Python)
+                && file.len() * BYTES_PARSED_PER_QUESTION < file[0].source.text.len()
+        };
+        let leaders = self.leaders(|file| !is_sparse(file));
+        let known = (0..self.tokens.len()).filter(|id| !self.tokens[*id].is_unknown_to_servers());
+        let (mut followers, first): (Vec<_>, Vec<_>) =
+            known.partition(|id| leaders.contains_key(id));
+        self.ask_about(session, view, profile, first)?;
+        let is_open = |it: &Token| it.usage == Usage::Name && it.targets.is_empty();
+        let late = self.leaders(|file| is_sparse(file) && file.iter().any(is_open));
+        let unanswered = Vec::from_iter(late.iter().filter(|it| is_open(&self.tokens[*it.0])));
+        for (id, leader) in followers.iter().map(|id| (id, &leaders[id])).chain(unanswered) {
+            self.tokens[*id].targets = self.tokens[*leader].targets.clone();
+        }
+        followers.retain(|id| self.tokens[*id].targets.is_empty());
+        self.ask_about(session, view, profile, followers)
+    }
+
+    /// For each token of those files, an earlier one that must mean the same.
+    fn leaders(&self, is_wanted: impl Fn(&[Token]) -> bool) -> HashMap<usize, usize> {
         let mut leaders = HashMap::new();
         for file in self.tokens.chunk_by(|a, b| a.source.path == b.source.path) {
             let source = &file[0].source;
-            let Some(language) = source.language.filter(|_| file.len() > 1) else { continue };
+            let Some(language) = source.language.filter(|_| file.len() > 1 && is_wanted(file))
+            else {
+                continue;
+            };
             let shared = language.one_binding(&source.text, &self.name).into_iter();
             let mut ids = shared
                 .filter_map(|at| self.token_at(&source.location(at)))
@@ -233,15 +261,7 @@ impl Uses {
                 leaders.extend(ids.map(|id| (id, leader)));
             }
         }
-        let known = (0..self.tokens.len()).filter(|id| !self.tokens[*id].is_unknown_to_servers());
-        let (mut followers, first): (Vec<_>, Vec<_>) =
-            known.partition(|id| leaders.contains_key(id));
-        self.ask_about(session, view, profile, first)?;
-        for id in &followers {
-            self.tokens[*id].targets = self.tokens[leaders[id]].targets.clone();
-        }
-        followers.retain(|id| self.tokens[*id].targets.is_empty());
-        self.ask_about(session, view, profile, followers)
+        leaders
     }
 
     fn ask_about(

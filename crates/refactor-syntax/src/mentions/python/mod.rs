@@ -31,6 +31,8 @@ const REFLECTION: &[&str] = &[
     "usefixtures",
     "__dict__",
 ];
+/// They take an object and the name of one of its members.
+const LOOKUPS: &[&str] = &["getattr", "hasattr", "setattr", "delattr", "object", "spy"];
 /// Their strings name members of a class.
 const MEMBER_LISTS: &[&str] = &["__slots__", "__match_args__"];
 /// Names beside which any word of a string may be a variable.
@@ -147,10 +149,7 @@ fn is_dotted(text: &str) -> bool {
 
 /// The object and the attribute's name in `getattr(a, "b")`, `patch.object(a, "b")` and the like.
 fn looked_up(call: &ExprCall) -> Option<(&Expr, &Expr)> {
-    let looks_up = matches!(
-        last_name(&call.func),
-        "getattr" | "hasattr" | "setattr" | "delattr" | "object" | "spy"
-    );
+    let looks_up = LOOKUPS.contains(&last_name(&call.func));
     match &call.arguments.args[..] {
         [owner, key, ..]
             if looks_up && !owner.is_string_literal_expr() && !owner.is_starred_expr() =>

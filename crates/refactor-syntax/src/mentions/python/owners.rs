@@ -7,8 +7,11 @@ use ruff_python_ast::{Expr, ExprCall, Stmt, StmtClassDef, StmtFunctionDef};
 use ruff_text_size::Ranged;
 
 use super::imports::Imports;
-use super::{is_computed_lookup, last_name, looked_up};
+use super::{LOOKUPS, is_computed_lookup, last_name, looked_up};
 use crate::mentions::indirect::{Indirect, Owner, Sort};
+
+/// They give the names of what they are given.
+const LISTINGS: &[&str] = &["vars", "dir", "getmembers", "fields"];
 
 /// The classes and functions around an offset, outermost first.
 struct Around<'a>(usize, Vec<&'a Stmt>);
@@ -91,6 +94,15 @@ fn has_variable(function: &StmtFunctionDef, name: &str) -> bool {
     let is_shared = |it: &Stmt| it.is_global_stmt() || it.is_nonlocal_stmt();
     function.parameters.includes(name)
         || function.body.iter().any(assigns) && !function.body.iter().any(is_shared)
+}
+
+/// False if [`uses`] could find no more of a module than that it is handed on. It spares the parse.
+pub(in crate::mentions) fn may_look_into_a_module(text: &str) -> bool {
+    let is_called = |name: &&str| {
+        whole_words(text, name)
+            .any(|it| text[it.end().into()..].trim_start().starts_with(['(', '\\']))
+    };
+    text.contains("__dict__") || LOOKUPS.iter().chain(LISTINGS).chain(&["globals"]).any(is_called)
 }
 
 pub(in crate::mentions) fn uses(
@@ -202,7 +214,7 @@ impl<'a> Search<'a> {
             "asdict" | "_asdict" => sort == Sort::Record,
             "auto" => self.is_inside && self.imports.origin("StrEnum").is_some(),
             "vars" if sort != Sort::Module => self.names_it && !arguments.is_empty(),
-            "vars" | "dir" | "getmembers" | "fields" => is_given,
+            _ if LISTINGS.contains(&callee) => is_given,
             "load" | "loads" | "safe_load" | "dump" | "dumps" | "json" => {
                 sort == Sort::Dictionary && self.names_it
             }

@@ -29,10 +29,15 @@ impl Inquiry<'_> {
         let may_declare_it = |(id, it): (usize, &Entry)| {
             let is_ours = evidence.is_answered(id)
                 && evidence.targets(id).all(|it| *it == Target::Entry(anchor));
-            it.is_compiled_in_place()
-                && it.is_bare()
-                && (it.in_macro_body() || !self.is_as_written(it))
-                && !is_ours
+            let binds = matches!(
+                it.occurrence.role,
+                Role::Declaration(_) | Role::Import { .. } | Role::Alias | Role::Unknown
+            );
+            let may_bind = match self.is_as_written(it) {
+                true => binds && it.in_macro_body(),
+                false => binds || it.is_bare(),
+            };
+            it.is_compiled_in_place() && may_bind && !is_ours
         };
         let mut routed = BTreeSet::new();
         if ids.is_empty()
