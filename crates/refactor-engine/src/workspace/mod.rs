@@ -19,7 +19,7 @@ mod tests;
 pub(crate) use destinations::Destinations;
 pub(crate) use draft::{Draft, overlapping, require_free};
 pub(crate) use files::{Dialects, DiskChange, Files, MAX_FILE_BYTES, View, has_extension};
-pub(crate) use name_filter::Needle;
+pub(crate) use name_filter::{NameFilter, Needle};
 pub(crate) use origins::{Origin, Origins, Relation, Span};
 pub(crate) use paths::real_path;
 pub(crate) use plan::{Change, Plan, Substitution};

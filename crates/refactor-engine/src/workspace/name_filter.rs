@@ -60,6 +60,11 @@ impl NameFilter {
         Self(words.into())
     }
 
+    /// False only if the text lacks it.
+    pub fn may_hold(&self, needle: Needle) -> bool {
+        self.has_all(&needle.trigrams())
+    }
+
     fn has_all(&self, trigrams: &[u64]) -> bool {
         let mut places = trigrams.iter().map(|it| place(*it, self.0.len()));
         places.all(|(word, bits)| self.0[word] & bits == bits)

@@ -10,11 +10,14 @@ use refactor_syntax::{Declaration, Kind};
 use super::meanings::callable_members;
 use super::project::{Project, metadata};
 use crate::api::Result;
+use crate::workspace::{NameFilter, Needle};
 
 pub(super) struct ForeignLibrary {
     /// As code spells it.
     name: String,
     folder: PathBuf,
+    /// It comes from a registry or from git, and so never changes.
+    is_fixed: bool,
 }
 
 impl Project {
@@ -38,16 +41,38 @@ impl Project {
     }
 
     fn search_libraries(&self, name: &str, standard: &Path, budget: &Budget) -> Result<bool> {
-        if has_identifier(standard, name, budget)? {
+        if self.fixed_has_identifier(standard, name, budget)? {
             return Ok(true);
         }
         let Some(libraries) = self.foreign_libraries(budget)? else { return Ok(true) };
         for library in libraries {
-            if has_identifier(&library.folder, name, budget)? {
+            let has_it = match library.is_fixed {
+                true => self.fixed_has_identifier(&library.folder, name, budget)?,
+                false => has_identifier(source_files(&library.folder), name, budget)?,
+            };
+            if has_it {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Reading the standard library for each name would take longer than all the rest of a small rename.
+    fn fixed_has_identifier(&self, folder: &Path, name: &str, budget: &Budget) -> Result<bool> {
+        let mut known = self.foreign_filters.lock().unwrap_or_else(PoisonError::into_inner);
+        if !known.contains_key(folder) {
+            let filter = |path: PathBuf| {
+                budget.check()?;
+                let text = std::fs::read_to_string(&path).unwrap_or_default();
+                Ok((path, NameFilter::of(&text)))
+            };
+            known.insert(
+                folder.to_owned(),
+                source_files(folder).map(filter).collect::<Result<_>>()?,
+            );
+        }
+        let likely = known[folder].iter().filter(|it| it.1.may_hold(Needle::Word(name)));
+        has_identifier(likely.map(|it| it.0.clone()), name, budget)
     }
 
     /// The members of every trait `name` in `library`, or in any dependency if `library` only
@@ -62,7 +87,9 @@ impl Project {
         let (own, others): (Vec<_>, _) = all.iter().partition(|it| it.name == library);
         for libraries in [own, others] {
             let (mut members, mut is_declared) = (Vec::new(), false);
-            for text in libraries.iter().flat_map(|it| texts_with(&it.folder, name, budget)) {
+            for text in
+                libraries.iter().flat_map(|it| texts_with(source_files(&it.folder), name, budget))
+            {
                 let Ok(file) = RustFile::parse(text?.into(), Edition::Edition2021) else {
                     return Ok(None);
                 };
@@ -111,17 +138,20 @@ impl Project {
                     .ok()?;
             let foreign =
                 all.packages.iter().filter(|package| !all.workspace_members.contains(&package.id));
-            let libraries = foreign.flat_map(|package| &package.targets).filter(|it| {
-                !(it.is_test()
-                    || it.is_example()
-                    || it.is_bench()
-                    || it.is_bin()
-                    || it.is_custom_build())
-            });
-            found.extend(libraries.filter_map(|it| {
+            let libraries = foreign
+                .flat_map(|package| package.targets.iter().map(move |it| (package, it)))
+                .filter(|(_, it)| {
+                    !(it.is_test()
+                        || it.is_example()
+                        || it.is_bench()
+                        || it.is_bin()
+                        || it.is_custom_build())
+                });
+            found.extend(libraries.filter_map(|(package, it)| {
                 Some(ForeignLibrary {
                     name: it.name.replace('-', "_"),
                     folder: it.src_path.parent()?.into(),
+                    is_fixed: package.source.is_some(),
                 })
             }));
         }
@@ -136,8 +166,12 @@ fn has_generated_members(file: &RustFile, all: &[Declaration], own: &Declaration
     words.iter().any(|it| it.is_macro_call() && !is_in_a_member(it))
 }
 
-fn has_identifier(folder: &Path, name: &str, budget: &Budget) -> Result<bool> {
-    for text in texts_with(folder, name, budget) {
+fn has_identifier(
+    files: impl Iterator<Item = PathBuf>,
+    name: &str,
+    budget: &Budget,
+) -> Result<bool> {
+    for text in texts_with(files, name, budget) {
         if RustFile::has_identifier(&text?, name) {
             return Ok(true);
         }
@@ -145,18 +179,27 @@ fn has_identifier(folder: &Path, name: &str, budget: &Budget) -> Result<bool> {
     Ok(false)
 }
 
-/// The library's files that have `name` as a word.
-fn texts_with(folder: &Path, name: &str, budget: &Budget) -> impl Iterator<Item = Result<String>> {
+/// The texts of those files that have `name` as a word.
+fn texts_with(
+    files: impl Iterator<Item = PathBuf>,
+    name: &str,
+    budget: &Budget,
+) -> impl Iterator<Item = Result<String>> {
+    let read = move |path| {
+        budget.check()?;
+        Ok(std::fs::read_to_string(path).ok().filter(|it| Needle::Word(name).is_in(it)))
+    };
+    files.map(read).filter_map(Result::transpose)
+}
+
+/// Those of a library that its users are built with.
+fn source_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let is_shipped = |entry: &ignore::DirEntry| {
         !["tests", "benches", "examples", "tests.rs"].iter().any(|it| entry.file_name() == *it)
     };
-    let read = move |entry: ignore::DirEntry| {
-        budget.check()?;
-        let is_rust = entry.path().extension().is_some_and(|it| it == "rs");
-        let text = is_rust.then(|| std::fs::read_to_string(entry.path()).ok()).flatten();
-        Ok(text.filter(|it| refactor_text::whole_words(it, name).next().is_some()))
-    };
     let walk =
         ignore::WalkBuilder::new(folder).standard_filters(false).filter_entry(is_shipped).build();
-    walk.flatten().map(read).filter_map(Result::transpose)
+    walk.flatten()
+        .map(ignore::DirEntry::into_path)
+        .filter(|it| it.extension().is_some_and(|it| it == "rs"))
 }

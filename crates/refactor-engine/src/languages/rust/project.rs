@@ -14,7 +14,7 @@ use super::foreign::ForeignLibrary;
 use super::loaded_features::{self, Breadth, Choice, Features};
 use super::{paths, tool};
 use crate::api::{Error, ErrorKind, Result};
-use crate::workspace::{DiskChange, Files, View, real_path};
+use crate::workspace::{DiskChange, Files, NameFilter, View, real_path};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum TargetKind {
@@ -74,6 +74,8 @@ pub(crate) struct Project {
     pub environment: Environment,
     /// Whether each name that has been searched for is an identifier in one of the libraries.
     pub(super) foreign_names: Mutex<BTreeMap<String, bool>>,
+    /// For each folder of a library that never changes, a filter for each of its files.
+    pub(super) foreign_filters: Mutex<BTreeMap<PathBuf, Vec<(PathBuf, NameFilter)>>>,
     pub(super) foreign_libraries: OnceLock<Option<Vec<ForeignLibrary>>>,
 }
 
@@ -107,6 +109,7 @@ impl Project {
             manifests,
             environment: environment.clone(),
             foreign_names: Mutex::default(),
+            foreign_filters: Mutex::default(),
             foreign_libraries: OnceLock::new(),
         })
     }
