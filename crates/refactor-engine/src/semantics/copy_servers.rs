@@ -7,14 +7,13 @@ use std::cell::RefMut;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use refactor_shadow::KeptTree;
 
 use super::language::Language;
 use super::packages::link_packages;
 use super::running::Running;
-use super::servers::CopyServer;
+use super::servers::{CopyServer, modified};
 use super::session::Session;
 use crate::api::{Error, Result};
 use crate::workspace::View;
@@ -124,8 +123,4 @@ impl Session<'_> {
             installed,
         })
     }
-}
-
-fn modified(folder: &Path) -> Option<SystemTime> {
-    folder.metadata().ok()?.modified().ok()
 }

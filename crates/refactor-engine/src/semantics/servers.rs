@@ -173,12 +173,11 @@ impl Session<'_> {
     pub(super) fn ensure_server(&self, language: &dyn Language) -> Result<()> {
         let (files, servers) = (self.files(), &self.cache.servers);
         let (profile, environment) = (language.server_profile(self), &self.task.call.environment);
-        let stamp =
-            |folder: PathBuf| folder.metadata().ok()?.modified().ok().map(|at| (folder, at));
+        let stamp = |folder: PathBuf| modified(&folder).map(|at| (folder, at));
         let folders = profile.package_folders(&files.root, environment);
         let packages = folders.into_iter().filter_map(stamp).collect();
-        let built_in = profile.build_environment(&self.environment_for(&profile)?);
-        let setting = Setting { environment: built_in, packages, profile };
+        let relevant = profile.build_environment(&self.environment_for(&profile)?);
+        let setting = Setting { environment: relevant, packages, profile };
         let (name, search_path) = (&language.profile().name, environment.search_path());
         // Another `PATH` may hold whatever a server that is in trouble has missed.
         let fits = |it: &RefMut<Entry>| {
@@ -315,4 +314,8 @@ impl Session<'_> {
         }
         Ok(state.pool.add(server, &files.root, folder))
     }
+}
+
+pub(super) fn modified(folder: &Path) -> Option<SystemTime> {
+    folder.metadata().ok()?.modified().ok()
 }

@@ -295,6 +295,11 @@ impl Language for Generic {
     }
 
     fn loading(&self, session: &Session, proposed: Proposed, files: &[&Path]) -> Result<Loading> {
+        // Without a new import, only a Python name can come to be missing.
+        let linking = self.specifics.modules().map(|it| it.linking());
+        if files.is_empty() && linking != Some(relocate::Linking::Copies) {
+            return Ok(Loading::default());
+        }
         let Some(before) = self.project(session, proposed.before)? else {
             return Ok(Loading::default());
         };

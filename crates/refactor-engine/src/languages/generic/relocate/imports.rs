@@ -17,14 +17,13 @@ use crate::workspace::{Plan, Sequence};
 pub(crate) fn mend(before: &Project, plan: Plan, missing: &[MissingName]) -> Result<Plan> {
     let project = before.in_view(&plan.applied_to(&before.view))?;
     let mut editor = Editor { before: &project, after: &project, buffers: Default::default() };
-    for change in &plan.changes {
-        let (Some(old), Some(new)) = (&change.before, &change.after) else { continue };
-        if !project.paths.contains(&new.path) || old.path != new.path {
-            continue;
-        }
-        let old = before.module(&old.path)?;
+    let sides = plan.changes.iter().filter_map(|it| it.before.as_ref().zip(it.after.as_ref()));
+    let edited =
+        sides.filter(|(old, new)| project.paths.contains(&new.path) && old.path == new.path);
+    let edited = edited.map(|it| before.module(&it.0.path)).collect::<Result<Vec<_>>>()?;
+    for old in &edited {
         // First, so that one import in place of another needs no brackets.
-        editor.remove_idle_imports_of(&old, &|module, import, entry| {
+        editor.remove_idle_imports_of(old, &|module, import, entry| {
             Ok(!is_gone(before, &project, module, (import, entry))?
                 && (is_passed_on(&project, module, entry)? || is_run(&project, module, import)?))
         })?;
@@ -35,15 +34,9 @@ pub(crate) fn mend(before: &Project, plan: Plan, missing: &[MissingName]) -> Res
             editor.add(&name.path, &without_a_cycle(&project, &module, name, wanted)?, None)?;
         }
     }
-    for (old, new) in plan.changes.iter().filter_map(|it| it.before.as_ref().zip(it.after.as_ref()))
-    {
-        if project.system.linking() == Linking::Copies
-            && project.paths.contains(&new.path)
-            && old.path == new.path
-        {
-            let edits = quotes(&*before.module(&old.path)?, &*editor.read(&new.path)?);
-            editor.edit(&new.path, edits)?;
-        }
+    for old in edited.iter().filter(|_| project.system.linking() == Linking::Copies) {
+        let edits = quotes(old, &*editor.read(&old.source.path)?);
+        editor.edit(&old.source.path, edits)?;
     }
     editor.buffers.retain(|_, it| it.is_edited());
     if editor.buffers.is_empty() {

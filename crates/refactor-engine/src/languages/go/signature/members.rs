@@ -6,7 +6,7 @@ use refactor_text::{Piece, Rewrite, TextRange};
 
 use super::RULES;
 use crate::operations::signature::{
-    File, Form, Freed, Members, Obstacle, Subject, children, field, parenthesized, range,
+    Form, Freed, Function, Members, Obstacle, Subject, children, field, parenthesized, range,
 };
 
 pub(super) struct Methods;
@@ -29,7 +29,7 @@ impl Members for Methods {
             && !written_type.contains(['[', ' '])
     }
 
-    fn has_receiver(&self, _: &File, _: Node) -> bool {
+    fn has_receiver(&self, _: Node, _: &Function) -> bool {
         true
     }
 

@@ -8,8 +8,8 @@ use super::declarations::decorators;
 use crate::languages::generic::relocate::layout::{blank_lines, whole_lines};
 use crate::languages::generic::relocate::reading::has_token;
 use crate::operations::signature::{
-    File, Freed, Members, Obstacle, Subject, ancestors, children, descendants, field, holder,
-    previous, range, reindent,
+    File, Freed, Function, Members, Obstacle, Subject, ancestors, children, descendants, field,
+    holder, previous, range, reindent,
 };
 
 pub(super) struct Classes;
@@ -107,8 +107,8 @@ impl Members for Classes {
             && !written_type.contains(['|', '['])
     }
 
-    fn has_receiver(&self, file: &File, name: Node) -> bool {
-        super::declarations::function(file, name).is_some_and(|it| it.has_receiver)
+    fn has_receiver(&self, _: Node, function: &Function) -> bool {
+        function.has_receiver
     }
 
     fn is_tested(&self, used: Node) -> bool {

@@ -21,7 +21,7 @@ use crate::workspace::Needle;
 /// For each condition, the uses to ask about where it holds.
 type Due = BTreeMap<Cfg, BTreeSet<usize>>;
 
-fn is_member(entry: &Entry) -> bool {
+pub(super) fn is_member(entry: &Entry) -> bool {
     let declaration = entry.declaration.as_ref();
     declaration
         .is_some_and(|it| it.is_associated() || matches!(it.kind, Kind::Field | Kind::Variant))

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use refactor_syntax::rust::{Import, Role};
 use refactor_syntax::{Declaration, Kind};
 
+use super::alternatives::is_member;
 use super::entries::{Entry, Setting};
 use super::evidence::{Evidence, Inquiry, Target};
 use crate::api::Result;
@@ -20,11 +21,10 @@ impl Inquiry<'_> {
         evidence: &Evidence,
     ) -> Result<BTreeSet<usize>> {
         let own = &self.entries[anchor];
-        let is_an_item = own.declaration.as_ref().is_some_and(|it| {
-            !it.kind.is_local()
-                && !it.is_associated()
-                && !matches!(it.kind, Kind::Module | Kind::Macro | Kind::Field | Kind::Variant)
-        });
+        let is_an_item = !is_member(own)
+            && own.declaration.as_ref().is_some_and(|it| {
+                !it.kind.is_local() && !matches!(it.kind, Kind::Module | Kind::Macro)
+            });
         // What a macro declares under this name, the scopes do not know.
         let may_declare_it = |(id, it): (usize, &Entry)| {
             let is_ours = evidence.is_answered(id)

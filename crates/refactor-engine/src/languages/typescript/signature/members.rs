@@ -8,7 +8,7 @@ use super::has_types;
 use crate::languages::generic::relocate::layout::{blank_lines, whole_lines};
 use crate::languages::generic::relocate::reading::has_token;
 use crate::operations::signature::{
-    File, Freed, Members, Obstacle, Subject, ancestors, children, descendants, field, previous,
+    Freed, Function, Members, Obstacle, Subject, ancestors, children, descendants, field, previous,
     range, reindent,
 };
 
@@ -65,7 +65,7 @@ impl Members for Classes {
         written_type == owner
     }
 
-    fn has_receiver(&self, _: &File, name: Node) -> bool {
+    fn has_receiver(&self, name: Node, _: &Function) -> bool {
         name.parent().is_some_and(|it| !has_token(it, "static"))
     }
 

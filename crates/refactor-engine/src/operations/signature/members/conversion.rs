@@ -1,4 +1,4 @@
-//! One declaration's change of sides, with all its uses.
+//! Makes one function a method, or one method a function, with all its uses.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -140,7 +140,8 @@ impl<'a> Conversion<'a> {
 
     pub fn leave(mut self) -> Result<Plan> {
         let file = self.declared.file.clone();
-        self.has_receiver = self.members.has_receiver(&file, file.node(self.name()));
+        self.has_receiver =
+            self.members.has_receiver(file.node(self.name()), &self.declared.function);
         self.settle()?;
         let mut parameter = match self.reader.grammar.rules().has_keywords {
             true => self.owner.to_snake_case(),
@@ -167,6 +168,9 @@ impl<'a> Conversion<'a> {
 
     /// Whatever hands the function on may hand on a keyword for its first parameter too.
     fn require_unnamed_receiver(&self) -> Result<()> {
+        if self.sites()?.iter().all(|it| it.call.is_some()) {
+            return Ok(());
+        }
         let (Reader { session, view, language, .. }, Declared { file, function, .. }) =
             (self.reader, &self.declared);
         let token = Candidate {
@@ -180,12 +184,9 @@ impl<'a> Conversion<'a> {
             symbol.ledger(),
             function.list.range.cover(function.body.unwrap_or(function.list.range)),
         );
-        let is_passed = self.sites()?.iter().any(|it| it.call.is_none());
         let outside = ledger.occurrences.iter().zip(&ledger.verdicts).find(|(it, verdict)| {
             let is_inside = it.source.path == file.source.path && own.contains_range(it.range);
-            is_passed
-                && !is_inside
-                && (verdict.is_ours() || matches!(verdict, Verdict::Unresolved(_)))
+            !is_inside && (verdict.is_ours() || matches!(verdict, Verdict::Unresolved(_)))
         });
         let refusal = || self.refusal("is handed on, and may be given its receiver by name");
         outside.map_or(Ok(()), |it| Err(refusal().at([it.0.site()])))
@@ -240,7 +241,7 @@ impl<'a> Conversion<'a> {
             .ours()
             .filter(|it| it.1.range != range || it.1.source.path != declared.path)
         {
-            let is_used = |file: File| {
+            let is_used = |file: Rc<File>| {
                 !matches!(grammar.usage(&file, file.node(it.range)), Use::Name | Use::Alias(_))
             };
             match () {
@@ -250,13 +251,10 @@ impl<'a> Conversion<'a> {
                 {
                     rivals.push(it.site())
                 }
-                () => used.extend(File::parse(&it.source)?.is_some_and(is_used).then(|| it.site())),
+                () => used
+                    .extend(self.reader.file(&it.source)?.is_some_and(is_used).then(|| it.site())),
             }
         }
-        rivals.extend(
-            (used.len() != self.sites()?.len() && used.is_empty())
-                .then(|| symbol.ledger().occurrences[symbol.ledger().anchor].site()),
-        );
         if rivals.is_empty() && used.len() == self.sites()?.len() {
             return allow_exposure(session, name, symbol.exposure(name)?);
         }
@@ -264,10 +262,8 @@ impl<'a> Conversion<'a> {
             "something else is called `{name}` where it would be declared or used (places are in the proposed text)"
         );
         let hint = text!["give one of them another name first, with ", Command::Rename];
-        Err(Error::new(ErrorKind::Conflict, message, hint).at(if rivals.is_empty() {
-            used
-        } else {
-            rivals
-        }))
+        let own = || vec![symbol.ledger().occurrences[symbol.ledger().anchor].site()];
+        let sites = [rivals, used].into_iter().find(|it| !it.is_empty()).unwrap_or_else(own);
+        Err(Error::new(ErrorKind::Conflict, message, hint).at(sites))
     }
 }

@@ -24,7 +24,7 @@ use crate::api::{ErrorKind, Result};
 use crate::semantics::{Candidate, Language, Moved, Planned, Session, locate};
 use crate::workspace::View;
 
-/// Why a declaration cannot change sides.
+/// Why a declaration cannot join or leave a type.
 pub(crate) type Obstacle = &'static str;
 
 /// One declaration, and the type that it joins or leaves.
@@ -54,7 +54,7 @@ pub(crate) trait Members: Sync {
     fn is_owner(&self, written_type: &str, owner: &str) -> bool;
 
     /// Whether the method that `name` declares is called on an instance.
-    fn has_receiver(&self, file: &File, name: Node) -> bool;
+    fn has_receiver(&self, name: Node, function: &Function) -> bool;
 
     /// Whether that use of a parameter allows for it to be missing, as `if shape` does.
     fn is_tested(&self, _used: Node) -> bool {
@@ -206,7 +206,7 @@ fn into_type(
         }
     };
     if !is_beside {
-        require_a_way(reader, request, named, class)?;
+        require_reorderable(reader, request, named, class)?;
         let first = json!({"op": "move", "symbol": exactly(named), "after": to});
         return Ok(batch(request, [first, step(in_file(named.name(), class))]));
     }
@@ -215,8 +215,8 @@ fn into_type(
         .map(Planned::Plan)
 }
 
-/// Refuses a function that no move brings nearer to the class, for which one would be planned forever.
-fn require_a_way(
+/// Refuses if `move --after CLASS` would change nothing, since that step would be planned forever.
+fn require_reorderable(
     reader: &Reader,
     request: &Move,
     named: &Candidate,
